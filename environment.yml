@@ -1,0 +1,43 @@
+# The build, test and run environment. ./run creates it once per user and per version of this file.
+name: mote
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - cxx-compiler
+  - gxx=15
+  - cmake>=3.28
+  - ninja
+  - ccache
+  # Libraries
+  - libtorch=2.13=cpu*
+  - libhwy=1
+  - eigen
+  - hdf5=2
+  - highfive=3
+  - vtk-base=9.7
+  - libzip=1
+  - xxhash
+  - cli11=2
+  - fmt
+  - tomlplusplus=3
+  - nlohmann_json=3
+  - libboost-devel=1.90
+  # Needed by VTK's CMake package
+  - vtk-io-ffmpeg
+  - tbb-devel
+  - expat
+  - liblzma-devel
+  - zlib
+  # Python, for users' scripts, workflows and the command-line tests
+  - python=3.12
+  - numpy
+  - h5py
+  - openmm=8.6
+  - matplotlib-base
+  # Linters
+  - clang-tools=22
+  - clang-22
+  - ruff
+  - mypy

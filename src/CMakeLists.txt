@@ -1,0 +1,44 @@
+# One library for each folder. tests/test_architecture.py holds the arrows between them.
+function(mote_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  list(TRANSFORM ARG_SOURCES PREPEND ${name}/)
+  add_library(mote_${name} STATIC ${ARG_SOURCES})
+  target_include_directories(mote_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(mote_${name} PUBLIC fmt::fmt ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+mote_library(core
+  SOURCES error.cpp files.cpp interrupt.cpp parallel.cpp rollout.cpp scene.cpp text.cpp
+  PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY})
+
+mote_library(config
+  SOURCES settings.cpp
+  PUBLIC mote_core
+  PRIVATE tomlplusplus::tomlplusplus)
+
+mote_library(kernels
+  SOURCES attention.cpp cell_list.cpp curve.cpp lattice.cpp matmul.cpp merge.cpp rowwise.cpp sampling.cpp walls.cpp
+  PUBLIC mote_core
+  PRIVATE hwy::hwy)
+# The kernels keep vectors in arrays, which needs a size known when compiling. The x86 targets left out add nothing
+# for float arithmetic.
+target_compile_definitions(mote_kernels PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+mote_library(store
+  SOURCES dataset.cpp dataset_writer.cpp hdf5.cpp stored_trajectory.cpp
+  PUBLIC mote_core
+  PRIVATE mote_kernels HighFive::HighFive)
+
+mote_library(solvers
+  SOURCES material.cpp mpm.cpp scene_file.cpp shape.cpp solid_settings.cpp
+  PUBLIC mote_config Eigen3::Eigen)
+
+mote_library(model
+  SOURCES features.cpp fit.cpp geometry.cpp model.cpp model_file.cpp parameters.cpp safetensors.cpp spec.cpp
+  PUBLIC mote_kernels
+  PRIVATE nlohmann_json::nlohmann_json)
+
+mote_library(infer
+  SOURCES learned_stepper.cpp native_network.cpp
+  PUBLIC mote_model)

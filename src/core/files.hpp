@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace mote {
+
+/// An output, file or folder, that appears whole or not at all. Write to `temporary()`, then `commit()`.
+/// Without a commit the temporary is removed and what stood at the target stays.
+class AtomicOutput {
+public:
+    explicit AtomicOutput(std::filesystem::path target);
+    ~AtomicOutput();
+    AtomicOutput(const AtomicOutput&) = delete;
+    AtomicOutput& operator=(const AtomicOutput&) = delete;
+
+    const std::filesystem::path& target() const { return target_; }
+    const std::filesystem::path& temporary() const { return temporary_; }
+    void commit();
+
+    /// Reports that writing failed, naming the target.
+    [[noreturn]] void fail(std::string_view cause) const;
+
+private:
+    std::filesystem::path target_, temporary_;
+};
+
+/// Writes the parts one after another, atomically.
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+/// At most `limit` bytes from the start of a file.
+std::string read_file(const std::filesystem::path& path, size_t limit = std::string::npos);
+
+/// The XXH3-64 hash of the files' bytes, in hexadecimal.
+std::string hash_files(std::span<const std::filesystem::path> paths);
+
+}  // namespace mote

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/trajectory.hpp"
+
+namespace mote {
+
+/// Anything that takes a scene from one frame to the next: a solver, a learned model or a baseline.
+class Stepper {
+public:
+    virtual ~Stepper() = default;
+
+    /// Moves `state` on by one frame. A stepper with memory of its own, such as stress, expects the state it left.
+    virtual void advance(const Forcing& forcing, State& state) = 0;
+
+    /// How many times so far a particle was projected out of the boundary.
+    virtual size_t projections() const { return 0; }
+};
+
+/// The scene must outlive the stepper.
+using StepperFactory = std::function<std::unique_ptr<Stepper>(const Scene&)>;
+
+struct RolloutResult {
+    size_t frames = 0;  ///< good frames given to the sink
+    size_t steps = 0;
+    size_t projections = 0;
+    double seconds = 0;      ///< spent inside the stepper
+    std::string divergence;  ///< the frame, particle and cause; empty when all went well
+
+    bool diverged() const { return !divergence.empty(); }
+};
+
+/// The one loop behind generation, rollout, validation and evaluation. It reads the source up to its start frame
+/// and after that only its forcing. `frames` counts frame 0. It stops early when a value is not finite or a particle
+/// jumps more than 1,000 spacings in a step; that frame does not reach the sink.
+RolloutResult rollout(Stepper& stepper, const Trajectory& source, size_t frames, FrameSink& sink);
+
+}  // namespace mote

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/vec.hpp"
+
+namespace mote {
+
+/// One named value for each particle or boundary sample.
+struct Attribute {
+    std::string name;
+    std::string unit;
+    std::vector<float> values;
+};
+
+const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::string_view name);
+
+/// Walls and obstacles as M oriented samples.
+struct Boundary {
+    std::vector<Vec3> position;
+    std::vector<Vec3> normal;    ///< unit length, into the free space
+    std::vector<Vec3> velocity;  ///< empty when the boundary stands still
+    std::vector<float> area;     ///< a length in 2D
+    std::vector<Attribute> attributes;
+
+    size_t size() const { return position.size(); }
+    bool empty() const { return position.empty(); }
+    Vec3 velocity_of(size_t sample) const { return velocity.empty() ? Vec3{} : velocity[sample]; }
+};
+
+using Edge = std::array<uint32_t, 2>;
+
+/// The rest shape and what is joined to what. Empty for sand and fluids.
+struct Topology {
+    std::vector<Vec3> rest;
+    std::vector<Edge> edges;
+    std::vector<std::array<uint32_t, 3>> faces;
+    std::vector<std::array<uint32_t, 4>> tets;
+
+    bool empty() const { return edges.empty(); }
+    float rest_length(Edge edge) const { return norm(rest[edge[1]] - rest[edge[0]]); }
+};
+
+/// Every edge of the faces and tetrahedra, once.
+std::vector<Edge> edges_of_cells(const Topology& topology);
+
+/// What stays the same over a trajectory.
+struct Scene {
+    std::string units = "si";
+    int dimension = 3;
+    double dt = 0;      ///< time from one frame to the next
+    float spacing = 0;  ///< mean distance between particles
+    Vec3 gravity;
+    std::vector<float> mass;
+    std::vector<uint8_t> prescribed;  ///< empty when every particle is free
+    std::vector<Attribute> attributes;
+    Boundary boundary;  ///< at frame 0, if it moves
+    bool boundary_moves = false;
+    bool periodic = false;
+    Topology topology;
+
+    size_t size() const { return mass.size(); }
+    bool is_prescribed(size_t particle) const { return !prescribed.empty() && prescribed[particle] != 0; }
+};
+
+/// One frame.
+struct State {
+    std::vector<Vec3> position;
+    std::vector<Vec3> velocity;
+
+    size_t size() const { return position.size(); }
+};
+
+/// What acts from outside during one step. Parts that the scene does not use are empty.
+struct Forcing {
+    std::vector<Vec3> force;  ///< besides gravity
+    State prescribed;         ///< the end of the step; only the rows of prescribed particles mean anything
+    Boundary boundary;        ///< a moving boundary at the end of the step
+};
+
+inline Vec3 external_acceleration(const Scene& scene, const Forcing& forcing, size_t particle) {
+    return forcing.force.empty() ? scene.gravity : scene.gravity + forcing.force[particle] / scene.mass[particle];
+}
+
+/// The predictor: v~ = v + dt F/m and x~ = x + dt (v + v~)/2, with prescribed particles put where they belong.
+void predict(const Scene& scene, const Forcing& forcing, State& state);
+
+}  // namespace mote

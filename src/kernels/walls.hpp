@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/scene.hpp"
+#include "kernels/cell_list.hpp"
+
+namespace mote {
+
+/// Boundary samples, searchable. Each sample stands for a small disc of wall.
+class Walls {
+public:
+    /// Finds samples within `radius`, or further where they are so sparse that a particle could slip between them.
+    /// The boundary must outlive the searches.
+    void build(const Boundary& boundary, float radius, int dimension);
+
+    const Boundary& boundary() const { return *boundary_; }
+    std::span<const uint32_t> find(Vec3 point, std::vector<uint32_t>& buffer) const {
+        return cells_.find(point, buffer);
+    }
+
+    struct Gap {
+        float distance;  ///< along the sample's normal; negative inside the wall
+        uint32_t sample;
+    };
+
+    /// The gap to the nearest sample. Nothing when there is none in reach or the point is beyond the wall's edge.
+    std::optional<Gap> gap(Vec3 point, std::vector<uint32_t>& buffer) const;
+
+    /// Moves a point that is nearer than `clearance` back out, and removes its speed into the wall.
+    /// Returns the last sample that it was pushed from, if any.
+    std::optional<uint32_t> project(Vec3& position, Vec3& velocity, float clearance,
+                                    std::vector<uint32_t>& buffer) const;
+
+private:
+    float pitch(float area) const { return dimension_ == 3 ? std::sqrt(area) : area; }
+
+    const Boundary* boundary_ = nullptr;
+    int dimension_ = 3;
+    CellList cells_;
+};
+
+}  // namespace mote

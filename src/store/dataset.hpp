@@ -1,0 +1,98 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/trajectory.hpp"
+
+namespace mote {
+
+class Hdf5Reader;
+
+inline constexpr const char* dataset_format = "mote-dataset";
+inline constexpr int dataset_version = 1;
+inline const std::vector<std::string> split_names{"train", "valid", "test"};
+inline const std::vector<std::string> unit_names{"si", "md", "reduced"};
+
+/// What a dataset says of a trajectory without reading its arrays.
+struct TrajectoryEntry {
+    std::string name, split;
+    size_t frames = 0, particles = 0;
+    double frame_dt = 0;
+};
+
+/// Per-frame values beside position and velocity: [N] or [N,3].
+struct Field {
+    std::string name;
+    size_t components = 1;
+    std::vector<float> values;
+};
+
+/// A trajectory in a dataset. Its scene is in memory; frames are read, and checked, on demand, from any thread.
+class StoredTrajectory final : public Trajectory {
+public:
+    StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, TrajectoryEntry entry, Scene scene);
+
+    std::string label() const override;
+    const Scene& scene() const override { return scene_; }
+    size_t frames() const override { return entry_.frames; }
+    size_t start() const override { return has_velocity_ || entry_.frames == 1 ? 0 : 1; }
+    void read(size_t frame, State& state) const override;
+    void read_forcing(size_t step, Forcing& forcing) const override;
+
+    std::vector<Field> read_fields(size_t frame) const;
+    const TrajectoryEntry& entry() const { return entry_; }
+
+    /// What was derived or assumed because the file does not say, and what it holds that is not used.
+    const std::vector<std::string>& notes() const { return notes_; }
+
+private:
+    void load_particles();
+    void load_boundary();
+    void load_topology();
+    void note_unknown_members();
+    std::vector<Vec3> normals(size_t frame) const;
+    void read_state(size_t frame, bool prescribed_only, State& state) const;
+
+    std::shared_ptr<const Hdf5Reader> file_;
+    TrajectoryEntry entry_;
+    std::string group_;
+    Scene scene_;
+    bool has_velocity_ = false, has_force_ = false;
+    std::vector<std::string> notes_;
+};
+
+/// A dataset file, opened for reading.
+class Dataset {
+public:
+    explicit Dataset(const std::filesystem::path& path);
+
+    const std::filesystem::path& path() const;
+    const std::string& units() const { return units_; }
+    int dimension() const { return dimension_; }
+    const std::vector<TrajectoryEntry>& entries() const { return entries_; }
+
+    const TrajectoryEntry& entry(const std::string& name) const;
+    std::vector<TrajectoryEntry> in_split(const std::string& split) const;
+
+    /// The named trajectory, or the named split ("all" for everything). With neither: the test split, or everything
+    /// if there is none. Never empty.
+    std::vector<TrajectoryEntry> select(const std::string& split, const std::string& name) const;
+
+    StoredTrajectory open(const TrajectoryEntry& entry) const;
+
+private:
+    std::shared_ptr<const Hdf5Reader> file_;
+    std::string units_;
+    int dimension_ = 3;
+    std::vector<TrajectoryEntry> entries_;
+};
+
+/// Splits 80/10/10 by place in a list, with the test and validation trajectories spread evenly over it.
+/// Two trajectories already give one to test, and three give one to each split.
+std::string default_split(size_t index, size_t count);
+
+}  // namespace mote

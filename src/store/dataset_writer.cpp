@@ -1,0 +1,182 @@
+#include "store/dataset_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "store/dataset.hpp"
+#include "store/hdf5.hpp"
+
+namespace mote {
+namespace {
+
+/// Leaves out HDF5's time stamps, so that equal data gives equal bytes.
+struct Untimed {
+    void apply(hid_t list) const { H5Pset_obj_track_times(list, false); }
+};
+
+template <class Properties>
+Properties untimed() {
+    Properties properties;
+    properties.add(Untimed{});
+    return properties;
+}
+
+HighFive::Group subgroup(HighFive::Group& parent, const std::string& name) {
+    return parent.createGroup(name, untimed<HighFive::GroupCreateProps>());
+}
+
+template <class T>
+HighFive::DataSet put(HighFive::Group& group, const std::string& name, const Shape& shape, const void* values) {
+    auto array = group.createDataSet<T>(name, HighFive::DataSpace(shape), untimed<HighFive::DataSetCreateProps>());
+    if (shape[0] > 0) array.write_raw(static_cast<const T*>(values));
+    return array;
+}
+
+void put_vectors(HighFive::Group& group, const std::string& name, const std::vector<Vec3>& vectors) {
+    put<float>(group, name, {vectors.size(), 3}, vectors.data());
+}
+
+template <size_t Corners>
+void put_cells(HighFive::Group& group, const std::string& name, const std::vector<std::array<uint32_t, Corners>>& cells) {
+    if (!cells.empty()) put<int32_t>(group, name, {cells.size(), Corners}, cells.data());
+}
+
+void put_attributes(HighFive::Group& parent, const std::vector<Attribute>& attributes) {
+    if (attributes.empty()) return;
+    HighFive::Group group = subgroup(parent, "attributes");
+    for (const Attribute& attribute : attributes) {
+        put<float>(group, attribute.name, {attribute.values.size()}, attribute.values.data())
+            .createAttribute("unit", attribute.unit);
+    }
+}
+
+void put_scene(HighFive::Group& group, const Scene& scene) {
+    group.createAttribute("frame_dt", scene.dt);
+    group.createAttribute("spacing", scene.spacing);
+    put<float>(group, "mass", {scene.size()}, scene.mass.data());
+    put<float>(group, "gravity", {3}, &scene.gravity);
+    if (!scene.prescribed.empty()) put<uint8_t>(group, "prescribed", {scene.size()}, scene.prescribed.data());
+    put_attributes(group, scene.attributes);
+    if (!scene.boundary.empty()) {
+        HighFive::Group boundary = subgroup(group, "boundary");
+        if (!scene.boundary_moves) {
+            put_vectors(boundary, "position", scene.boundary.position);
+            put_vectors(boundary, "normal", scene.boundary.normal);
+        }
+        put<float>(boundary, "area", {scene.boundary.size()}, scene.boundary.area.data());
+        put_attributes(boundary, scene.boundary.attributes);
+    }
+    if (!scene.topology.empty()) {
+        HighFive::Group topology = subgroup(group, "topology");
+        put_vectors(topology, "rest", scene.topology.rest);
+        put_cells(topology, "edges", scene.topology.edges);
+        put_cells(topology, "faces", scene.topology.faces);
+        put_cells(topology, "tets", scene.topology.tets);
+    }
+}
+
+}  // namespace
+
+struct DatasetWriter::Open {
+    explicit Open(const std::filesystem::path& path) : output(path) {}
+
+    template <class Body>
+    void guarded(const Body& body) {
+        const auto lock = lock_hdf5();
+        try {
+            body();
+        } catch (const HighFive::Exception& error) {
+            output.fail(error.what());
+        }
+    }
+
+    /// Adds a frame to a [T,N,3] array, which the first frame creates.
+    void append(const std::string& name, const std::vector<Vec3>& rows) {
+        auto found = series.find(name);
+        if (found == series.end()) {
+            auto properties = untimed<HighFive::DataSetCreateProps>();
+            const size_t frames = std::clamp<size_t>(256 / rows.size(), 1, 32);
+            properties.add(HighFive::Chunking({frames, std::min<size_t>(rows.size(), 1U << 18U), 3}));
+            const HighFive::DataSpace space({0, rows.size(), 3}, {HighFive::DataSpace::UNLIMITED, rows.size(), 3});
+            found = series.emplace(name, group->createDataSet<float>(name, space, properties)).first;
+        }
+        HighFive::DataSet& array = found->second;
+        const size_t frame = array.getDimensions()[0];
+        array.resize({frame + 1, rows.size(), 3});
+        array.select({frame, 0, 0}, {1, rows.size(), 3}).write_raw(&rows[0].x);
+    }
+
+    /// Flushing here reports a full disk; closing would swallow it.
+    void end_trajectory() {
+        if (file) file->flush();
+        series.clear();
+        group.reset();
+    }
+
+    AtomicOutput output;
+    std::optional<HighFive::File> file;
+    std::optional<HighFive::Group> group;
+    std::map<std::string, HighFive::DataSet> series;
+    bool with_velocity = true;
+    Boundary first_boundary;  ///< empty unless it moves
+};
+
+DatasetWriter::DatasetWriter(const std::filesystem::path& path) : open_(std::make_unique<Open>(path)) {}
+
+DatasetWriter::~DatasetWriter() {
+    const auto lock = lock_hdf5();
+    open_.reset();
+}
+
+void DatasetWriter::begin(const TrajectoryHeader& header, const Scene& scene) {
+    Open& open = *open_;
+    open.guarded([&] {
+        open.end_trajectory();
+        if (!open.file) {
+            HighFive::File& file = open.file.emplace(open.output.temporary().string(), HighFive::File::Truncate,
+                                                     untimed<HighFive::FileCreateProps>());
+            file.createAttribute("format", std::string(dataset_format));
+            file.createAttribute("version", dataset_version);
+            file.createAttribute("units", scene.units);
+            file.createAttribute("dimension", scene.dimension);
+            file.createGroup("trajectories", untimed<HighFive::GroupCreateProps>());
+        }
+        HighFive::Group all = open.file->getGroup("trajectories");
+        HighFive::Group& group = open.group.emplace(subgroup(all, header.name));
+        group.createAttribute("split", header.split);
+        group.createAttribute("provenance", header.provenance);
+        put_scene(group, scene);
+    });
+    open.with_velocity = header.with_velocity;
+    open.first_boundary = scene.boundary_moves ? scene.boundary : Boundary{};
+}
+
+void DatasetWriter::write(const State& state, const Forcing& forcing) {
+    Open& open = *open_;
+    open.guarded([&] {
+        open.append("position", state.position);
+        if (open.with_velocity) open.append("velocity", state.velocity);
+        if (!forcing.force.empty()) open.append("force", forcing.force);
+        if (!open.first_boundary.empty()) {
+            const Boundary& boundary = forcing.boundary.empty() ? open.first_boundary : forcing.boundary;
+            open.append("boundary/position", boundary.position);
+            open.append("boundary/normal", boundary.normal);
+        }
+    });
+}
+
+void DatasetWriter::mark_diverged(const std::string& cause) {
+    open_->guarded([&] { open_->group.value().createAttribute("diverged", cause); });
+}
+
+void DatasetWriter::commit() {
+    open_->guarded([&] {
+        open_->end_trajectory();
+        open_->file.reset();
+    });
+    open_->output.commit();
+}
+
+}  // namespace mote

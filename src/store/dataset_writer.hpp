@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "core/trajectory.hpp"
+
+namespace mote {
+
+/// How a trajectory is filed.
+struct TrajectoryHeader {
+    std::string name;
+    std::string split = "train";
+    std::string provenance = "{}";  ///< JSON
+    bool with_velocity = true;
+};
+
+/// Writes a dataset frame by frame. The file appears at `commit` and not before.
+class DatasetWriter final : public FrameSink {
+public:
+    explicit DatasetWriter(const std::filesystem::path& path);
+    ~DatasetWriter() override;
+    DatasetWriter(const DatasetWriter&) = delete;
+    DatasetWriter& operator=(const DatasetWriter&) = delete;
+
+    /// Starts the trajectory that later frames belong to. All scenes of a file share units and dimension.
+    void begin(const TrajectoryHeader& header, const Scene& scene);
+    void write(const State& state, const Forcing& forcing) override;
+
+    /// Records, on the current trajectory, why it ends early.
+    void mark_diverged(const std::string& cause);
+
+    void commit();
+
+private:
+    struct Open;
+    std::unique_ptr<Open> open_;
+};
+
+}  // namespace mote

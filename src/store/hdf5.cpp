@@ -1,0 +1,173 @@
+#include "store/hdf5.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace mote {
+namespace {
+
+constexpr size_t most_open_arrays = 12;
+constexpr double most_values = 2e9;  // in one read; a damaged header must not exhaust memory
+
+bool holds_numbers(const HighFive::DataType& type) {
+    using enum HighFive::DataTypeClass;
+    return type.getClass() == Float || type.getClass() == Integer || type.getClass() == Enum;  // h5py's bool is an enum
+}
+
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock_hdf5() {
+    static std::recursive_mutex mutex;
+    std::unique_lock lock(mutex);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // failures arrive as exceptions; HDF5 need not print them too
+    return lock;
+}
+
+template <class Body>
+auto Hdf5Reader::guarded(const std::string& place, const Body& body) const {
+    const auto lock = lock_hdf5();
+    try {
+        return body();
+    } catch (const HighFive::Exception& error) {
+        fail(place, fmt::format("cannot be read: {}", error.what()),
+             "the file is damaged, or uses a compression filter other than gzip; write it again");
+    }
+}
+
+Hdf5Reader::Hdf5Reader(const std::filesystem::path& path) : path_(path) {
+    require_file(path);
+    const auto lock = lock_hdf5();
+    try {
+        file_.emplace(path.string(), HighFive::File::ReadOnly);
+    } catch (const HighFive::Exception& error) {
+        if (!read_file(path, 4).starts_with("\x89HDF")) {
+            throw Error(Fault::input, path.string() + ": expected a mote dataset (HDF5), found other content",
+                        "check the order of the arguments; convert an npz file with 'mote import'");
+        }
+        throw Error(Fault::input,
+                    fmt::format("{}: the HDF5 file is truncated, damaged or open for writing: {}", path.string(),
+                                error.what()),
+                    "close the program that writes it, or copy or write it again");
+    }
+}
+
+Hdf5Reader::~Hdf5Reader() {
+    const auto lock = lock_hdf5();
+    open_.clear();
+    file_.reset();
+}
+
+void Hdf5Reader::fail(const std::string& place, const std::string& problem, const std::string& hint) const {
+    throw Error(Fault::input, fmt::format("{}: {}: {}", path_.string(), place, problem), hint);
+}
+
+bool Hdf5Reader::has(const std::string& name) const {
+    const auto lock = lock_hdf5();
+    return H5Lexists(file_->getId(), name.c_str(), H5P_DEFAULT) > 0;
+}
+
+std::vector<std::string> Hdf5Reader::members(const std::string& group) const {
+    if (!has(group)) return {};
+    auto names = guarded(group, [&] {
+        if (file_->getObjectType(group) != HighFive::ObjectType::Group) {
+            fail(group, "expected a group, found an array", "docs/files.md gives the layout");
+        }
+        return file_->getGroup(group).listObjectNames();
+    });
+    std::ranges::sort(names, natural_less);
+    return names;
+}
+
+const HighFive::DataSet& Hdf5Reader::dataset(const std::string& array) const {
+    if (const auto found = open_.find(array); found != open_.end()) return found->second;
+    if (!has(array)) fail(array, "expected an array, found nothing", "docs/files.md lists what a dataset needs");
+    if (file_->getObjectType(array) != HighFive::ObjectType::Dataset) {
+        fail(array, "expected an array, found a group", "docs/files.md gives the layout");
+    }
+    const HighFive::DataSet opened = file_->getDataSet(array);
+    if (!holds_numbers(opened.getDataType())) {
+        fail(array, "expected numbers, found " + opened.getDataType().string(), "store floats or integers");
+    }
+    if (open_.size() >= most_open_arrays) open_.clear();
+    return open_.emplace(array, opened).first->second;
+}
+
+Shape Hdf5Reader::shape(const std::string& array) const {
+    return guarded(array, [&] { return dataset(array).getDimensions(); });
+}
+
+template <class T>
+std::vector<T> Hdf5Reader::read(const std::string& array, std::optional<size_t> row) const {
+    return guarded(array, [&] {
+        const HighFive::DataSet& data = dataset(array);
+        Shape count = data.getDimensions(), offset(count.size(), 0);
+        if (row) {
+            offset.at(0) = *row;
+            count.at(0) = 1;
+        }
+        double size = 1;
+        for (const size_t length : count) size *= static_cast<double>(length);
+        if (size > most_values) fail(array, fmt::format("{:.3g} values are too many to read", size), "check its shape");
+        std::vector<T> values(static_cast<size_t>(size));
+        if (values.empty()) return values;
+        if (row) {
+            data.select(offset, count).read_raw(values.data());
+        } else {
+            data.read_raw(values.data());
+        }
+        return values;
+    });
+}
+
+std::vector<float> Hdf5Reader::floats(const std::string& array, std::optional<size_t> row) const {
+    return read<float>(array, row);
+}
+
+std::vector<double> Hdf5Reader::doubles(const std::string& array) const { return read<double>(array, {}); }
+
+bool Hdf5Reader::has_attribute(const std::string& object, const std::string& key) const {
+    const auto lock = lock_hdf5();
+    return H5Aexists_by_name(file_->getId(), object.c_str(), key.c_str(), H5P_DEFAULT) > 0;
+}
+
+std::optional<HighFive::Attribute> Hdf5Reader::attribute(const std::string& object, const std::string& key) const {
+    if (!has_attribute(object, key)) return std::nullopt;
+    const bool group = object == "/" || file_->getObjectType(object) == HighFive::ObjectType::Group;
+    HighFive::Attribute found = group ? file_->getGroup(object).getAttribute(key) : dataset(object).getAttribute(key);
+    if (const size_t count = found.getSpace().getElementCount(); count != 1) {
+        fail(object, fmt::format("attribute '{}': expected one value, found {}", key, count), "store a scalar");
+    }
+    return found;
+}
+
+std::optional<double> Hdf5Reader::number(const std::string& object, const std::string& key) const {
+    return guarded(object, [&]() -> std::optional<double> {
+        const auto found = attribute(object, key);
+        if (!found) return std::nullopt;
+        if (!holds_numbers(found->getDataType())) {
+            fail(object, fmt::format("attribute '{}': expected a number, found text", key), "store a number");
+        }
+        double value = 0;
+        found->read_raw(&value);
+        return value;
+    });
+}
+
+std::optional<std::string> Hdf5Reader::text(const std::string& object, const std::string& key) const {
+    return guarded(object, [&]() -> std::optional<std::string> {
+        const auto found = attribute(object, key);
+        if (!found) return std::nullopt;
+        if (found->getDataType().getClass() != HighFive::DataTypeClass::String) {
+            fail(object, fmt::format("attribute '{}': expected text, found a number", key), "store a string");
+        }
+        auto value = found->read<std::string>();
+        value.erase(value.find_last_not_of(std::string("\0 ", 2)) + 1);  // the padding of fixed-length strings
+        return value;
+    });
+}
+
+}  // namespace mote

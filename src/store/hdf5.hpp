@@ -1,0 +1,60 @@
+#pragma once
+
+// Bytes, as opposed to meaning: HDF5 arrays and attributes of any type, read as the types that mote uses.
+// Private to this folder.
+
+#include <filesystem>
+#include <highfive/H5File.hpp>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace mote {
+
+/// The HDF5 library is not thread-safe: every call into it, destructors included, holds this lock.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_hdf5();
+
+using Shape = std::vector<size_t>;
+
+class Hdf5Reader {
+public:
+    explicit Hdf5Reader(const std::filesystem::path& path);
+    ~Hdf5Reader();
+    Hdf5Reader(const Hdf5Reader&) = delete;
+    Hdf5Reader& operator=(const Hdf5Reader&) = delete;
+
+    const std::filesystem::path& path() const { return path_; }
+    bool has(const std::string& name) const;
+
+    /// The members of a group in natural order; none if it is absent.
+    std::vector<std::string> members(const std::string& group) const;
+    Shape shape(const std::string& array) const;
+
+    /// A whole array, or one index of its first axis, converted from whatever numbers it holds.
+    std::vector<float> floats(const std::string& array, std::optional<size_t> row = {}) const;
+    std::vector<double> doubles(const std::string& array) const;
+
+    bool has_attribute(const std::string& object, const std::string& key) const;
+    std::optional<double> number(const std::string& object, const std::string& key) const;
+    std::optional<std::string> text(const std::string& object, const std::string& key) const;
+
+    [[noreturn]] void fail(const std::string& place, const std::string& problem, const std::string& hint) const;
+
+private:
+    const HighFive::DataSet& dataset(const std::string& array) const;
+    template <class T>
+    std::vector<T> read(const std::string& array, std::optional<size_t> row) const;
+    std::optional<HighFive::Attribute> attribute(const std::string& object, const std::string& key) const;
+    template <class Body>
+    auto guarded(const std::string& place, const Body& body) const;
+
+    std::filesystem::path path_;
+    std::optional<HighFive::File> file_;
+    mutable std::map<std::string, HighFive::DataSet> open_;  ///< a few recent arrays, for their chunk caches
+};
+
+}  // namespace mote

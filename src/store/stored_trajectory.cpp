@@ -1,0 +1,284 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "kernels/sampling.hpp"
+#include "store/dataset.hpp"
+#include "store/hdf5.hpp"
+
+namespace mote {
+namespace {
+
+constexpr const char* finite_hint = "remove the trajectory, or cut it before the fault";
+
+std::string place(std::optional<size_t> frame, size_t row) {
+    return frame ? fmt::format("frame {}, particle {}", *frame, row) : fmt::format("row {}", row);
+}
+
+/// Checks an array of vectors, [leading..., 3]; 2D data may leave z out.
+void require_vectors(const Hdf5Reader& file, const std::string& array, Shape leading, int dimension) {
+    const Shape found = file.shape(array);
+    leading.push_back(dimension == 2 && !found.empty() && found.back() == 2 ? 2 : 3);
+    if (found != leading) {
+        file.fail(array, fmt::format("expected shape {}, found {}", leading, found), "docs/files.md gives the shapes");
+    }
+}
+
+/// With `only`, rows that it marks 0 come back as zero, unchecked.
+std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame,
+                               int dimension, std::span<const uint8_t> only = {}) {
+    const size_t width = file.shape(array).back();
+    const std::vector<float> values = file.floats(array, frame);
+    std::vector<Vec3> vectors(values.size() / width);
+    for (size_t i = 0; i < vectors.size(); ++i) {
+        if (!only.empty() && only[i] == 0) continue;
+        const Vec3 v{values[i * width], values[i * width + 1], width == 3 ? values[i * width + 2] : 0};
+        if (!is_finite(v)) {
+            file.fail(array, fmt::format("{}: expected finite numbers, found ({}, {}, {})", place(frame, i), v.x, v.y, v.z),
+                      finite_hint);
+        }
+        if (dimension == 2 && v.z != 0) {
+            file.fail(array, fmt::format("{}: expected z = 0 in 2D data, found {}", place(frame, i), v.z),
+                      "set z to 0, or the root's dimension to 3");
+        }
+        vectors[i] = v;
+    }
+    return vectors;
+}
+
+/// [count], or one value for all.
+std::vector<float> read_scalars(const Hdf5Reader& file, const std::string& array, size_t count, bool positive = false) {
+    const Shape shape = file.shape(array);
+    if (!shape.empty() && shape != Shape{count} && shape != Shape{count, 1}) {
+        file.fail(array, fmt::format("expected shape [{}], found {}", count, shape), "store one value for each row");
+    }
+    std::vector<float> values = file.floats(array);
+    if (shape.empty()) values.assign(count, float{values[0]});
+    for (size_t i = 0; i < count; ++i) {
+        if (std::isfinite(values[i]) && (!positive || values[i] > 0)) continue;
+        file.fail(array,
+                  fmt::format("row {}: expected a finite number{}, found {}", i, positive ? " above 0" : "", values[i]),
+                  "correct the value");
+    }
+    return values;
+}
+
+std::vector<Attribute> read_attributes(const Hdf5Reader& file, const std::string& group, size_t count) {
+    std::vector<Attribute> attributes;
+    for (const std::string& name : file.members(group)) {
+        const std::string array = fmt::format("{}/{}", group, name);
+        attributes.push_back({name, file.text(array, "unit").value_or(""), read_scalars(file, array, count)});
+    }
+    return attributes;
+}
+
+template <size_t Corners>
+std::vector<std::array<uint32_t, Corners>> read_cells(const Hdf5Reader& file, const std::string& array, size_t points) {
+    if (!file.has(array)) return {};
+    const Shape shape = file.shape(array);
+    if (shape.size() != 2 || shape[1] != Corners) {
+        file.fail(array, fmt::format("expected shape [count, {}], found {}", Corners, shape),
+                  "store one row of particle indices for each");
+    }
+    const std::vector<double> values = file.doubles(array);
+    std::vector<std::array<uint32_t, Corners>> cells(shape[0]);
+    for (size_t i = 0; i < values.size(); ++i) {
+        if (!(values[i] >= 0 && values[i] < static_cast<double>(points)) || values[i] != std::floor(values[i])) {
+            file.fail(array,
+                      fmt::format("row {}: expected indices from 0 to {}, found {}", i / Corners, points - 1, values[i]),
+                      "particles are counted from 0");
+        }
+        cells[i / Corners][i % Corners] = static_cast<uint32_t>(values[i]);
+    }
+    return cells;
+}
+
+/// A frame of a boundary array, which is [M,3] if it stands still.
+std::vector<Vec3> read_samples(const Hdf5Reader& file, const std::string& array, size_t frame, int dimension) {
+    return read_vectors(file, array, file.shape(array).size() == 3 ? std::optional(frame) : std::nullopt, dimension);
+}
+
+}  // namespace
+
+StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, TrajectoryEntry entry, Scene scene)
+    : file_(std::move(file)), entry_(std::move(entry)), group_("/trajectories/" + entry_.name), scene_(std::move(scene)) {
+    note_unknown_members();
+    load_particles();
+    load_boundary();
+    load_topology();
+}
+
+std::string StoredTrajectory::label() const { return fmt::format("{}: {}", file_->path().string(), entry_.name); }
+
+void StoredTrajectory::note_unknown_members() {
+    const std::vector<std::string> known{"position", "velocity", "mass",     "gravity", "force",    "prescribed", "attributes",
+                                         "fields",   "boundary", "topology", "box",     "periodic", "molecule"};
+    for (const std::string& name : file_->members(group_)) {
+        if (std::ranges::find(known, name) == known.end()) {
+            notes_.push_back(fmt::format("'{}' is not part of the format and is not used; {}", name, suggest(name, known)));
+        }
+    }
+    for (const std::string& name : known) {
+        if (file_->has_attribute(group_, name) && !file_->has(group_ + "/" + name)) {
+            file_->fail(group_, fmt::format("expected '{}' as an array, found it as an HDF5 attribute", name),
+                        fmt::format("write group['{0}'] = ..., not group.attrs['{0}'] = ...", name));
+        }
+    }
+}
+
+void StoredTrajectory::load_particles() {
+    const Hdf5Reader& file = *file_;
+    const size_t count = entry_.particles;
+    const auto has = [&](const char* name, const char* otherwise = nullptr) {
+        const bool found = file.has(group_ + "/" + name);
+        if (!found && otherwise != nullptr) notes_.push_back(fmt::format("no {}: {}", name, otherwise));
+        return found;
+    };
+    require_vectors(file, group_ + "/position", {entry_.frames, count}, scene_.dimension);
+    const std::vector<Vec3> first = read_vectors(file, group_ + "/position", 0, scene_.dimension);
+
+    has_velocity_ = has("velocity", entry_.frames > 1 ? "using backward differences, so frame 0 is only history"
+                                                      : "starting from rest");
+    if (has_velocity_) require_vectors(file, group_ + "/velocity", {entry_.frames, count}, scene_.dimension);
+    has_force_ = has("force") && entry_.frames > 1;
+    if (has_force_) require_vectors(file, group_ + "/force", {entry_.frames - 1, count}, scene_.dimension);
+    if (has("gravity", "assuming none")) {
+        require_vectors(file, group_ + "/gravity", {}, scene_.dimension);
+        scene_.gravity = read_vectors(file, group_ + "/gravity", {}, scene_.dimension)[0];
+    }
+    scene_.mass = has("mass", "assuming 1") ? read_scalars(file, group_ + "/mass", count, true)
+                                            : std::vector<float>(count, 1.0F);
+    const auto not_zero = [](auto value) { return value != 0; };
+    if (has("prescribed")) {
+        const std::vector<float> flags = read_scalars(file, group_ + "/prescribed", count);
+        if (std::ranges::any_of(flags, not_zero)) {
+            std::ranges::transform(flags, std::back_inserter(scene_.prescribed), not_zero);
+        }
+    }
+    scene_.periodic = has("periodic") && std::ranges::any_of(file.floats(group_ + "/periodic"), not_zero);
+    scene_.attributes = read_attributes(file, group_ + "/attributes", count);
+
+    const auto spacing = file.number(group_, "spacing");
+    scene_.spacing = spacing ? static_cast<float>(*spacing) : estimate_spacing(first, scene_.dimension);
+    if (!spacing) notes_.emplace_back("no spacing: estimated from frame 0");
+    if (!(scene_.spacing > 0) || !std::isfinite(scene_.spacing)) {
+        file.fail(group_,
+                  spacing ? fmt::format("attribute 'spacing': expected a length above 0, found {}", *spacing)
+                          : "cannot estimate the spacing, since frame 0 has no two distinct particles",
+                  "set the attribute 'spacing' to the size of a particle");
+    }
+}
+
+std::vector<Vec3> StoredTrajectory::normals(size_t frame) const {
+    const std::string array = group_ + "/boundary/normal";
+    std::vector<Vec3> directions = read_samples(*file_, array, frame, scene_.dimension);
+    for (size_t i = 0; i < directions.size(); ++i) {
+        if (norm(directions[i]) == 0) {
+            file_->fail(array, fmt::format("row {}: expected a direction, found zero", i),
+                        "normals point from the wall into the free space");
+        }
+        directions[i] = normalized(directions[i]);
+    }
+    return directions;
+}
+
+void StoredTrajectory::load_boundary() {
+    const Hdf5Reader& file = *file_;
+    const std::string group = group_ + "/boundary";
+    if (file.members(group).empty()) return;
+    const Shape shape = file.shape(group + "/position");
+    const size_t count = shape.size() >= 2 ? shape[shape.size() - 2] : 1;
+    for (const std::string& array : {group + "/position", group + "/normal"}) {
+        const bool moves = file.shape(array).size() == 3;
+        require_vectors(file, array, moves ? Shape{entry_.frames, count} : Shape{count}, scene_.dimension);
+        scene_.boundary_moves = scene_.boundary_moves || (moves && count > 0);
+    }
+    Boundary& boundary = scene_.boundary;
+    boundary.position = read_samples(file, group + "/position", 0, scene_.dimension);
+    boundary.normal = normals(0);
+    boundary.attributes = read_attributes(file, group + "/attributes", count);
+    if (file.has(group + "/area")) {
+        boundary.area = read_scalars(file, group + "/area", count, true);
+    } else if (count > 0) {
+        boundary.area = estimate_areas(boundary, scene_.dimension, scene_.spacing);
+        notes_.emplace_back("no boundary area: estimated from the density of the samples");
+    }
+}
+
+void StoredTrajectory::load_topology() {
+    const Hdf5Reader& file = *file_;
+    const std::string group = group_ + "/topology";
+    if (file.members(group).empty()) return;
+    Topology& topology = scene_.topology;
+    topology.edges = read_cells<2>(file, group + "/edges", entry_.particles);
+    topology.faces = read_cells<3>(file, group + "/faces", entry_.particles);
+    topology.tets = read_cells<4>(file, group + "/tets", entry_.particles);
+    if (topology.edges.empty()) {
+        topology.edges = edges_of_cells(topology);
+        notes_.emplace_back(topology.empty() ? "the topology has no edges, faces or tets and is not used"
+                                             : "no edges: taken from the faces and tets");
+    }
+    if (file.has(group + "/rest")) {
+        require_vectors(file, group + "/rest", {entry_.particles}, scene_.dimension);
+        topology.rest = read_vectors(file, group + "/rest", {}, scene_.dimension);
+    } else {
+        topology.rest = read_vectors(file, group_ + "/position", 0, scene_.dimension);
+        notes_.emplace_back("no rest shape: using frame 0");
+    }
+    for (const Edge edge : topology.edges) {
+        if (topology.rest_length(edge) > 0) continue;
+        file.fail(group, fmt::format("edge {}: expected a rest length above 0, found 0", edge),
+                  "remove the edge, or merge the two particles");
+    }
+}
+
+void StoredTrajectory::read_state(size_t frame, bool prescribed_only, State& state) const {
+    const auto only = prescribed_only ? std::span(scene_.prescribed) : std::span<const uint8_t>();
+    const auto vectors = [&](const char* name, size_t at) {
+        return read_vectors(*file_, group_ + name, at, scene_.dimension, only);
+    };
+    state.position = vectors("/position", frame);
+    if (has_velocity_) {
+        state.velocity = vectors("/velocity", frame);
+        return;
+    }
+    // Frame 0 has nothing before it, and shows the velocity of frame 1.
+    state.velocity = vectors("/position", frame > 0 ? frame - 1 : std::min<size_t>(1, entry_.frames - 1));
+    const auto interval = static_cast<float>(frame > 0 ? scene_.dt : -scene_.dt);
+    for (size_t i = 0; i < state.size(); ++i) state.velocity[i] = (state.position[i] - state.velocity[i]) / interval;
+}
+
+void StoredTrajectory::read(size_t frame, State& state) const { read_state(frame, false, state); }
+
+void StoredTrajectory::read_forcing(size_t step, Forcing& forcing) const {
+    const size_t last = entry_.frames - 1, from = std::min(step, last), to = std::min(step + 1, last);
+    if (has_force_) forcing.force = read_vectors(*file_, group_ + "/force", to - 1, scene_.dimension);
+    if (!scene_.prescribed.empty()) {
+        read_state(to, true, forcing.prescribed);
+        if (from == to) std::ranges::fill(forcing.prescribed.velocity, Vec3{});
+    }
+    if (scene_.boundary_moves) {
+        Boundary& boundary = forcing.boundary;
+        boundary = scene_.boundary;
+        boundary.position = read_samples(*file_, group_ + "/boundary/position", to, scene_.dimension);
+        boundary.normal = normals(to);
+        boundary.velocity = read_samples(*file_, group_ + "/boundary/position", from, scene_.dimension);
+        for (size_t i = 0; i < boundary.size(); ++i) {
+            boundary.velocity[i] = (boundary.position[i] - boundary.velocity[i]) / static_cast<float>(scene_.dt);
+        }
+    }
+}
+
+std::vector<Field> StoredTrajectory::read_fields(size_t frame) const {
+    std::vector<Field> fields;
+    for (const std::string& name : file_->members(group_ + "/fields")) {
+        const std::string array = fmt::format("{}/fields/{}", group_, name);
+        const Shape shape = file_->shape(array), scalar{entry_.frames, entry_.particles};
+        if (shape != scalar) require_vectors(*file_, array, scalar, scene_.dimension);
+        fields.push_back({name, shape == scalar ? 1 : shape.back(), file_->floats(array, frame)});
+    }
+    return fields;
+}
+
+}  // namespace mote

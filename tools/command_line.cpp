@@ -1,0 +1,178 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "core/error.hpp"
+#include "core/interrupt.hpp"
+#include "core/parallel.hpp"
+#include "verb.hpp"
+
+namespace mote {
+namespace {
+
+struct VerbRow {
+    const char* name;
+    const char* summary;
+    const char* example;
+    std::unique_ptr<Verb> (*make)();
+};
+
+const std::vector<VerbRow> verbs{
+    {"generate", "Simulate scenes drawn from a scene file", "workflows/sand/scene.toml -o sand.h5 --count 100", generate_verb},
+    //@{"import", "Turn an npz file of positions into a dataset", "runs.npz -o runs.h5 --dt 1/148 --gravity 0,0,-9.81 --plane 0,0,1,0", import_verb},
+    //@{"info", "Describe a dataset, model, scene file or npz file", "sand.h5", info_verb},
+    //@{"train", "Learn a model from datasets", "sand.h5 -o sand.safetensors --minutes 5", train_verb},
+    //@{"rollout", "Run a model from first frames", "sand.safetensors sand.h5 -o predicted.h5", rollout_verb},
+    //@{"evaluate", "Measure a model against the truth and a baseline", "sand.safetensors sand.h5 --report report.html", evaluate_verb},
+    //@{"export", "Write a trajectory for ParaView", "predicted.h5 -o predicted.pvd --truth sand.h5", export_verb},
+};
+
+/// Strict, where CLI11 would wrap -1 around and read 010 as octal.
+template <class T>
+CLI::Option* add_number(CLI::App& app, const std::string& names, std::optional<T>& value, T low, T high,
+                        const std::string& expected, const std::string& help) {
+    const auto parse = [=, &value](const std::string& text) {
+        T number{};
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+        if (error != std::errc() || end != text.data() + text.size() || !(number >= low && number <= high)) {
+            throw CLI::ValidationError(names, fmt::format("expected {}, found '{}'", expected, text));
+        }
+        value = number;
+    };
+    return app.add_option_function<std::string>(names, parse, help)->type_name(std::is_integral_v<T> ? "N" : "X");
+}
+
+int exit_code_of(Fault fault) {
+    switch (fault) {
+        case Fault::usage: return exit_code::usage;
+        case Fault::input: return exit_code::bad_input;
+        case Fault::diverged: return exit_code::diverged;
+        default: return exit_code::failed;
+    }
+}
+
+[[noreturn]] void throw_usage(CLI::App& app, const CLI::ParseError& error) {
+    const bool has_verb = !app.get_subcommands().empty();
+    CLI::App& command = has_verb ? *app.get_subcommands().front() : app;
+    std::vector<std::string> known;
+    if (has_verb) {
+        for (const CLI::Option* option : command.get_options()) {
+            for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+        }
+    } else {
+        for (const VerbRow& row : verbs) known.emplace_back(row.name);
+    }
+    for (const std::string& extra : app.remaining(true)) {
+        if (has_verb && !extra.starts_with("--")) continue;
+        const std::string name = extra.substr(0, extra.find('='));
+        throw Error(Fault::usage, fmt::format("unknown {} '{}'", has_verb ? "option" : "verb", name), suggest(name, known));
+    }
+    throw Error(Fault::usage, has_verb ? error.what() : "expected a verb",
+                fmt::format("see 'mote {}--help'", has_verb ? command.get_name() + " " : ""));
+}
+
+int dispatch(int argc, char** argv, Context& context) {
+    CLI::App app("Learns a fast simulator from particle trajectories, and runs it.", "mote");
+    app.set_version_flag("--version", "mote " MOTE_VERSION);
+    app.require_subcommand(1);
+    std::optional<size_t> threads;
+    std::map<const CLI::App*, std::unique_ptr<Verb>> declared;
+    for (const VerbRow& row : verbs) {
+        CLI::App* sub = app.add_subcommand(row.name, row.summary);
+        sub->footer(fmt::format("Example: mote {} {}", row.name, row.example));
+        sub->get_formatter()->enable_footer_formatting(false);
+        Command command(*sub);
+        (declared[sub] = row.make())->declare(command);
+        command.flag("--json", context.console.json, "Print the result as one JSON object");
+        command.flag("--quiet", context.console.quiet, "No progress and no notes");
+        add_number<size_t>(*sub, "--threads", threads, 1, 1024, "a whole number from 1 to 1024",
+                           "Default: the CPU affinity or Slurm allocation");
+    }
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        context.console.json = std::ranges::find(context.arguments, "--json") != context.arguments.end();
+        throw_usage(app, error);
+    }
+    set_thread_count(threads.value_or(available_threads()));
+    return declared.at(app.get_subcommands().front())->run(context);
+}
+
+}  // namespace
+
+template <class T>
+void Command::option(const std::string& names, T& value, const std::string& help) {
+    app_.add_option(names, value, help)->required(!names.starts_with('-'))->type_name("");
+}
+template void Command::option(const std::string&, std::string&, const std::string&);
+template void Command::option(const std::string&, std::vector<std::string>&, const std::string&);
+template void Command::option(const std::string&, std::filesystem::path&, const std::string&);
+template void Command::option(const std::string&, std::vector<std::filesystem::path>&, const std::string&);
+
+void Command::choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
+                     const std::string& help) {
+    app_.add_option(names, value, help)->check(CLI::IsMember(choices))->type_name("");
+}
+
+void Command::flag(const std::string& names, bool& value, const std::string& help) { app_.add_flag(names, value, help); }
+
+void Command::count(const std::string& names, std::optional<size_t>& value, const std::string& help) {
+    add_number<size_t>(app_, names, value, 1, 1'000'000'000, "a whole number from 1 to 1000000000", help);
+}
+
+void Command::amount(const std::string& names, std::optional<double>& value, const std::string& help) {
+    add_number<double>(app_, names, value, 1e-30, 1e30, "a number above 0", help);
+}
+
+void Command::seed(std::optional<uint64_t>& value) {
+    add_number<uint64_t>(app_, "--seed", value, 0, UINT64_MAX, "a whole number of at least 0", "Default: 0");
+}
+
+void Command::output(std::filesystem::path& path, bool& force, const std::string& help) {
+    app_.add_option("-o,--output", path, help)->required()->type_name("FILE");
+    flag("--force", force, "Replace an existing output");
+}
+
+const TorchBackend& Context::torch() const {
+    if (backend != nullptr) return *backend;
+    std::error_code no_proc;
+    std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", no_proc);
+    if (no_proc) self = arguments[0];
+    const std::string sibling = self.replace_filename("mote-torch").string();
+    std::vector<std::string> copies = arguments;
+    std::vector<char*> argv;
+    argv.reserve(copies.size() + 1);
+    for (std::string& argument : copies) argv.push_back(argument.data());
+    argv.push_back(nullptr);
+
+    // Loading LibTorch takes a while. A blocked signal waits, through the exec, for the handlers on the other side.
+    hold_interrupts();
+    if (interrupt_signal() != 0) std::raise(interrupt_signal());
+    execvp(sibling.c_str(), argv.data());
+    throw Error(Fault::failed, fmt::format("cannot start {}: {}", sibling, std::strerror(errno)),
+                "mote-torch must stand beside mote; build the target 'tools'");
+}
+
+int run_command_line(int argc, char** argv, const TorchBackend* backend) {
+    Context context{{}, {argv, argv + argc}, backend};
+    catch_interrupts();
+    std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails the write, like a full disk
+    try {
+        return dispatch(argc, argv, context);
+    } catch (const Error& error) {
+        const int code = error.fault() == Fault::interrupted ? 128 + interrupt_signal() : exit_code_of(error.fault());
+        return context.console.failure(error.what(), error.hint(), code);
+    } catch (const std::bad_alloc&) {
+        return context.console.failure("out of memory", "use fewer particles or threads", exit_code::failed);
+    } catch (const std::exception& error) {
+        return context.console.failure(error.what(), "", exit_code::failed);
+    }
+}
+
+}  // namespace mote

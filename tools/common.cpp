@@ -1,0 +1,59 @@
+#include "common.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "solvers/scene_file.hpp"
+#include "store/dataset.hpp"
+
+namespace mote {
+namespace fs = std::filesystem;
+
+void claim_output(const fs::path& output, bool force, const std::vector<fs::path>& inputs) {
+    std::error_code absent;
+    const auto refuse = [&](const char* problem, const char* hint) {
+        throw Error(Fault::usage, fmt::format("{}: {}", output.string(), problem), hint);
+    };
+    if (!output.has_filename() || (fs::exists(output, absent) && !fs::is_regular_file(output, absent))) {
+        refuse("expected the name of a file to write, found a folder or device", "name a file");
+    }
+    for (const fs::path& input : inputs) {
+        if (fs::equivalent(input, output, absent)) refuse("the output is also an input", "choose another name");
+    }
+    if (!force && fs::exists(output, absent)) refuse("the output already exists", "pass --force to replace it");
+}
+
+std::string extension_of(const fs::path& path) {
+    std::string extension = path.extension().string();
+    std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+    return extension;
+}
+
+std::string describe_splits(const std::map<std::string, size_t>& counts) {
+    size_t total = 0;
+    std::vector<std::string> parts;
+    for (const std::string& split : split_names) {
+        if (!counts.contains(split)) continue;
+        total += counts.at(split);
+        parts.push_back(fmt::format("{} {}", counts.at(split), split));
+    }
+    return fmt::format("{} {} ({})", total, total == 1 ? "trajectory" : "trajectories", fmt::join(parts, ", "));
+}
+
+Json describe_draw(const DrawnScene& drawn, const fs::path& file, uint64_t seed, size_t index) {
+    Json draws = drawn.numbers;
+    draws.update(Json(drawn.words));
+    return {{"scene", file.filename().string()}, {"seed", seed}, {"index", index}, {"draws", draws}};
+}
+
+std::string provenance(const std::string& verb, const Json& details) {
+    Json object{{"verb", verb}, {"mote", MOTE_VERSION}};
+    object.update(details);
+    return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace mote

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <regex>
+
+#include "common.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "solvers/scene_file.hpp"
+#include "store/dataset.hpp"
+#include "store/dataset_writer.hpp"
+#include "verb.hpp"
+
+namespace mote {
+namespace {
+
+/// Trajectories with at most this many particle-frames run side by side in memory, which scales better than
+/// threading each one. Larger ones stream to the file. Either way the file gets the same bytes.
+constexpr size_t small_trajectory = 1'000'000;
+
+bool is_small(const DrawnScene& drawn) { return drawn.frames * drawn.start.scene().size() <= small_trajectory; }
+
+void simulate(const DrawnScene& drawn, FrameSink& sink) {
+    const RolloutResult result = rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, sink);
+    if (result.diverged()) {
+        throw Error(Fault::diverged, fmt::format("{}: the solver became unstable at {}", drawn.start.label(), result.divergence),
+                    "lower courant under [mpm], or make the scene gentler; nothing was written");
+    }
+}
+
+class Generate final : public Verb {
+public:
+    void declare(Command& command) override {
+        command.option("SCENE.toml", scene_, "The scene file");
+        command.output(output_, force_, "The dataset to write");
+        command.seed(seed_);
+        command.count("--count", count_, "Trajectories; default: the scene file's count, or 1");
+        command.choice("--split", split_, split_names, "Put every trajectory in this split; default: 80/10/10");
+        command.option("--shard", shard_, "I/N: make only trajectories I, I+N, I+2N, ..., counting from 0");
+    }
+
+    int run(Context& context) override {
+        claim_output(output_, force_, {scene_});
+        const SceneFile file(scene_);
+        const size_t count = count_.value_or(file.count());
+        const uint64_t seed = seed_.value_or(0);
+        const std::vector<size_t> indices = shard_indices(count);
+
+        DatasetWriter writer(output_);
+        std::map<std::string, size_t> splits;
+        size_t done = 0;
+        while (done < indices.size()) {
+            std::vector<DrawnScene> wave;
+            do {
+                wave.push_back(file.draw(seed, indices[done + wave.size()]));
+            } while (is_small(wave.back()) && wave.size() < 8 * thread_count() && done + wave.size() < indices.size());
+
+            std::vector<Recording> recordings(wave.size() - (is_small(wave.back()) ? 0 : 1), Recording("", {}));
+            parallel_for(recordings.size(), [&](size_t i, size_t) { simulate(wave[i], recordings[i]); });
+            for (size_t i = 0; i < wave.size(); ++i) {
+                const size_t index = indices[done++];
+                const std::string split = split_.empty() ? default_split(index, count) : split_;
+                ++splits[split];
+                writer.begin({SceneFile::trajectory_name(index), split,
+                              provenance("generate", describe_draw(wave[i], scene_, seed, index))},
+                             wave[i].start.scene());
+                if (i == recordings.size()) {
+                    simulate(wave[i], writer);
+                } else {
+                    for (size_t frame = 0; frame < wave[i].frames; ++frame) writer.write(recordings[i][frame], {});
+                }
+                context.console.progress("generate", static_cast<double>(done) / static_cast<double>(indices.size()),
+                                         fmt::format("{} of {} trajectories", done, indices.size()));
+            }
+        }
+        writer.commit();
+        context.console.result({{"output", output_.string()}, {"trajectories", done}, {"splits", splits}, {"seed", seed}},
+                               fmt::format("wrote {}: {}", output_.string(), describe_splits(splits)));
+        return exit_code::done;
+    }
+
+private:
+    std::vector<size_t> shard_indices(size_t count) const {
+        std::smatch parts;
+        const bool matches = std::regex_match(shard_, parts, std::regex(R"((\d{1,9})/(\d{1,9}))"));
+        const size_t first = matches ? std::stoul(parts[1]) : 0, shards = matches ? std::stoul(parts[2]) : 0;
+        if (first >= std::min(shards, count)) {
+            throw Error(Fault::usage,
+                        fmt::format("--shard: expected I/N with I below both N and the count {}, found '{}'", count, shard_),
+                        "shards count from 0: 0/2 and 1/2 are the two halves");
+        }
+        std::vector<size_t> indices;
+        for (size_t index = first; index < count; index += shards) indices.push_back(index);
+        return indices;
+    }
+
+    std::filesystem::path scene_, output_;
+    bool force_ = false;
+    std::optional<uint64_t> seed_;
+    std::optional<size_t> count_;
+    std::string split_, shard_ = "0/1";
+};
+
+}  // namespace
+
+std::unique_ptr<Verb> generate_verb() { return std::make_unique<Generate>(); }
+
+}  // namespace mote

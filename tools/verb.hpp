@@ -1,0 +1,90 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "console.hpp"
+#include "core/rollout.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace mote {
+
+struct Model;
+struct TrainJob;
+struct TrainResult;
+
+namespace exit_code {
+inline constexpr int done = 0, failed = 1, usage = 2, bad_input = 3, diverged = 4, resumable = 75;
+}
+
+/// What needs LibTorch. Only the executable `mote-torch` has it.
+struct TorchBackend {
+    TrainResult (*train)(const TrainJob&);
+    std::unique_ptr<Stepper> (*make_stepper)(const Model&, const Scene&, bool project);
+};
+
+/// What every verb is given.
+struct Context {
+    Console console;
+    std::vector<std::string> arguments;
+    const TorchBackend* backend = nullptr;
+
+    /// In `mote`, this replaces the process by `mote-torch` with the same arguments, so call it first.
+    const TorchBackend& torch() const;
+};
+
+/// Declares the arguments of a verb. It keeps CLI11, which is slow to compile, in one file.
+class Command {
+public:
+    explicit Command(CLI::App& app) : app_(app) {}
+
+    /// Names without a dash are positional and required. Defined for the types that verbs use.
+    template <class T>
+    void option(const std::string& names, T& value, const std::string& help);
+
+    void choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
+                const std::string& help);
+    void flag(const std::string& names, bool& value, const std::string& help);
+
+    /// A whole number of at least 1.
+    void count(const std::string& names, std::optional<size_t>& value, const std::string& help);
+
+    /// A finite number above 0.
+    void amount(const std::string& names, std::optional<double>& value, const std::string& help);
+
+    void seed(std::optional<uint64_t>& value);
+
+    /// The required `-o`, and `--force`.
+    void output(std::filesystem::path& path, bool& force, const std::string& help);
+
+private:
+    CLI::App& app_;
+};
+
+class Verb {
+public:
+    virtual ~Verb() = default;
+    virtual void declare(Command& command) = 0;
+
+    /// Returns the exit code.
+    virtual int run(Context& context) = 0;
+};
+
+std::unique_ptr<Verb> generate_verb();
+std::unique_ptr<Verb> import_verb();
+std::unique_ptr<Verb> info_verb();
+std::unique_ptr<Verb> train_verb();
+std::unique_ptr<Verb> rollout_verb();
+std::unique_ptr<Verb> evaluate_verb();
+std::unique_ptr<Verb> export_verb();
+
+int run_command_line(int argc, char** argv, const TorchBackend* backend);
+
+}  // namespace mote
