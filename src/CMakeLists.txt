@@ -42,3 +42,15 @@ mote_library(model
 mote_library(infer
   SOURCES learned_stepper.cpp native_network.cpp
   PUBLIC mote_model)
+
+mote_library(analysis
+  SOURCES baseline.cpp comparison.cpp
+  PUBLIC mote_kernels
+  PRIVATE nlohmann_json::nlohmann_json)
+
+mote_library(learn
+  SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp fused_operations.cpp network.cpp objective.cpp
+          optimizer.cpp plain_operations.cpp recipe.cpp tensor_features.cpp torch_stepper.cpp train.cpp
+          training_data.cpp validation.cpp
+  PUBLIC mote_model mote_store mote_config
+  PRIVATE mote_analysis torch nlohmann_json::nlohmann_json)

@@ -2,13 +2,16 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_library(mote_verbs STATIC
   command_line.cpp console.cpp common.cpp
-  generate.cpp)
+  generate.cpp train.cpp)
 target_compile_definitions(mote_verbs PRIVATE MOTE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mote_verbs
   PUBLIC mote_core nlohmann_json::nlohmann_json
-  PRIVATE mote_solvers mote_store CLI11::CLI11)
+  PRIVATE mote_analysis mote_infer mote_solvers mote_store CLI11::CLI11)
 
 add_executable(mote main.cpp)
 target_link_libraries(mote PRIVATE mote_verbs)
 
-add_custom_target(tools DEPENDS mote)
+add_executable(mote-torch main_torch.cpp)
+target_link_libraries(mote-torch PRIVATE mote_verbs mote_learn)
+
+add_custom_target(tools DEPENDS mote mote-torch)

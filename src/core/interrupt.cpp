@@ -8,7 +8,7 @@
 namespace mote {
 namespace {
 
-std::atomic<int> pending{0};
+std::atomic<int> pending{0}, deferrals{0};
 
 void mask_interrupts(int how) {
     sigset_t signals;
@@ -37,7 +37,11 @@ int interrupt_signal() { return pending; }
 void set_interrupt_signal(int signal) { pending = signal; }
 
 void throw_if_interrupted() {
-    if (pending != 0) throw Error(Fault::interrupted, "stopped by a signal");
+    if (pending != 0 && deferrals == 0) throw Error(Fault::interrupted, "stopped by a signal");
 }
+
+DeferInterrupts::DeferInterrupts() { ++deferrals; }
+
+DeferInterrupts::~DeferInterrupts() { --deferrals; }
 
 }  // namespace mote

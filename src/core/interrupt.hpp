@@ -15,4 +15,12 @@ void set_interrupt_signal(int signal);
 
 void throw_if_interrupted();
 
+/// While one exists, `throw_if_interrupted` does not throw.
+struct DeferInterrupts {
+    DeferInterrupts();
+    ~DeferInterrupts();
+    DeferInterrupts(const DeferInterrupts&) = delete;
+    DeferInterrupts& operator=(const DeferInterrupts&) = delete;
+};
+
 }  // namespace mote

@@ -53,7 +53,8 @@ TrajectoryEntry read_entry(const Hdf5Reader& file, const std::string& name, size
                               dt ? fmt::to_string(*dt) : "none"),
                   "set it to the time between frames");
     }
-    return {name, read_choice(file, group, "split", split_names), shape[0], shape[1], *dt};
+    const size_t start = file.has(group + "/velocity") || shape[0] == 1 ? 0 : 1;
+    return {name, read_choice(file, group, "split", split_names), shape[0], shape[1], start, *dt};
 }
 
 }  // namespace

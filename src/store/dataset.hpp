@@ -21,6 +21,7 @@ inline const std::vector<std::string> unit_names{"si", "md", "reduced"};
 struct TrajectoryEntry {
     std::string name, split;
     size_t frames = 0, particles = 0;
+    size_t start = 0;  ///< see Trajectory::start
     double frame_dt = 0;
 };
 
@@ -39,7 +40,7 @@ public:
     std::string label() const override;
     const Scene& scene() const override { return scene_; }
     size_t frames() const override { return entry_.frames; }
-    size_t start() const override { return has_velocity_ || entry_.frames == 1 ? 0 : 1; }
+    size_t start() const override { return entry_.start; }
     void read(size_t frame, State& state) const override;
     void read_forcing(size_t step, Forcing& forcing) const override;
 

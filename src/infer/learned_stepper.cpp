@@ -1,0 +1,62 @@
+#include "infer/learned_stepper.hpp"
+
+#include <atomic>
+
+#include "core/parallel.hpp"
+#include "infer/native_network.hpp"
+
+namespace mote {
+namespace {
+
+class LearnedStepper final : public Stepper {
+public:
+    LearnedStepper(const Model& model, const Scene& scene, bool project)
+        : geometry_(model, scene),
+          view_(canonical_view(scene)),
+          step_(geometry_),
+          network_(geometry_),
+          project_(project),
+          found_(thread_count(), std::vector<uint32_t>(CellList::buffer_size(scene.boundary.size()))) {}
+
+    void advance(const Forcing& forcing, State& state) override {
+        step_.update(state, forcing, view_);
+        network_.tokenize(step_);
+        network_.encode();
+        network_.decode();
+        network_.run_head();
+        correct(state);
+    }
+
+    size_t projections() const override { return projections_; }
+
+private:
+    void correct(State& state) {
+        const float clearance = geometry_.model().scales.clearance;
+        parallel_tiles(state.size(), 128, [&](size_t begin, size_t count, size_t worker) {
+            size_t projected = 0;
+            for (size_t row = begin; row < begin + count; ++row) {
+                const size_t i = step_.particle(row);
+                apply_correction(step_, i, network_.output()[row], state);
+                if (!project_ || geometry_.scene().is_prescribed(i)) continue;
+                if (step_.walls().project(state.position[i], state.velocity[i], clearance, found_[worker])) ++projected;
+            }
+            projections_ += projected;
+        });
+    }
+
+    SceneGeometry geometry_;
+    Basis view_;
+    StepGeometry step_;
+    NativeNetwork network_;
+    bool project_;
+    std::vector<std::vector<uint32_t>> found_;
+    std::atomic<size_t> projections_{0};
+};
+
+}  // namespace
+
+std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, bool project) {
+    return std::make_unique<LearnedStepper>(model, scene, project);
+}
+
+}  // namespace mote

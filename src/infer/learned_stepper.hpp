@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "core/rollout.hpp"
+#include "model/model.hpp"
+
+namespace mote {
+
+/// The native engine. After its first step it allocates nothing. The model and the scene must outlive it, and the
+/// scene must fit the model (see `require_fit`). With `project`, particles that end a step in a wall are put back out.
+std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, bool project);
+
+}  // namespace mote

@@ -1,0 +1,216 @@
+#include "infer/native_network.hpp"
+
+#include <algorithm>
+
+#include "core/parallel.hpp"
+#include "kernels/matmul.hpp"
+#include "kernels/merge.hpp"
+#include "kernels/rowwise.hpp"
+
+namespace mote {
+namespace {
+
+constexpr size_t tile = block_queries;
+
+}  // namespace
+
+NativeNetwork::Level::Level(size_t count, size_t width)
+    : count(count), features(count * width), position(count * 3), multiplicity(count, 1), log_multiplicity(count) {}
+
+NativeNetwork::NativeNetwork(const SceneGeometry& geometry)
+    : model_(geometry.model()), output_(geometry.scene().size() * output_width) {
+    const ModelSpec& spec = model_.spec;
+    const ParameterTable& table = model_.table;
+    const size_t particles = geometry.scene().size();
+
+    std::array<MatrixBuffer, branch_count> features;
+    for (size_t b = 0; b < branch_count; ++b) {
+        const auto& branch = table.branches[b];
+        if (!branch || (b == topology_branch && !geometry.has_topology())) continue;
+        const ConstMatrix weight = model_.matrix(branch->mix.weight);
+        scaled_mix_[b] = model_.weights[branch->mix.weight];
+        for (size_t i = 0; i < scaled_mix_[b].size(); ++i) scaled_mix_[b][i] *= model_.weights[branch->scale][i / weight.cols];
+        features[b] = MatrixBuffer(tile, weight.rows);
+    }
+
+    levels_.emplace_back(particles, spec.width);
+    if (spec.super_tokens) {
+        // The decoder starts from the particle tokens, so an encoder that attends before it merges works on a copy.
+        if (spec.early_merges == 0) levels_.emplace_back(particles, spec.width);
+        for (size_t i = 0; i < spec.early_merges + spec.encoder_layers; ++i) {
+            const size_t count = levels_.back().count;
+            const bool merges = count > spec.merge_floor;
+            levels_.back().target.resize(merges ? count : 0);
+            levels_.back().share.resize(merges ? count : 0);
+            levels_.emplace_back(merges ? merged_count(count) : count, spec.width);
+        }
+    }
+
+    const bool all_are_keys = spec.decoder_self_attention || spec.early_merges == 0 || !spec.super_tokens;
+    const size_t keys = all_are_keys ? particles : levels_[spec.early_merges].count;
+    keys_ = values_ = MatrixBuffer(keys, spec.width);
+    blocks_.reserve(particles / block_queries + 1);
+    const size_t widest = std::max({spec.width, spec.encoder_hidden, spec.decoder_hidden, spec.head_width});
+    const MatrixBuffer rows(tile, widest);
+    const Attention attention(spec.attention_window == 0 ? keys : std::min(keys, spec.attention_window), spec.width);
+    for (size_t i = 0; i < thread_count(); ++i) {
+        workers_.push_back({FeatureBuilder(geometry), attention, features, rows, MatrixBuffer(tile, 2 * widest), rows, rows});
+    }
+}
+
+void NativeNetwork::apply(const LinearLayer& layer, ConstMatrix x, Matrix y) const {
+    linear(x, model_.matrix(layer.weight), layer.bias ? model_.weights[*layer.bias].data() : nullptr, y);
+}
+
+void NativeNetwork::add(const LinearLayer& layer, ConstMatrix x, Matrix y) const {
+    matmul(x, model_.matrix(layer.weight), y, Into::accumulate);
+}
+
+Matrix NativeNetwork::normed(Level& level, Range rows, Worker& worker) const {
+    const Matrix result = worker.normed.view(rows.count, model_.spec.width);
+    rms_norm(level.tokens().row_range(rows.begin, rows.count), result);
+    return result;
+}
+
+Matrix NativeNetwork::turns(const AttentionLayer& layer, Level& level, Range rows, Worker& worker) const {
+    const size_t pairs = model_.spec.width / layer.heads / 2;
+    const Matrix result = worker.turns.view(rows.count, 2 * pairs);
+    matmul(level.positions().row_range(rows.begin, rows.count), {layer.frequencies.data(), 3, pairs}, result.col_range(0, pairs));
+    angles_to_turns(result);
+    return result;
+}
+
+void NativeNetwork::feed_forward(const FeedForwardLayer& layer, Matrix tokens, Worker& worker) const {
+    const size_t hidden = model_.matrix(layer.out.weight).rows;
+    const Matrix input = worker.normed.view(tokens.rows, tokens.cols);
+    const Matrix wide = worker.wide.view(tokens.rows, 2 * hidden), gated = worker.narrow.view(tokens.rows, hidden);
+    rms_norm(tokens, input);
+    apply(layer.in, input, wide);
+    gate(wide, gated);
+    add(layer.out, gated, tokens);
+}
+
+void NativeNetwork::feed_forward(const FeedForwardLayer& layer, Level& level) {
+    parallel_tiles(level.count, tile, [&](size_t begin, size_t count, size_t worker) {
+        feed_forward(layer, level.tokens().row_range(begin, count), workers_[worker]);
+    });
+}
+
+void NativeNetwork::attend(const AttentionLayer& layer, Level& queries, Level& keys) {
+    const ModelSpec& spec = model_.spec;
+    const Matrix key = keys_.view(keys.count, spec.width), value = values_.view(keys.count, spec.width);
+    parallel_tiles(keys.count, tile, [&](size_t begin, size_t count, size_t worker) {
+        const Matrix input = normed(keys, {begin, count}, workers_[worker]);
+        const Matrix turn = turns(layer, keys, {begin, count}, workers_[worker]);
+        const Matrix k = key.row_range(begin, count), v = value.row_range(begin, count);
+        apply(layer.key, input, k);
+        apply(layer.value, input, v);
+        rotate(k, turn, 1, k);
+        if (spec.rotate_values) rotate(v, turn, 1, v);
+    });
+    blocks_.clear();
+    append_blocks({0, queries.count}, {0, keys.count}, spec.attention_window, blocks_);
+    parallel_for(blocks_.size(), [&](size_t index, size_t worker_index) {
+        Worker& worker = workers_[worker_index];
+        const auto [rows, seen] = blocks_[index];
+        const Matrix query = worker.wide.view(rows.count, spec.width), result = worker.narrow.view(rows.count, spec.width);
+        const Matrix turn = turns(layer, queries, rows, worker);
+        apply(layer.query, normed(queries, rows, worker), query);
+        rotate(query, turn, 1, query);
+        worker.attention.forward({query, key.row_range(seen.begin, seen.count), value.row_range(seen.begin, seen.count),
+                                  &keys.log_multiplicity[seen.begin], layer.heads},
+                                 result);
+        if (spec.rotate_values) rotate(result, turn, -1, result);
+        add(layer.out, result, queries.tokens().row_range(rows.begin, rows.count));
+    });
+}
+
+void NativeNetwork::merge(size_t level) {
+    Level &from = levels_[level], &to = levels_[level + 1];
+    if (from.target.empty()) {
+        to.features = from.features;
+        to.position = from.position;
+        to.multiplicity = from.multiplicity;
+    } else {
+        match_tokens(from.tokens(), model_.spec.merge_window, from.target);
+        merge_multiplicity(from.target, from.multiplicity, from.share, to.multiplicity);
+        merge_rows(from.tokens(), from.target, from.share, to.tokens());
+        merge_rows(from.positions(), from.target, from.share, to.positions());
+    }
+    std::ranges::transform(to.multiplicity, to.log_multiplicity.begin(), [](float count) { return std::log(count); });
+}
+
+void NativeNetwork::tokenize(const StepGeometry& step) {
+    Level& level = levels_.front();
+    parallel_tiles(level.count, tile, [&](size_t begin, size_t count, size_t worker_index) {
+        Worker& worker = workers_[worker_index];
+        FeatureRows rows;
+        for (size_t b = 0; b < branch_count; ++b) {
+            const auto& branch = model_.table.branches[b];
+            if (branch && !scaled_mix_[b].empty()) rows[b] = worker.features[b].view(count, model_.matrix(branch->mix.weight).rows);
+        }
+        const auto used = worker.builder.fill(step, begin, rows);
+        const Matrix tokens = level.tokens().row_range(begin, count);
+        std::fill_n(tokens.data, count * tokens.cols, 0.0F);
+        for (size_t b = 0; b < branch_count; ++b) {
+            const auto& branch = model_.table.branches[b];
+            if (!branch || !used[b]) continue;
+            const ConstMatrix weight(scaled_mix_[b].data(), rows[b].cols, scaled_mix_[b].size() / rows[b].cols);
+            const float* bias = branch->mix.bias ? model_.weights[*branch->mix.bias].data() : nullptr;
+            linear(rows[b], weight, bias, tokens.col_range(branch->column, weight.cols), Into::accumulate);
+        }
+        for (const FeedForwardLayer& layer : model_.table.token_layers) feed_forward(layer, tokens, worker);
+        for (size_t row = begin; row < begin + count; ++row) {
+            const Vec3 position = step.token_position(step.particle(row));
+            for (size_t axis = 0; axis < 3; ++axis) level.positions()[row][axis] = position[axis];
+        }
+    });
+}
+
+void NativeNetwork::encode() {
+    if (!model_.spec.super_tokens) return;
+    size_t level = 0;
+    do {
+        merge(level++);
+    } while (level < model_.spec.early_merges);
+    for (const EncoderLayer& layer : model_.table.encoder) {
+        attend(layer.attention, levels_[level], levels_[level]);
+        merge(level++);
+        feed_forward(layer.feed_forward, levels_[level]);
+    }
+}
+
+void NativeNetwork::decode() {
+    Level& particles = levels_.front();
+    for (const DecoderLayer& layer : model_.table.decoder) {
+        if (layer.cross_attention) attend(*layer.cross_attention, particles, levels_.back());
+        if (layer.self_attention) attend(*layer.self_attention, particles, particles);
+        feed_forward(layer.feed_forward, particles);
+    }
+}
+
+void NativeNetwork::run_head() {
+    const ModelSpec& spec = model_.spec;
+    Level& particles = levels_.front();
+    parallel_tiles(particles.count, tile, [&](size_t begin, size_t count, size_t worker_index) {
+        Worker& worker = workers_[worker_index];
+        Matrix hidden = normed(particles, {begin, count}, worker);
+        for (const LinearLayer& layer : model_.table.head_hidden) {
+            const Matrix wide = worker.wide.view(count, model_.matrix(layer.weight).cols);
+            apply(layer, hidden, wide);
+            hidden = worker.narrow.view(count, spec.head_width);
+            spec.head_gated ? gate(wide, hidden) : silu(wide, hidden);
+        }
+        apply(model_.table.head_out, hidden, {&output_[begin * output_width], count, output_width});
+    });
+}
+
+std::vector<std::vector<uint32_t>> NativeNetwork::matches() const {
+    std::vector<std::vector<uint32_t>> all;
+    for (size_t level = model_.spec.early_merges > 0 ? 0 : 1; level + 1 < levels_.size(); ++level) {
+        all.push_back(levels_[level].target);
+    }
+    return all;
+}
+
+}  // namespace mote

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/attention.hpp"
+#include "model/features.hpp"
+
+namespace mote {
+
+/// The network on the SIMD kernels, sized for one scene. All of its memory is taken in the constructor.
+/// Each stage is parallel over tiles of tokens, and no result depends on the number of threads.
+class NativeNetwork {
+public:
+    explicit NativeNetwork(const SceneGeometry& geometry);
+
+    void tokenize(const StepGeometry& step);
+    void encode();
+    void decode();
+    void run_head();
+
+    ConstMatrix tokens() const { return levels_.front().tokens(); }
+    ConstMatrix super_tokens() const { return levels_.back().tokens(); }
+    ConstMatrix output() const { return {output_.data(), levels_.front().count, output_width}; }
+
+    /// For each merge so far, where each token went. Empty where there were too few to merge.
+    std::vector<std::vector<uint32_t>> matches() const;
+
+private:
+    /// The tokens after some number of merges.
+    struct Level {
+        Level(size_t count, size_t width);
+        Matrix tokens() { return {features.data(), count, features.size() / count}; }
+        ConstMatrix tokens() const { return {features.data(), count, features.size() / count}; }
+        Matrix positions() { return {position.data(), count, 3}; }
+
+        size_t count;
+        std::vector<float> features, position, multiplicity, log_multiplicity;
+        std::vector<uint32_t> target;  ///< into the next level
+        std::vector<float> share;
+    };
+
+    /// One thread's memory for one tile.
+    struct Worker {
+        FeatureBuilder builder;
+        Attention attention;
+        std::array<MatrixBuffer, branch_count> features;
+        MatrixBuffer normed, wide, narrow, turns;
+    };
+
+    void apply(const LinearLayer& layer, ConstMatrix x, Matrix y) const;
+    void add(const LinearLayer& layer, ConstMatrix x, Matrix y) const;
+    void feed_forward(const FeedForwardLayer& layer, Matrix tokens, Worker& worker) const;
+    void feed_forward(const FeedForwardLayer& layer, Level& level);
+    void attend(const AttentionLayer& layer, Level& queries, Level& keys);
+    void merge(size_t level);
+    Matrix normed(Level& level, Range rows, Worker& worker) const;
+    Matrix turns(const AttentionLayer& layer, Level& level, Range rows, Worker& worker) const;
+
+    const Model& model_;
+    std::array<std::vector<float>, branch_count> scaled_mix_;  ///< the branches' weights with their input scales folded in
+    std::vector<Level> levels_;
+    std::vector<Worker> workers_;
+    std::vector<AttentionBlock> blocks_;
+    MatrixBuffer keys_, values_;
+    std::vector<float> output_;
+};
+
+}  // namespace mote

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "learn/episode.hpp"
+#include "learn/optimizer.hpp"
+
+namespace mote {
+
+/// How far a run has come.
+struct Progress {
+    size_t updates = 0, skipped = 0;  ///< an update is skipped when its gradient is not finite
+    double fraction = 0;              ///< of the budget
+    double seconds = 0, cpu_seconds = 0;
+    size_t best_update = 0;
+    double validation_seconds = 0;  ///< that the last one took
+    double last_error = -1, best_error = -1;
+    size_t best_diverged = 0;
+    double loss_sum = 0;  ///< since the last row of the log
+    size_t loss_count = 0;
+    std::string log;
+};
+
+/// All that a run needs to go on as if it had never stopped. Random streams are keyed by the update, so none is stored.
+struct Checkpoint {
+    explicit Checkpoint(Model start) : model(std::move(start)), optimizer(model.table) {}
+
+    Model model;
+    Optimizer optimizer;
+    std::vector<std::vector<float>> best_weights;  ///< empty before the first validation
+    std::vector<Episode> episodes;
+    Progress progress;
+    Recipe recipe;
+    std::string data_hash;
+};
+
+inline constexpr const char* checkpoint_format = "mote-checkpoint";
+
+void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+Checkpoint load_checkpoint(const std::filesystem::path& path);
+
+}  // namespace mote

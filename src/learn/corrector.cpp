@@ -1,0 +1,112 @@
+#include "learn/corrector.hpp"
+
+#include <ATen/ops/cat.h>
+
+namespace mote {
+namespace {
+
+Tensor rows_of(const Tensor& x, Range range) { return x.narrow(0, extent(range.begin), extent(range.count)); }
+
+/// Zero, with the gradient of x. The predictor and the projection are affine in the state, so adding this, times
+/// their Jacobian, to the value that the native code computed gives both the same bits and the exact gradient.
+Tensor variation(const Tensor& x) { return x - x.detach(); }
+
+bool differentiated(const TensorState& state) { return state.position.requires_grad() || state.velocity.requires_grad(); }
+
+}  // namespace
+
+TensorStep::TensorStep(const Network& network, std::span<const SceneStep> scenes, const TensorState& state) {
+    const TensorState predicted = predict(scenes, state);
+    const NetworkInput input = gather_input(network, predicted);
+    const Tokens tokens = network.tokenize(input.features, input.position, ranges_);
+    const Tensor output = network.run_head(network.decode(tokens, network.encode(tokens)));
+
+    std::vector<int64_t> row_of(ranges_.back().end());
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        for (size_t row = 0; row < steps_[s].size(); ++row) {
+            row_of[ranges_[s].begin + steps_[s].particle(row)] = extent(ranges_[s].begin + row);
+        }
+    }
+    const Model& model = network.model();
+    const std::array<float, 3> axes{1, 1, model.domain.dimension == 3 ? 1.0F : 0.0F};
+    const Tensor scale = (free_ * to_tensor(axes) * model.scales.residual).unsqueeze(1);
+    const auto parts = (output.view({-1, 2, 3}).bmm(input.frames).index_select(0, to_tensor(row_of)) * scale).unbind(1);
+    const double dt = steps_.front().geometry().scene().dt;
+    corrected_ = {predicted.position + (parts[0] * (dt * model.scales.lag)).add(parts[1], dt * model.scales.drift),
+                  predicted.velocity + parts[0]};
+}
+
+TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorState& state) {
+    State all;
+    std::vector<float> free;
+    steps_.reserve(scenes.size());
+    for (const SceneStep& scene : scenes) {
+        const Range range = ranges_.emplace_back(Range{all.size(), scene.geometry->scene().size()});
+        const State current{to_vectors(rows_of(state.position, range)), to_vectors(rows_of(state.velocity, range))};
+        StepGeometry& step = steps_.emplace_back(*scene.geometry);
+        step.update(current, *scene.forcing, scene.view);
+        std::ranges::copy(step.predicted().position, std::back_inserter(all.position));
+        std::ranges::copy(step.predicted().velocity, std::back_inserter(all.velocity));
+        for (size_t i = 0; i < range.count; ++i) free.push_back(scene.geometry->scene().is_prescribed(i) ? 0 : 1);
+    }
+    free_ = to_tensor(free).unsqueeze(1);
+    TensorState predicted{to_tensor(all.position), to_tensor(all.velocity)};
+    if (!differentiated(state)) return predicted;
+    const Tensor dx = free_ * variation(state.position), dv = free_ * variation(state.velocity);
+    return {predicted.position + dx + scenes.front().geometry->scene().dt * dv, predicted.velocity + dv};
+}
+
+NetworkInput TensorStep::gather_input(const Network& network, const TensorState& predicted) const {
+    if (&network.operations() == &fused_operations() && !differentiated(predicted)) return native_input(steps_);
+
+    std::vector<NetworkInput> parts;
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        const TensorState own{rows_of(predicted.position, ranges_[s]), rows_of(predicted.velocity, ranges_[s])};
+        parts.push_back(tensor_input(steps_[s], own, network.operations()));
+    }
+    if (parts.size() == 1) return parts.front();
+
+    // A branch that only some scenes have is zero for the others.
+    const auto joined = [&](const auto& member) {
+        const auto present = std::ranges::find_if(parts, [&](const NetworkInput& part) { return member(part).defined(); });
+        if (present == parts.end()) return Tensor();
+        const Tensor example = member(*present);
+        std::vector<Tensor> pieces;
+        for (const NetworkInput& part : parts) {
+            pieces.push_back(member(part).defined() ? member(part) : example.new_zeros({part.frames.size(0), example.size(1)}));
+        }
+        return at::cat(pieces);
+    };
+    NetworkInput input{{},
+                       joined([](const NetworkInput& part) { return part.position; }),
+                       joined([](const NetworkInput& part) { return part.frames; })};
+    for (size_t b = 0; b < branch_count; ++b) input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
+    return input;
+}
+
+TensorState TensorStep::projected(size_t& count) const {
+    State state{to_vectors(corrected_.position), to_vectors(corrected_.velocity)};
+    std::vector<Vec3> pushed(state.size()), stopped(state.size());  // the normals along which each was changed
+    std::vector<uint32_t> found;
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        const SceneGeometry& geometry = steps_[s].geometry();
+        const Walls& walls = steps_[s].walls();
+        for (size_t i = ranges_[s].begin; i < ranges_[s].end(); ++i) {
+            if (geometry.scene().is_prescribed(i - ranges_[s].begin)) continue;
+            const Vec3 before = state.velocity[i];
+            const auto sample = walls.project(state.position[i], state.velocity[i], geometry.model().scales.clearance, found);
+            if (!sample) continue;
+            ++count;
+            pushed[i] = walls.boundary().normal[*sample];
+            if (state.velocity[i] != before) stopped[i] = pushed[i];
+        }
+    }
+    const auto follow = [](const std::vector<Vec3>& value, const Tensor& source, const std::vector<Vec3>& normals) {
+        if (!source.requires_grad()) return to_tensor(value);
+        const Tensor change = variation(source), normal = to_tensor(normals);
+        return to_tensor(value) + change - row_dot(change, normal) * normal;
+    };
+    return {follow(state.position, corrected_.position, pushed), follow(state.velocity, corrected_.velocity, stopped)};
+}
+
+}  // namespace mote

@@ -1,0 +1,95 @@
+#include "learn/objective.hpp"
+
+#include <ATen/Parallel.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include "learn/corrector.hpp"
+
+namespace mote {
+namespace {
+
+void append(const State& part, State& all) {
+    all.position.insert(all.position.end(), part.position.begin(), part.position.end());
+    all.velocity.insert(all.velocity.end(), part.velocity.begin(), part.velocity.end());
+}
+
+TensorState to_tensors(const State& state) { return {to_tensor(state.position), to_tensor(state.velocity)}; }
+
+Tensor step_loss(const TensorStep& step, const TensorState& truth, const Model& model, const Recipe& recipe) {
+    const auto size = [&](const Tensor& error, double unit) {
+        return (row_dot(error, error) * (1 / (unit * unit)) + recipe.smoothing * recipe.smoothing).sqrt();
+    };
+    const Tensor velocity = size(step.corrected().velocity - truth.velocity, model.scales.residual);
+    const Tensor position = size(step.corrected().position - truth.position, model.scales.residual * model.domain.dt);
+    return (velocity.add(position, recipe.position_weight) * (step.free() / step.free().sum().clamp_min(1))).sum();
+}
+
+void store_gradient(const Tensor& loss, const std::vector<Tensor>& parameters, Gradient& gradient) {
+    std::vector<Tensor> trained;
+    std::ranges::copy_if(parameters, std::back_inserter(trained), &Tensor::requires_grad);
+    const auto results = torch::autograd::grad({loss}, trained, {}, false, false, /*allow_unused=*/true);
+    gradient.resize(parameters.size());
+    auto result = results.begin();
+    for (size_t i = 0; i < parameters.size(); ++i) {
+        const Tensor found = parameters[i].requires_grad() ? *result++ : Tensor();
+        gradient[i].clear();
+        if (!found.defined()) continue;
+        const Tensor packed = found.contiguous();
+        gradient[i].assign(packed.data_ptr<float>(), packed.data_ptr<float>() + packed.numel());
+    }
+}
+
+}  // namespace
+
+Objective::Objective(const Model& model, const Recipe& recipe)
+    : recipe_(recipe), network_(std::make_unique<Network>(model, fused_operations(), true)) {
+    at::set_num_threads(1);  // the threads go to the lanes, which makes the result independent of their number
+}
+
+Objective::~Objective() = default;
+
+double Objective::evaluate(std::span<Episode* const> episodes, Random& random, Gradient& gradient) const {
+    at::internal::lazy_init_num_threads();
+    const Model& model = network_->model();
+    size_t steps = recipe_.through_window ? SIZE_MAX : 1;
+    std::vector<Forcing> forcings(episodes.size());
+    std::vector<SceneStep> scenes;
+    State start;
+    for (Episode* episode : episodes) {
+        const SceneGeometry& geometry = episode->source->geometry;
+        steps = std::min(steps, episode->remaining);
+        scenes.push_back({&geometry, &forcings[scenes.size()], training_view(geometry.scene(), recipe_, random)});
+        add_noise(model, geometry.scene(), recipe_, random, episode->state);
+        append(episode->state, start);
+    }
+
+    TensorState state = to_tensors(start);
+    Tensor total;
+    for (size_t k = 0; k < steps; ++k) {
+        State truth, frame;
+        for (size_t e = 0; e < episodes.size(); ++e) {
+            episodes[e]->source->trajectory.read_forcing(episodes[e]->frame, forcings[e]);
+            episodes[e]->source->trajectory.read(++episodes[e]->frame, frame);
+            append(frame, truth);
+        }
+        const TensorStep step(*network_, scenes, state);
+        const Tensor loss = step_loss(step, to_tensors(truth), model, recipe_) / static_cast<double>(steps);
+        total = k == 0 ? loss : total + loss;
+        const at::AutoGradMode more_steps_follow(k + 1 < steps);
+        size_t projections = 0;
+        state = step.projected(projections);
+    }
+    store_gradient(total, network_->parameters(), gradient);
+
+    const auto loss = total.item<double>();
+    int64_t first = 0;
+    for (Episode* episode : episodes) {
+        const int64_t count = extent(episode->state.size());
+        episode->state = {to_vectors(state.position.narrow(0, first, count)), to_vectors(state.velocity.narrow(0, first, count))};
+        episode->remaining = std::isfinite(loss) ? episode->remaining - steps : 0;
+        first += count;
+    }
+    return loss;
+}
+
+}  // namespace mote

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "learn/episode.hpp"
+#include "learn/optimizer.hpp"
+
+namespace mote {
+
+class Network;
+
+/// The training loss and its gradient. The loss of a step is the mean over free particles of
+///     |v - v*| / r + position_weight |x - x*| / (r dt),
+/// with r the typical residual and |e| = sqrt(e² + smoothing²). It is taken before projection, so that the network
+/// itself learns to respect walls.
+class Objective {
+public:
+    Objective(const Model& model, const Recipe& recipe);
+    ~Objective();
+
+    /// Advances the episodes, by one step for pushforward and to their end otherwise, and returns the mean loss.
+    /// Several threads may call it at once, each with its own episodes and gradient.
+    double evaluate(std::span<Episode* const> episodes, Random& random, Gradient& gradient) const;
+
+private:
+    const Recipe& recipe_;
+    std::unique_ptr<Network> network_;
+};
+
+}  // namespace mote

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "learn/network.hpp"
+#include "model/geometry.hpp"
+
+namespace mote {
+
+/// [N,3] each.
+struct TensorState {
+    Tensor position, velocity;
+};
+
+/// What the network is given for one or more scenes, by rows.
+struct NetworkInput {
+    FeatureTensors features;
+    Tensor position;  ///< for the rotary encoding
+    Tensor frames;    ///< [N,3,3]
+};
+
+/// From the native feature builder: fast, but constant as far as gradients go.
+NetworkInput native_input(std::span<const StepGeometry> steps);
+
+/// The same in tensor operations, differentiable with respect to the predicted state, which is given by particles.
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Operations& operations);
+
+}  // namespace mote

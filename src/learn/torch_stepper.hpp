@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/rollout.hpp"
+#include "model/model.hpp"
+
+namespace mote {
+
+/// The learned step in plain tensor operations: the reference for the native engine.
+std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, bool project);
+
+}  // namespace mote

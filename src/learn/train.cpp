@@ -1,0 +1,253 @@
+#include "learn/train.hpp"
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/interrupt.hpp"
+#include "core/parallel.hpp"
+#include "core/stopwatch.hpp"
+#include "learn/calibration.hpp"
+#include "learn/objective.hpp"
+#include "learn/validation.hpp"
+#include "model/model_file.hpp"
+
+namespace mote {
+namespace {
+
+using nlohmann::json;
+
+constexpr double default_minutes = 5, checkpoint_seconds = 60;
+constexpr size_t log_rows = 200, most_skipped_in_a_row = 50;
+
+/// A short warm-up, then flat, then linear decay over the last 70%.
+double rate_factor(const Progress& progress) {
+    const double warm_up = std::max(static_cast<double>(progress.updates + 1) / 100, progress.fraction / 0.05);
+    return std::min({1.0, warm_up, (1 - progress.fraction) / 0.7});
+}
+
+/// Grows from one step to the full window over the first half.
+size_t window_at(const Recipe& recipe, const Progress& progress) {
+    return std::min(recipe.window, 1 + static_cast<size_t>(2 * progress.fraction * static_cast<double>(recipe.window)));
+}
+
+/// The job's settings laid over `recipe`, with what they leave open taken from it.
+Recipe apply_job(const TrainJob& job, const Recipe& base) {
+    Recipe recipe = job.config ? read_recipe(Settings::load(*job.config)) : base;
+    const auto set_budget = [&](double minutes, size_t steps) {
+        recipe.minutes = minutes;
+        recipe.steps = steps;
+    };
+    if (job.minutes || job.steps) set_budget(job.minutes.value_or(0), job.steps.value_or(0));
+    if (recipe.minutes == 0 && recipe.steps == 0) set_budget(base.minutes, base.steps);
+    recipe.seed = job.seed.value_or(recipe.seed == 0 ? base.seed : recipe.seed);
+    if (recipe.lanes == 0) recipe.lanes = base.lanes;
+    if (recipe.scenes == 0) recipe.scenes = base.scenes;
+    return recipe;
+}
+
+Recipe default_recipe(const TrainingData& data) {
+    size_t particles = 0;
+    for (const TrainingData::Item& item : data.train()) particles += item.entry.particles;
+    Recipe recipe;
+    recipe.minutes = default_minutes;
+    recipe.lanes = std::clamp<size_t>(thread_count(), 2, 16);
+    recipe.scenes = std::clamp<size_t>(256 * data.train().size() / particles, 1, 32);
+    return recipe;
+}
+
+void require_same_run(const TrainJob& job, const Checkpoint& run, const TrainingData& data, const std::string& hash) {
+    const std::string path = TrainFiles(job.output).checkpoint.string();
+    const char* hint = "repeat the first command with --resume, or start again with --force and without --resume";
+    if (run.data_hash != hash) {
+        throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash), hint);
+    }
+    const Recipe &stored = run.recipe, asked = apply_job(job, stored);
+    const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
+    for (const auto& [key, value] : before.items()) {
+        if (now.at(key) == value) continue;
+        throw Error(Fault::usage, fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
+    }
+    if (asked.spec != stored.spec) throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
+    const auto fits = [&](const Episode& e) {
+        if (e.remaining == 0) return true;
+        if (e.trajectory >= data.train().size()) return false;
+        const TrajectoryEntry& entry = data.train()[e.trajectory].entry;
+        return e.state.size() == entry.particles && e.frame + e.remaining < entry.frames;
+    };
+    if (!std::ranges::all_of(run.episodes, fits)) throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
+}
+
+class Trainer {
+public:
+    Trainer(const TrainJob& job, const TrainingData& data, Checkpoint& run, const Stopwatch& clock)
+        : job_(job),
+          files_(job.output),
+          recipe_(run.recipe),
+          run_(run),
+          progress_(run.progress),
+          clock_(clock),
+          earlier_(run.progress),
+          cache_(run.model, data),
+          pool_(cache_, recipe_, run.episodes),
+          objective_(run.model, recipe_),
+          validation_(data, recipe_),
+          gradients_(recipe_.lanes) {}
+
+    TrainResult run() {
+        double saved_at = clock_.seconds();
+        const double setup = earlier_.updates == 0 ? earlier_.seconds + saved_at : 0;
+        while (progress_.fraction < 1 && interrupt_signal() == 0) {
+            const double before = progress_.fraction, loss = update();
+            advance_budget(setup);
+            const auto crossed = [&](size_t parts) {
+                return std::floor(progress_.fraction * static_cast<double>(parts)) > std::floor(before * static_cast<double>(parts));
+            };
+            const auto score = crossed(recipe_.validations) ? std::optional(validate()) : std::nullopt;
+            if (score || crossed(log_rows)) log_row(score);
+            if (progress_.fraction < 1 && clock_.seconds() - saved_at > checkpoint_seconds) {
+                save();
+                saved_at = clock_.seconds();
+            } else if (score) {
+                write_file(files_.log, progress_.log);
+            }
+            job_.on_update(progress_, loss);
+        }
+        const bool finished = progress_.fraction >= 1;
+        finished ? finish() : save();
+        return {finished, progress_, run_.model.table.trained_size(), baseline_error_};
+    }
+
+private:
+    double update() {
+        Random random{recipe_.seed, progress_.updates};
+        const std::vector<Episode*> batch = pool_.draw(window_at(recipe_, progress_), random);
+        std::vector<double> losses(recipe_.lanes);
+        parallel_for(recipe_.lanes, [&](size_t lane, size_t) {
+            Random own{recipe_.seed, progress_.updates, lane};
+            losses[lane] = objective_.evaluate(std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes), own, gradients_[lane]);
+        });
+        const double loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
+        rate_ = recipe_.learning_rate * rate_factor(progress_);
+        ++progress_.updates;
+        if (std::isfinite(loss) && run_.optimizer.step(run_.model, gradients_, {rate_, recipe_.weight_decay, recipe_.clip})) {
+            progress_.loss_sum += loss;
+            ++progress_.loss_count;
+            skipped_in_a_row_ = 0;
+        } else {
+            ++progress_.skipped;
+            if (++skipped_in_a_row_ == most_skipped_in_a_row) {
+                throw Error(Fault::diverged, fmt::format("training diverged at update {}: the loss is no longer finite", progress_.updates),
+                            "lower learning_rate in the settings file");
+            }
+        }
+        return loss;
+    }
+
+    void read_clocks() {
+        progress_.seconds = earlier_.seconds + clock_.seconds();
+        progress_.cpu_seconds = earlier_.cpu_seconds + static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+    }
+
+    /// A budget in minutes covers reading the data and the last validation too, unless they leave under a quarter of it.
+    void advance_budget(double setup) {
+        read_clocks();
+        if (recipe_.steps > 0) {
+            progress_.fraction = static_cast<double>(progress_.updates) / static_cast<double>(recipe_.steps);
+            return;
+        }
+        const double budget = 60 * recipe_.minutes, reserve = 1.5 * progress_.validation_seconds + std::min(2.0, 0.02 * budget);
+        const double fraction = (progress_.seconds - setup) / std::max(budget - setup - reserve, budget / 4);
+        progress_.fraction = std::clamp(fraction, progress_.fraction, 1.0);
+    }
+
+    Score validate() {
+        const Stopwatch watch;
+        const Score score = validation_.score([&](const Scene& scene) { return job_.make_stepper(run_.model, scene); });
+        progress_.validation_seconds = watch.seconds();
+        progress_.last_error = score.error;
+        if (progress_.best_error < 0 ||
+            std::pair(score.diverged, score.error) <= std::pair(progress_.best_diverged, progress_.best_error)) {
+            progress_.best_error = score.error;
+            progress_.best_diverged = score.diverged;
+            progress_.best_update = progress_.updates;
+            run_.best_weights = run_.model.weights;
+        }
+        return score;
+    }
+
+    void log_row(const std::optional<Score>& score) {
+        if (progress_.log.empty()) progress_.log = "update,seconds,learning_rate,window,loss,valid_error,valid_diverged\n";
+        const auto count = static_cast<double>(std::exchange(progress_.loss_count, 0));
+        progress_.log += fmt::format("{},{:.2f},{:.4g},{},{:.6g},{}\n", progress_.updates, progress_.seconds, rate_,
+                                     window_at(recipe_, progress_), std::exchange(progress_.loss_sum, 0) / count,
+                                     score ? fmt::format("{:.6g},{}", score->error, score->diverged) : ",");
+    }
+
+    void save() {
+        read_clocks();
+        save_checkpoint(files_.checkpoint, run_);
+        if (!progress_.log.empty()) write_file(files_.log, progress_.log);
+    }
+
+    void finish() {
+        baseline_error_ = validation_.baseline().error;
+        read_clocks();
+        run_.model.weights = run_.best_weights;
+        run_.model.training = json{{"command", job_.command},
+                                   {"data_hash", run_.data_hash},
+                                   {"seed", recipe_.seed},
+                                   {"updates", progress_.updates},
+                                   {"best_update", progress_.best_update},
+                                   {"seconds", progress_.seconds},
+                                   {"cpu_seconds", progress_.cpu_seconds},
+                                   {"threads", thread_count()},
+                                   {"valid_error", progress_.best_error},
+                                   {"recipe", json::parse(describe(recipe_))}}
+                                  .dump(-1, ' ', false, json::error_handler_t::replace);
+        save_model(files_.model, run_.model);
+        std::filesystem::remove(files_.checkpoint);
+    }
+
+    const TrainJob& job_;
+    TrainFiles files_;
+    const Recipe& recipe_;
+    Checkpoint& run_;
+    Progress& progress_;
+    const Stopwatch& clock_;
+    Progress earlier_;  ///< where this process took over
+    TrajectoryCache cache_;
+    EpisodePool pool_;
+    Objective objective_;
+    Validation validation_;
+    std::vector<Gradient> gradients_;
+    double rate_ = 0, baseline_error_ = 0;
+    size_t skipped_in_a_row_ = 0;
+};
+
+}  // namespace
+
+TrainResult train(const TrainJob& job) {
+    const Stopwatch clock;
+    const TrainingData data(job.data);
+    const Recipe recipe = apply_job(job, default_recipe(data));
+    const std::string hash = hash_files(job.data);
+    std::set<std::string> notes(data.notes().begin(), data.notes().end());
+
+    Checkpoint run = job.resume ? load_checkpoint(TrainFiles(job.output).checkpoint)
+                                : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
+    if (job.resume) {
+        require_same_run(job, run, data, hash);
+    } else {
+        run.recipe = recipe;
+        run.data_hash = hash;
+    }
+    std::ranges::for_each(notes, job.on_note);
+    return Trainer(job, data, run, clock).run();
+}
+
+}  // namespace mote

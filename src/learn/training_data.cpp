@@ -1,0 +1,53 @@
+#include "learn/training_data.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+
+namespace mote {
+
+TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : datasets_(paths.begin(), paths.end()) {
+    for (const Dataset& dataset : datasets_) {
+        for (const TrajectoryEntry& entry : dataset.entries()) {
+            if (entry.split == "test") continue;
+            if (entry.frames < entry.start + 2) {
+                notes_.push_back(fmt::format("{}: {} is too short to hold a step and is left out", dataset.path().string(), entry.name));
+                continue;
+            }
+            (entry.split == "train" ? train_ : valid_).push_back({&dataset, entry});
+        }
+    }
+    if (train_.empty()) {
+        throw Error(Fault::input,
+                    paths.front().string() + ": expected a trajectory with a step to learn from in the split 'train', found none",
+                    "'mote info' lists the splits; a step takes 2 frames, or 3 without velocities");
+    }
+    if (!valid_.empty()) return;
+    if (train_.size() == 1) {
+        valid_ = train_;
+        notes_.emplace_back("there is one trajectory, so the validation error is that of the training data");
+        return;
+    }
+    std::vector<Item> all = std::exchange(train_, {});
+    for (size_t i = 0; i < all.size(); ++i) (default_split(i, all.size()) == "test" ? valid_ : train_).push_back(all[i]);
+    notes_.push_back(fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
+}
+
+std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {
+    constexpr size_t budget = 400'000'000;
+    {
+        const std::scoped_lock lock(mutex_);
+        if (kept_[index]) return kept_[index];
+    }
+    auto prepared = std::make_shared<const PreparedTrajectory>(model_, data_.train()[index]);
+    const Scene& scene = prepared->trajectory.scene();
+    const size_t bytes = 4096 + 56 * (scene.size() + scene.boundary.size() + scene.topology.edges.size());
+    const std::scoped_lock lock(mutex_);
+    if (bytes_ + bytes <= budget) {
+        kept_[index] = prepared;
+        bytes_ += bytes;
+    }
+    return prepared;
+}
+
+}  // namespace mote

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "model/geometry.hpp"
+#include "store/dataset.hpp"
+
+namespace mote {
+
+/// The training and validation trajectories of one or more datasets. Test trajectories are never opened.
+class TrainingData {
+public:
+    /// Takes the validation set from the training split if the files have none.
+    explicit TrainingData(const std::vector<std::filesystem::path>& paths);
+
+    struct Item {
+        const Dataset* dataset;
+        TrajectoryEntry entry;
+
+        StoredTrajectory open() const { return dataset->open(entry); }
+    };
+
+    const std::vector<Item>& train() const { return train_; }
+    const std::vector<Item>& valid() const { return valid_; }
+    const std::vector<std::string>& notes() const { return notes_; }
+
+private:
+    std::vector<Dataset> datasets_;
+    std::vector<Item> train_, valid_;
+    std::vector<std::string> notes_;
+};
+
+/// A training trajectory, ready for a model. Its frames stay on disk.
+struct PreparedTrajectory {
+    PreparedTrajectory(const Model& model, const TrainingData::Item& item)
+        : trajectory(item.open()), geometry(model, trajectory.scene()) {}
+
+    StoredTrajectory trajectory;
+    SceneGeometry geometry;
+};
+
+/// Keeps prepared trajectories up to a fixed amount of memory, and prepares the rest each time. Thread-safe.
+class TrajectoryCache {
+public:
+    TrajectoryCache(const Model& model, const TrainingData& data)
+        : model_(model), data_(data), kept_(data.train().size()) {}
+
+    size_t size() const { return kept_.size(); }
+    std::shared_ptr<const PreparedTrajectory> get(size_t index);
+
+private:
+    const Model& model_;
+    const TrainingData& data_;
+    std::mutex mutex_;
+    std::vector<std::shared_ptr<const PreparedTrajectory>> kept_;
+    size_t bytes_ = 0;
+};
+
+}  // namespace mote

@@ -1,0 +1,47 @@
+#include "learn/validation.hpp"
+
+#include "analysis/baseline.hpp"
+#include "analysis/comparison.hpp"
+#include "core/interrupt.hpp"
+#include "core/parallel.hpp"
+
+namespace mote {
+
+Validation::Validation(const TrainingData& data, const Recipe& recipe) {
+    // Counted in particle-steps rather than timed, so that the choice is the same on every machine.
+    constexpr double work_per_minute = 1.2e6, least_particles = 64;
+    const auto size_of = [&](const TrainingData::Item& item) {
+        return std::max(static_cast<double>(item.entry.particles), least_particles);
+    };
+    const auto scene_steps = static_cast<double>(recipe.steps * recipe.lanes * recipe.scenes);
+    const double budget = recipe.steps > 0 ? 0.2 * scene_steps * size_of(data.valid().front()) : work_per_minute * recipe.minutes;
+    double left = budget / static_cast<double>(recipe.validations);
+    size_t count = 0;
+    for (const TrainingData::Item& item : data.valid()) {
+        left -= size_of(item) * static_cast<double>(item.entry.frames);
+        if (left < 0 && count >= 4) break;
+        ++count;
+    }
+    items_ = std::span(data.valid()).first(count);
+}
+
+Score Validation::score(const StepperFactory& make_stepper) const {
+    const DeferInterrupts whole;
+    std::vector<Score> scores(items_.size());
+    parallel_for(items_.size(), [&](size_t i, size_t) {
+        const StoredTrajectory truth = items_[i].open();
+        RelativeError error(truth.scene());
+        const RolloutResult result = compare(*make_stepper(truth.scene()), truth, {&error});
+        scores[i] = {error.value(), result.diverged() ? 1U : 0U};
+    });
+    Score total;
+    for (const Score& score : scores) {
+        total.error += score.error / static_cast<double>(scores.size());
+        total.diverged += score.diverged;
+    }
+    return total;
+}
+
+Score Validation::baseline() const { return score(make_no_interaction); }
+
+}  // namespace mote

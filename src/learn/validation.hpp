@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/rollout.hpp"
+#include "learn/recipe.hpp"
+#include "learn/training_data.hpp"
+
+namespace mote {
+
+struct Score {
+    double error = 0;  ///< the mean relative error
+    size_t diverged = 0;
+};
+
+/// Whole rollouts of as many validation trajectories as take a few per cent of the budget, and at least four.
+class Validation {
+public:
+    Validation(const TrainingData& data, const Recipe& recipe);
+
+    /// Runs to the end even if a signal arrives, so that a resumed run has seen the same validations.
+    Score score(const StepperFactory& make_stepper) const;
+    Score baseline() const;
+
+private:
+    std::span<const TrainingData::Item> items_;
+};
+
+}  // namespace mote

@@ -1,0 +1,233 @@
+#include "model/features.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+namespace mote {
+namespace {
+
+float sigmoid(float x) { return 1 / (1 + std::exp(std::min(-x, 40.0F))); }
+float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(std::max(x, -40.0F))); }
+
+/// The direction of a velocity, fading to zero below the speed `creep`: the shape of a friction law.
+Vec3 direction(Vec3 velocity, float creep) { return (1 / std::sqrt(squared_norm(velocity) + creep * creep)) * velocity; }
+
+float* put(float* out, float value) {
+    *out = value;
+    return out + 1;
+}
+float* put(float* out, Vec3 value) { return put(put(put(out, value.x), value.y), value.z); }
+
+Vec3 get(const PairBatch::Column* columns, size_t pair) { return {columns[0][pair], columns[1][pair], columns[2][pair]}; }
+
+void set(PairBatch::Column* columns, size_t pair, Vec3 value) {
+    columns[0][pair] = value.x;
+    columns[1][pair] = value.y;
+    columns[2][pair] = value.z;
+}
+
+/// Calls fill(part) for runs of neighbours that fit one batch.
+template <class T, class Fill>
+void in_batches(std::span<const T> neighbours, PairBatch& pairs, const Fill& fill) {
+    for (size_t begin = 0; begin < neighbours.size(); begin += PairBatch::capacity) {
+        pairs.count = std::min(PairBatch::capacity, neighbours.size() - begin);
+        fill(neighbours.subspan(begin, pairs.count));
+    }
+}
+
+}  // namespace
+
+size_t own_feature_count(const ModelSpec& spec, const Domain& domain) {
+    const size_t wall = spec.boundary ? wall_features + domain.boundary_attributes.size() : 0;
+    return motion_features + 2 + domain.attributes.size() + wall;
+}
+
+FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
+    constexpr float pi = std::numbers::pi_v<float>;
+    const Scales& scales = model.scales;
+    const auto side = static_cast<float>(model.spec.lattice), dt = static_cast<float>(model.domain.dt);
+    const float fineness = scene.spacing / scales.radius, reach = scales.boundary_radius;
+    // The window integrates to 64π/315 over the unit ball, π/4 over the disc and 32/35 over the segment.
+    if (scene.dimension == 3) {
+        per_volume = std::pow(side * fineness, 3.0F) / (64 * pi / 315);
+        per_area = side * side * side / (reach * reach * pi / 4);
+    } else {
+        per_volume = std::pow(side * fineness, 2.0F) / (pi / 4);
+        per_area = side * side / (reach * 32 / 35);
+    }
+    per_relative_velocity = 1 / (2 * scales.residual);
+    per_stretch = 1 / (4 * scales.residual * dt);
+    creep = 0.3F * scales.residual;
+    contact_length = scales.velocity * dt;
+}
+
+struct FeatureBuilder::Subject {
+    const StepGeometry& step;
+    uint32_t particle;
+    Vec3 position, velocity;
+    Basis frame;
+};
+
+struct FeatureBuilder::WallSums {
+    float weight = 0, distance = 0;
+    Vec3 normal, velocity;
+    std::span<float> attributes;
+};
+
+FeatureBuilder::FeatureBuilder(const SceneGeometry& geometry)
+    : model_(geometry.model()),
+      units_(model_, geometry.scene()),
+      found_(CellList::buffer_size(std::max(geometry.scene().size(), geometry.scene().boundary.size()))) {}
+
+void FeatureBuilder::flush(float* bins) {
+    ball_to_cube(pairs_);
+    bin_pairs(pairs_, model_.spec.lattice, bins);
+}
+
+/// Channels: 1, relative velocity, its direction, and a second, narrower window for crowding.
+bool FeatureBuilder::bin_spatial(const Subject& subject, float* bins) {
+    const State& state = subject.step.predicted();
+    const Basis frame = subject.frame;
+    const FeatureUnits units = units_;
+    const float per_radius = 1 / model_.scales.radius;
+    const auto neighbours = subject.step.cells().find(subject.position, found_);
+    in_batches(neighbours, pairs_, [&](std::span<const uint32_t> part) {
+        for (size_t k = 0; k < part.size(); ++k) {
+            set(pairs_.offset.data(), k, state.position[part[k]] - subject.position);
+            set(&pairs_.channel[1], k, state.velocity[part[k]] - subject.velocity);
+            pairs_.weight[k] = part[k] == subject.particle ? 0 : units.per_volume;
+        }
+        for (size_t k = 0; k < (part.size() + 3) / 4 * 4; ++k) {  // apart from the gather, so that it vectorises
+            const Vec3 offset = per_radius * frame.to_local(get(pairs_.offset.data(), k));
+            const Vec3 velocity = frame.to_local(get(&pairs_.channel[1], k));
+            const float inside = std::max(1 - 4 * squared_norm(offset), 0.0F);
+            set(pairs_.offset.data(), k, offset);
+            pairs_.channel[0][k] = 1;
+            set(&pairs_.channel[1], k, units.per_relative_velocity * velocity);
+            set(&pairs_.channel[4], k, direction(velocity, units.creep));
+            pairs_.channel[7][k] = 8 * inside * inside * inside;
+        }
+        flush(bins);
+    });
+    return neighbours.size() > 1;
+}
+
+/// Channels: 1, normal, relative velocity, and the distance from the sample's plane.
+bool FeatureBuilder::bin_boundary(const Subject& subject, float* bins, WallSums& sums) {
+    static_assert(wall_sharpness == 12);
+    const Boundary& boundary = subject.step.walls().boundary();
+    const ConstMatrix constants = subject.step.geometry().wall_constants();
+    const float per_radius = 1 / model_.scales.boundary_radius;
+    const auto samples = subject.step.walls().find(subject.position, found_);
+    in_batches(samples, pairs_, [&](std::span<const uint32_t> part) {
+        for (size_t k = 0; k < part.size(); ++k) {
+            const Vec3 offset = per_radius * subject.frame.to_local(boundary.position[part[k]] - subject.position);
+            const Vec3 normal = subject.frame.to_local(boundary.normal[part[k]]);
+            const Vec3 velocity = subject.frame.to_local(boundary.velocity_of(part[k]) - subject.velocity);
+            const float weight = units_.per_area * boundary.area[part[k]], distance = -dot(offset, normal);
+            set(pairs_.offset.data(), k, offset);
+            pairs_.weight[k] = weight;
+            pairs_.channel[0][k] = 1;
+            set(&pairs_.channel[1], k, normal);
+            set(&pairs_.channel[4], k, units_.per_relative_velocity * velocity);
+            pairs_.channel[7][k] = 4 * distance;
+
+            const float inside = 1 - squared_norm(offset), cubed = inside * inside * inside;
+            const float sharp = inside > 0.01F ? weight * cubed * cubed * cubed * cubed : 0;
+            sums.weight += sharp;
+            sums.distance += sharp * distance;
+            sums.normal += sharp * normal;
+            sums.velocity += sharp * velocity;
+            for (size_t a = 0; a < constants.cols; ++a) sums.attributes[a] += sharp * constants[part[k]][a];
+        }
+        flush(bins);
+    });
+    return !samples.empty();
+}
+
+/// Looked up at the rest offset. Channels: 1, the offset's change from rest, relative velocity, change of length.
+bool FeatureBuilder::bin_topology(const Subject& subject, float* bins) {
+    const State& state = subject.step.predicted();
+    const auto neighbours = subject.step.geometry().rest_neighbours(subject.particle);
+    in_batches(neighbours, pairs_, [&](std::span<const RestNeighbour> part) {
+        for (size_t k = 0; k < part.size(); ++k) {
+            const Vec3 rest = subject.step.rest_offset(subject.particle, part[k]);
+            const Vec3 offset = subject.frame.to_local(state.position[part[k].particle] - subject.position);
+            const Vec3 velocity = subject.frame.to_local(state.velocity[part[k].particle] - subject.velocity);
+            set(pairs_.offset.data(), k, rest / model_.scales.rest_radius);
+            pairs_.weight[k] = 4;
+            pairs_.channel[0][k] = 1;
+            set(&pairs_.channel[1], k, units_.per_stretch * (offset - rest));
+            set(&pairs_.channel[4], k, units_.per_relative_velocity * velocity);
+            pairs_.channel[7][k] = units_.per_stretch * (norm(offset) - part[k].length);
+        }
+        flush(bins);
+    });
+    return !neighbours.empty();
+}
+
+/// The lattice is too coarse to tell touching from nearly touching; these features of the nearest wall do.
+void FeatureBuilder::describe_wall(const WallSums& sums, float* out) const {
+    const float per_weight = 1 / (sums.weight + wall_epsilon), cover = sums.weight * per_weight;
+    const Vec3 normal = per_weight * sums.normal, velocity = per_weight * sums.velocity;
+    const float distance = per_weight * sums.distance * model_.scales.boundary_radius;
+    const float gap = (distance - model_.scales.clearance) / units_.contact_length;
+    const float touch = cover * sigmoid(2 - 6 * gap), near = cover * sigmoid(2 - 1.5F * gap);
+    const float depth = cover * softplus(-6 * gap) / 2;
+    const float approach = dot(velocity, normal), impact = touch * approach * units_.per_relative_velocity;
+    out = put(put(out, cover), normal);
+    out = put(put(put(out, near), touch), touch * normal);
+    out = put(put(out, depth), depth * normal);
+    out = put(put(out, impact), impact * normal);
+    put(out, touch * direction(velocity - approach * normal, units_.creep));
+    for (float& attribute : sums.attributes) attribute *= per_weight;
+}
+
+std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, size_t first, const FeatureRows& rows) {
+    const ConstMatrix constants = step.geometry().constants();
+    std::array<bool, branch_count> used{false, false, false, true};
+    for (size_t row = 0; row < rows[own_branch].rows; ++row) {
+        for (const Matrix& branch : rows) {
+            if (branch.data != nullptr) std::fill_n(branch[row], branch.cols, 0.0F);
+        }
+        const uint32_t i = step.particle(first + row);
+        const Subject subject{step, i, step.predicted().position[i], step.predicted().velocity[i], step.frame(i)};
+        const Vec3 velocity = subject.frame.to_local(subject.velocity);
+        float* own = put(rows[own_branch][row], velocity / model_.scales.velocity);
+        own = put(own, direction(velocity, units_.creep));
+        own = put(own, subject.frame.to_local(step.acceleration(i)) / model_.scales.acceleration);
+        own = std::copy_n(constants[i], constants.cols, own);
+
+        if (rows[spatial_branch].data != nullptr && bin_spatial(subject, rows[spatial_branch][row])) {
+            used[spatial_branch] = true;
+        }
+        if (rows[topology_branch].data != nullptr && bin_topology(subject, rows[topology_branch][row])) {
+            used[topology_branch] = true;
+        }
+        if (rows[boundary_branch].data == nullptr) continue;
+        WallSums sums;
+        sums.attributes = {own + wall_features, model_.domain.boundary_attributes.size()};
+        if (bin_boundary(subject, rows[boundary_branch][row], sums)) {
+            used[boundary_branch] = true;
+            describe_wall(sums, own);
+        }
+    }
+    return used;
+}
+
+void apply_correction(const StepGeometry& step, size_t particle, const float* output, State& state) {
+    const Scene& scene = step.geometry().scene();
+    const Scales& scales = step.geometry().model().scales;
+    const Basis frame = step.frame(particle);
+    Vec3 dv, dx;
+    if (!scene.is_prescribed(particle)) {
+        dv = scales.residual * frame.to_world({output[0], output[1], output[2]});
+        const Vec3 drift = (scales.drift * scales.residual) * frame.to_world({output[3], output[4], output[5]});
+        dx = static_cast<float>(scene.dt) * (scales.lag * dv + drift);
+    }
+    if (scene.dimension == 2) dv.z = dx.z = 0;
+    state.position[particle] = step.predicted().position[particle] + dx;
+    state.velocity[particle] = step.predicted().velocity[particle] + dv;
+}
+
+}  // namespace mote

@@ -1,0 +1,104 @@
+#include "model/fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+
+namespace mote {
+namespace {
+
+/// A finite sample never quite reaches the ends of the range that it was drawn from, hence the margin.
+bool outside(Interval range, double value, double relative_margin = 1e-3) {
+    const double margin = 0.05 * (range.high - range.low) + relative_margin * std::abs(range.high);
+    return value < range.low - margin || value > range.high + margin;
+}
+
+std::string outside_text(const std::string& what, Interval range) {
+    return fmt::format("{} lies outside the training range, {:.4g} to {:.4g}", what, range.low, range.high);
+}
+
+void warn_of_attributes(const std::vector<AttributeRange>& trained, const std::vector<Attribute>& given,
+                        const char* kind, std::vector<std::string>& warnings) {
+    for (const Attribute& attribute : given) {
+        const auto known = std::ranges::find(trained, attribute.name, &AttributeRange::name);
+        const std::string what = fmt::format("{} '{}'", kind, attribute.name);
+        if (known == trained.end()) {
+            warnings.push_back(what + " was not in the training data and has no effect");
+        } else if (std::ranges::any_of(attribute.values, [&](float value) { return outside(known->range, value); })) {
+            warnings.push_back(outside_text(what, known->range));
+        }
+    }
+}
+
+}  // namespace
+
+void require_fit(const Domain& domain, const Trajectory& trajectory, const std::string& owner) {
+    const Scene& scene = trajectory.scene();
+    const auto refuse = [&](const std::string& expected, const std::string& found, const std::string& hint) {
+        throw Error(Fault::input, fmt::format("{}: expected {}, as in {}, found {}", trajectory.label(), expected, owner, found),
+                    hint);
+    };
+    if (scene.periodic) {
+        throw Error(Fault::input, trajectory.label() + ": expected an open or walled scene, found a periodic box",
+                    "models do not see across periodic sides; use data without them");
+    }
+    if (scene.units != domain.units) {
+        refuse(fmt::format("units '{}'", domain.units), fmt::format("'{}'", scene.units), "convert the data");
+    }
+    if (scene.dimension != domain.dimension) {
+        refuse(fmt::format("{}D data", domain.dimension), fmt::format("{}D", scene.dimension), "train a model for each");
+    }
+    if (std::abs(scene.dt - domain.dt) > 1e-4 * domain.dt) {
+        refuse(fmt::format("a step (frame_dt) of {:.6g}", domain.dt), fmt::format("{:.6g}", scene.dt),
+               "a model takes steps of one length; resample the data, or train a model for this step");
+    }
+    const auto require_attributes = [&](const auto& needed, const std::vector<Attribute>& given, const char* kind) {
+        for (const AttributeRange& attribute : needed) {
+            const Attribute* found = find_attribute(given, attribute.name);
+            const std::string expected = fmt::format("the {} '{}'", kind, attribute.name);
+            if (found == nullptr) {
+                refuse(expected, "none", fmt::format("add it; it ran from {:.4g} to {:.4g}", attribute.range.low, attribute.range.high));
+            }
+            // "degree" and "deg" or "degrees" are one unit; "degree" and "rad" are not.
+            if (found != nullptr && !found->unit.starts_with(attribute.unit) && !attribute.unit.starts_with(found->unit)) {
+                refuse(fmt::format("{} in '{}'", expected, attribute.unit), fmt::format("'{}'", found->unit),
+                       "convert its values and its unit");
+            }
+        }
+    };
+    require_attributes(domain.attributes, scene.attributes, "attribute");
+    if (!scene.boundary.empty()) require_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute");
+    if (scene.topology.empty() && domain.saw_topology && !domain.saw_no_topology) {
+        refuse("a topology", "none", "add topology/edges, or import with --rigid or --topology");
+    }
+}
+
+std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& trajectory) {
+    const Scene& scene = trajectory.scene();
+    std::vector<std::string> warnings;
+    const auto warn_if = [&](bool condition, const std::string& text) {
+        if (condition) warnings.push_back(text);
+    };
+    warn_of_attributes(domain.attributes, scene.attributes, "attribute", warnings);
+    warn_of_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute", warnings);
+    warn_if(outside(domain.spacing, scene.spacing, 0.15), outside_text("the spacing", domain.spacing));
+    warn_if(outside(domain.gravity, norm(scene.gravity), 0.01), outside_text("gravity", domain.gravity));
+
+    State state;
+    Forcing forcing;
+    trajectory.read(trajectory.start(), state);
+    trajectory.read_forcing(trajectory.start(), forcing);
+    warn_if(std::ranges::any_of(state.velocity, [&](Vec3 v) { return norm(v) > 1.1 * domain.speed.high; }),
+            outside_text("the initial speed", domain.speed));
+    warn_if(!forcing.force.empty() && !domain.saw_force, "the training data had no force besides gravity");
+    warn_if(!scene.boundary.empty() && !domain.saw_boundary, "the training data had no boundary, so only projection acts there");
+    warn_if(!scene.prescribed.empty() && !domain.saw_prescribed, "the training data had no prescribed particles");
+    warn_if(!scene.topology.empty() && !domain.saw_topology, "the training data had no topology, so it has no effect");
+    warn_if(trajectory.start() > 0 && !domain.saw_derived_velocity,
+            "velocities are backward differences here, but were stored in the training data");
+    return warnings;
+}
+
+}  // namespace mote

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/trajectory.hpp"
+#include "model/model.hpp"
+
+namespace mote {
+
+/// Throws if the trajectory has another step, other units or another dimension than the domain, or lacks an attribute
+/// or the topology that it needs. `owner` says whose domain it is.
+void require_fit(const Domain& domain, const Trajectory& trajectory, const std::string& owner);
+
+/// The ways in which a trajectory lies outside what the model was trained on. Many trajectories with the same cause
+/// give the same text.
+std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& trajectory);
+
+}  // namespace mote

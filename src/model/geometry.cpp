@@ -1,0 +1,141 @@
+#include "model/geometry.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace mote {
+namespace {
+
+/// Writes the model's attributes, normalised, into the last columns of `table`.
+void fill_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given, Matrix table) {
+    for (size_t k = 0; k < ranges.size(); ++k) {
+        const Attribute* attribute = find_attribute(given, ranges[k].name);
+        for (size_t i = 0; attribute != nullptr && i < table.rows; ++i) {
+            table[i][table.cols - ranges.size() + k] = ranges[k].normalize(attribute->values[i]);
+        }
+    }
+}
+
+/// The nearest neighbour, and the one that best combines being near and at right angles to it. A later neighbour must
+/// win by a margin, so that rounding cannot choose among equal ones.
+std::optional<std::array<const RestNeighbour*, 2>> choose_anchors(std::span<const RestNeighbour> neighbours) {
+    constexpr float margin = 1.01F, least_sine = 0.2F;
+    const RestNeighbour *first = nullptr, *second = nullptr;
+    for (const RestNeighbour& neighbour : neighbours) {
+        if (first == nullptr || margin * neighbour.length < first->length) first = &neighbour;
+    }
+    float best = 0;
+    for (const RestNeighbour& neighbour : neighbours) {
+        const float sine = norm(cross(first->offset, neighbour.offset)) / (first->length * neighbour.length);
+        if (sine < least_sine || sine / neighbour.length <= margin * best) continue;
+        best = sine / neighbour.length;
+        second = &neighbour;
+    }
+    if (second == nullptr) return std::nullopt;
+    return std::array{first, second};
+}
+
+}  // namespace
+
+Basis canonical_view(const Scene& scene) {
+    if (norm(scene.gravity) == 0) return {};
+    const Vec3 up = -normalized(scene.gravity);
+    const Vec3 side = scene.dimension == 3 ? perpendicular(up) : Vec3{up.y, -up.x, 0};
+    return {{side, up, cross(side, up)}};
+}
+
+Basis random_view(const Scene& scene, Random& random) {
+    Basis view = canonical_view(scene);
+    const bool weightless = norm(scene.gravity) == 0;
+    if (scene.dimension == 2) {
+        if (weightless) view = view.turned(view.axis[2], random.angle());
+    } else if (weightless) {
+        const Vec3 first = random.normal_vector();
+        view = basis_from(first, random.normal_vector());
+    } else {
+        view = view.turned(view.axis[1], random.angle());
+    }
+    return view;
+}
+
+Basis basis_from(Vec3 first, Vec3 second) {
+    const Vec3 x = normalized(first), z = normalized(cross(x, normalized(second)));
+    return {{x, cross(z, x), z}};
+}
+
+SceneGeometry::SceneGeometry(const Model& model, const Scene& scene) : model_(model), scene_(scene) {
+    walls_.build(scene.boundary, model.scales.boundary_radius, scene.dimension);
+    if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
+
+    constants_.resize(constants().rows * constants().cols);
+    const Matrix table(constants_.data(), constants().rows, constants().cols);
+    const double mean_mass = std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
+    for (size_t i = 0; i < scene.size(); ++i) {
+        table[i][0] = scene.is_prescribed(i) ? 1 : 0;
+        table[i][1] = static_cast<float>(std::log(scene.mass[i] / mean_mass));
+    }
+    fill_attributes(model.domain.attributes, scene.attributes, table);
+    wall_constants_.resize(wall_constants().rows * wall_constants().cols);
+    fill_attributes(model.domain.boundary_attributes, scene.boundary.attributes,
+                    {wall_constants_.data(), wall_constants().rows, wall_constants().cols});
+}
+
+void SceneGeometry::link_topology() {
+    const Topology& topology = scene_.topology;
+    std::vector<Edge> links;
+    for (const Edge edge : topology.edges) links.insert(links.end(), {edge, {edge[1], edge[0]}});
+    std::ranges::sort(links);
+    links.erase(std::ranges::unique(links).begin(), links.end());
+
+    rest_start_.assign(scene_.size() + 1, 0);
+    for (const auto [from, to] : links) {
+        const Vec3 offset = topology.rest[to] - topology.rest[from];
+        rest_.push_back({to, offset, norm(offset)});
+        ++rest_start_[from + 1];
+    }
+    std::partial_sum(rest_start_.begin(), rest_start_.end(), rest_start_.begin());
+
+    for (uint32_t i = 0; model_.spec.local_frames && i < scene_.size(); ++i) {
+        anchors_.push_back({i, i});
+        const auto chosen = choose_anchors(rest_neighbours(i));
+        if (!chosen) continue;
+        const auto [first, second] = *chosen;
+        anchors_.back() = {first->particle, second->particle};
+        const Basis frame = basis_from(first->offset, second->offset);
+        for (size_t k = rest_start_[i]; k < rest_start_[i + 1]; ++k) rest_[k].offset = frame.to_local(rest_[k].offset);
+    }
+}
+
+void StepGeometry::update(const State& state, const Forcing& forcing, const Basis& view) {
+    const Scene& scene = geometry_->scene();
+    const Model& model = geometry_->model();
+    forcing_ = &forcing;
+    view_ = view;
+    predicted_ = state;
+    predict(scene, forcing, predicted_);
+    center_ = bounds_of(predicted_.position).center();
+    curve_.sort(predicted_.position, scene.spacing);
+    if (model.spec.spatial) cells_.build(predicted_.position, model.scales.radius);
+    walls_moved_ = !forcing.boundary.empty();
+    if (walls_moved_) moved_walls_.build(forcing.boundary, model.scales.boundary_radius, scene.dimension);
+}
+
+Basis StepGeometry::frame(size_t particle) const {
+    if (!geometry_->has_local_frame(particle)) return view_;
+    const auto [first, second] = geometry_->anchors(particle);
+    const std::vector<Vec3>& x = predicted_.position;
+    Basis local = basis_from(x[first] - x[particle], x[second] - x[particle]);
+    if (view_.mirrors()) local.axis[2] = -local.axis[2];
+    return local;
+}
+
+Vec3 StepGeometry::rest_offset(size_t particle, const RestNeighbour& neighbour) const {
+    if (!geometry_->has_local_frame(particle)) return view_.to_local(neighbour.offset);
+    return {neighbour.offset.x, neighbour.offset.y, view_.mirrors() ? -neighbour.offset.z : neighbour.offset.z};
+}
+
+Vec3 StepGeometry::token_position(size_t particle) const {
+    return view_.to_local(predicted_.position[particle] - center_) / geometry_->model().scales.radius;
+}
+
+}  // namespace mote

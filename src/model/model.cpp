@@ -1,0 +1,31 @@
+#include "model/model.hpp"
+
+#include "core/random.hpp"
+#include "model/features.hpp"
+
+namespace mote {
+
+float AttributeRange::normalize(float value) const {
+    if (range.high - range.low <= 1e-6 * std::abs(range.high)) return 0;
+    const bool logarithmic = range.low > 0 && range.high >= 8 * range.low;
+    const auto scaled = [&](double x) { return logarithmic ? std::log(std::max(x, 1e-3 * range.low)) : x; };
+    return static_cast<float>(2 * (scaled(value) - scaled(range.low)) / (scaled(range.high) - scaled(range.low)) - 1);
+}
+
+Model::Model(const ModelSpec& spec, const Scales& scales, Domain domain)
+    : spec(spec), scales(scales), domain(std::move(domain)), table(spec, own_feature_count(spec, this->domain)) {
+    for (const Parameter& parameter : table.parameters) {
+        weights.emplace_back(parameter.size(), parameter.role == Parameter::Role::fixed ? 1.0F : 0.0F);
+    }
+}
+
+void Model::initialize(uint64_t seed) {
+    for (size_t i = 0; i < weights.size(); ++i) {
+        const float spread = table.parameters[i].spread;
+        if (spread == 0) continue;
+        Random random{seed, 0x1417, i};
+        for (float& weight : weights[i]) weight = spread * std::sqrt(3.0F) * static_cast<float>(random.uniform(-1, 1));
+    }
+}
+
+}  // namespace mote

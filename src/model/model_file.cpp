@@ -1,0 +1,122 @@
+#include "model/model_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "model/features.hpp"
+
+namespace mote {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius, velocity, acceleration, residual, lag,
+                                   drift, clearance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, spacing, gravity,
+                                   speed, saw_boundary, saw_prescribed, saw_force, saw_topology, saw_no_topology,
+                                   saw_true_velocity, saw_derived_velocity)
+
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* remedy = "the file is damaged or was edited; copy or train it again";
+
+std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+[[noreturn]] void refuse(const std::filesystem::path& path, const std::string& problem, const std::string& hint = remedy) {
+    throw Error(Fault::input, fmt::format("{}: {}", path.string(), problem), hint);
+}
+
+std::string metadata(const TensorFile& file, const std::string& key) {
+    const auto found = file.metadata.find(key);
+    return found == file.metadata.end() ? "" : found->second;
+}
+
+bool usable(const Scales& s, const Domain& domain) {
+    const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
+    return std::ranges::all_of(std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
+                               positive) &&
+           positive(domain.dt) && (domain.dimension == 2 || domain.dimension == 3);
+}
+
+}  // namespace
+
+TensorFile pack_model(const Model& model, const std::string& format) {
+    json spec;
+    for (const auto& field : spec_fields()) {
+        std::visit([&](auto member) { spec[field.name] = model.spec.*member; }, field.member);
+    }
+    TensorFile file;
+    file.metadata = {{"format", format},
+                     {"version", std::to_string(model_version)},
+                     {"spec", text_of(spec)},
+                     {"scales", text_of(model.scales)},
+                     {"domain", text_of(model.domain)},
+                     {"training", model.training}};
+    for (size_t i = 0; i < model.weights.size(); ++i) {
+        const Parameter& parameter = model.table.parameters[i];
+        file.tensors[parameter.name] = {{parameter.rows, parameter.cols}, model.weights[i]};
+    }
+    return file;
+}
+
+const std::vector<float>& stored_parameter(const TensorFile& file, const std::string& prefix, const Parameter& parameter,
+                                           const std::filesystem::path& path) {
+    const std::string name = prefix + parameter.name;
+    const std::vector<size_t> shape{parameter.rows, parameter.cols};
+    const auto found = file.tensors.find(name);
+    if (found == file.tensors.end()) refuse(path, fmt::format("expected a tensor {}, found none", name));
+    const TensorFile::Tensor& tensor = found->second;
+    if (tensor.shape != shape) refuse(path, fmt::format("tensor {}: expected shape {}, found {}", name, shape, tensor.shape));
+    const auto bad = std::ranges::find_if_not(tensor.values, [](float value) { return std::isfinite(value); });
+    if (bad != tensor.values.end()) refuse(path, fmt::format("tensor {}: expected finite numbers, found {}", name, *bad));
+    return tensor.values;
+}
+
+Model unpack_model(const TensorFile& file, const std::string& format, const std::filesystem::path& path) {
+    if (const std::string found = metadata(file, "format"); found != format) {
+        refuse(path, fmt::format("expected format '{}', found '{}'", format, found),
+               "'mote train' writes a model when it finishes, and a checkpoint for --resume while it runs");
+    }
+    if (const std::string found = metadata(file, "version"); found != std::to_string(model_version)) {
+        refuse(path, fmt::format("expected version {}, found '{}'", model_version, found), "if a newer mote wrote it, upgrade");
+    }
+    ModelSpec spec;
+    Scales scales;
+    Domain domain;
+    std::string key;
+    const auto parse = [&](const char* name) { return json::parse(metadata(file, key = name)); };
+    try {
+        const json fields = parse("spec");
+        for (const auto& field : spec_fields()) {
+            std::visit([&](auto member) { fields.at(field.name).get_to(spec.*member); }, field.member);
+        }
+        parse("scales").get_to(scales);
+        parse("domain").get_to(domain);
+        parse("training");
+    } catch (const json::exception& error) {
+        refuse(path, fmt::format("metadata '{}' cannot be read: {}", key, error.what()));
+    }
+    if (const std::string problem = spec_problem(spec); !problem.empty()) refuse(path, "metadata 'spec': " + problem);
+    if (!usable(scales, domain)) refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
+
+    // The tensors are checked first, so that a damaged spec cannot ask for more memory than the file holds.
+    for (const Parameter& parameter : ParameterTable(spec, own_feature_count(spec, domain)).parameters) {
+        stored_parameter(file, "", parameter, path);
+    }
+    Model model(spec, scales, std::move(domain));
+    for (size_t i = 0; i < model.weights.size(); ++i) model.weights[i] = file.tensors.at(model.table.parameters[i].name).values;
+    model.training = metadata(file, "training");
+    return model;
+}
+
+Model load_model(const std::filesystem::path& path) { return unpack_model(read_safetensors(path), model_format, path); }
+
+void save_model(const std::filesystem::path& path, const Model& model) {
+    write_safetensors(path, pack_model(model, model_format));
+}
+
+}  // namespace mote

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/spec.hpp"
+
+namespace mote {
+
+/// The tokenizer's inputs: three neighbourhoods and the particle itself.
+enum Branch : uint8_t { spatial_branch, boundary_branch, topology_branch, own_branch };
+inline constexpr size_t branch_count = 4;
+
+/// The head gives a velocity and a position correction.
+inline constexpr size_t output_width = 6;
+
+struct Parameter {
+    enum class Role : uint8_t {
+        matrix,  ///< trained by Muon
+        other,   ///< trained by AdamW
+        fixed,   ///< measured from the data before training
+    };
+
+    std::string name;
+    size_t rows, cols;
+    Role role;
+    float spread;  ///< the standard deviation of its initial values
+
+    size_t size() const { return rows * cols; }
+};
+
+/// y = x weight + bias, as places in the table. Weights are [inputs, outputs].
+struct LinearLayer {
+    size_t weight = 0;
+    std::optional<size_t> bias;
+};
+
+/// token[column...] += (features * scale) weight
+struct BranchLayer {
+    LinearLayer mix;
+    size_t scale = 0, column = 0;
+};
+
+/// x += out(swiglu(in(norm(x))))
+struct FeedForwardLayer {
+    LinearLayer in, out;
+};
+
+/// x += out(attention(query(norm(x)), key(norm(y)), value(norm(y))))
+struct AttentionLayer {
+    LinearLayer query, key, value, out;
+    size_t heads = 1;
+    std::vector<float> frequencies;
+};
+
+struct EncoderLayer {
+    AttentionLayer attention;
+    FeedForwardLayer feed_forward;
+};
+
+struct DecoderLayer {
+    std::optional<AttentionLayer> cross_attention, self_attention;
+    FeedForwardLayer feed_forward;
+};
+
+/// Every tensor of the network and how they are wired. The LibTorch network and the native one are both read off it.
+struct ParameterTable {
+    ParameterTable() = default;
+    ParameterTable(const ModelSpec& spec, size_t own_features);
+
+    size_t trained_size() const;
+
+    std::vector<Parameter> parameters;
+    std::array<std::optional<BranchLayer>, branch_count> branches;
+    std::vector<FeedForwardLayer> token_layers;
+    std::vector<EncoderLayer> encoder;
+    std::vector<DecoderLayer> decoder;
+    std::vector<LinearLayer> head_hidden;
+    LinearLayer head_out;
+};
+
+}  // namespace mote

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace mote {
+
+/// The part of the safetensors format that mote uses: named float32 tensors, and text metadata.
+struct TensorFile {
+    struct Tensor {
+        std::vector<size_t> shape;
+        std::vector<float> values;
+    };
+
+    std::map<std::string, std::string> metadata;
+    std::map<std::string, Tensor> tensors;
+};
+
+bool looks_like_safetensors(const std::filesystem::path& path);
+TensorFile read_safetensors(const std::filesystem::path& path);
+void write_safetensors(const std::filesystem::path& path, const TensorFile& file);
+
+}  // namespace mote

@@ -1,0 +1,18 @@
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+
+#include "learn/torch_stepper.hpp"
+#include "learn/train.hpp"
+#include "verb.hpp"
+
+int main(int argc, char** argv) {
+#ifdef M_TRIM_THRESHOLD
+    // Every step frees its tensors and asks for them again. Left alone, glibc returns their pages to the system.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    mallopt(M_TOP_PAD, 64 << 20);
+#endif
+    const mote::TorchBackend backend{mote::train, mote::make_torch_stepper};
+    return mote::run_command_line(argc, argv, &backend);
+}

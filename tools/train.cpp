@@ -1,0 +1,99 @@
+#include "learn/train.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "infer/learned_stepper.hpp"
+#include "verb.hpp"
+
+namespace mote {
+namespace {
+
+class Train final : public Verb {
+public:
+    void declare(Command& command) override {
+        command.option("DATA.h5", job_.data, "One or more datasets");
+        command.output(job_.output, force_, "The model to write; its log and checkpoint go beside it");
+        command.option("--config", config_, "A TOML file of training settings; none is needed");
+        command.amount("--minutes", job_.minutes, "The budget in wall-clock time; default: 5");
+        command.count("--steps", job_.steps, "The budget in updates, which makes the result repeatable");
+        command.flag("--resume", job_.resume, "Go on from the checkpoint, if there is one");
+        command.choice("--device", device_, {"cpu"}, "Where to train");
+        command.seed(job_.seed);
+    }
+
+    int run(Context& context) override {
+        Console& console = context.console;
+        const TorchBackend& backend = context.torch();
+        const TrainFiles files(job_.output);
+        if (job_.minutes && job_.steps) throw Error(Fault::usage, "expected one budget, found --minutes and --steps", "give one");
+        if (!config_.empty()) job_.config = config_;
+        claim_files(files, console);
+
+        job_.command = fmt::format("mote {}", fmt::join(std::span(context.arguments).subspan(1), " "));
+        job_.make_stepper = [](const Model& model, const Scene& scene) { return make_learned_stepper(model, scene, true); };
+        job_.on_note = [&](const std::string& note) { console.note(note); };
+        job_.on_update = [&, mean = -1.0](const Progress& progress, double loss) mutable {
+            if (std::isfinite(loss)) mean = mean < 0 ? loss : 0.99 * mean + 0.01 * loss;
+            const std::string error = progress.last_error < 0 ? "" : fmt::format("  valid {:.3f}", progress.last_error);
+            console.progress("train", progress.fraction, fmt::format("update {}  loss {:.3f}{}", progress.updates, mean, error));
+        };
+        return report(backend.train(job_), files, console);
+    }
+
+private:
+    void claim_files(const TrainFiles& files, Console& console) {
+        const bool stopped = std::filesystem::exists(files.checkpoint);
+        if (stopped && !job_.resume && !force_) {
+            throw Error(Fault::usage, files.checkpoint.string() + ": a stopped run is waiting",
+                        "pass --resume to go on with it, or --force to start again");
+        }
+        std::vector<std::filesystem::path> inputs = job_.data;
+        inputs.push_back(config_);
+        claim_output(files.model, force_ || stopped, inputs);
+        claim_output(files.log, true, inputs);
+        const AtomicOutput writable(files.model);  // fails now, rather than after the training
+        if (job_.resume && !stopped) console.note("there is no checkpoint to resume, so training starts from the beginning");
+        job_.resume = job_.resume && stopped;
+    }
+
+    static int report(const TrainResult& result, const TrainFiles& files, Console& console) {
+        const Progress& progress = result.progress;
+        if (progress.skipped > 0) console.warn(fmt::format("{} updates were skipped because they were not finite", progress.skipped));
+        Json object{{"finished", result.finished}, {"updates", progress.updates},   {"seconds", progress.seconds},
+                    {"cpu_seconds", progress.cpu_seconds}, {"parameters", result.parameters}, {"log", files.log.string()}};
+        if (!result.finished) {
+            object["checkpoint"] = files.checkpoint.string();
+            console.result(object, fmt::format("stopped after {} updates and saved {}; repeat the command with --resume",
+                                               progress.updates, files.checkpoint.string()));
+            return exit_code::resumable;
+        }
+        if (progress.best_diverged > 0) console.warn(fmt::format("{} validation rollouts diverged", progress.best_diverged));
+        if (progress.best_error >= result.baseline_error) console.warn("the model is no better than no interaction; train it for longer");
+        object.update({{"output", files.model.string()},
+                       {"valid_error", progress.best_error},
+                       {"valid_diverged", progress.best_diverged},
+                       {"valid_baseline_error", result.baseline_error}});
+        console.result(object, fmt::format("wrote {}: {} parameters, {} updates in {:.0f} s\n"
+                                           "relative error on validation: {:.4f} (no interaction: {:.4f})",
+                                           files.model.string(), result.parameters, progress.updates, progress.seconds,
+                                           progress.best_error, result.baseline_error));
+        return exit_code::done;
+    }
+
+    TrainJob job_;
+    std::filesystem::path config_;
+    std::string device_ = "cpu";
+    bool force_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Verb> train_verb() { return std::make_unique<Train>(); }
+
+}  // namespace mote
