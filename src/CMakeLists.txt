@@ -8,7 +8,7 @@ function(mote_library name)
 endfunction()
 
 mote_library(core
-  SOURCES error.cpp files.cpp interrupt.cpp parallel.cpp rollout.cpp scene.cpp text.cpp
+  SOURCES error.cpp files.cpp interrupt.cpp parallel.cpp rollout.cpp scene.cpp text.cpp topology.cpp
   PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY})
 
 mote_library(config
@@ -44,9 +44,22 @@ mote_library(infer
   PUBLIC mote_model)
 
 mote_library(analysis
-  SOURCES baseline.cpp comparison.cpp
-  PUBLIC mote_kernels
-  PRIVATE nlohmann_json::nlohmann_json)
+  SOURCES baseline.cpp comparison.cpp distances.cpp evaluation.cpp measures.cpp report.cpp
+  PUBLIC mote_kernels nlohmann_json::nlohmann_json)
+# The report's page and scripts are compiled in, so that the tool needs no files beside it.
+foreach(asset page.html charts.js player.js)
+  cmake_path(GET asset STEM name)
+  string(TOUPPER ${name} name)
+  file(READ analysis/report/${asset} REPORT_${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS analysis/report/${asset})
+endforeach()
+configure_file(analysis/report/assets.hpp.in generated/report_assets.hpp @ONLY)
+target_include_directories(mote_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+mote_library(formats
+  SOURCES npz.cpp npz_arrays.cpp npz_import.cpp vtk_export.cpp vtk_series.cpp
+  PUBLIC mote_store
+  PRIVATE mote_kernels ${ZIP_LIBRARY} ${VTK_LIBRARIES})
 
 mote_library(learn
   SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp fused_operations.cpp network.cpp objective.cpp

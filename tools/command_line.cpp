@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "verb.hpp"
 
 namespace mote {
@@ -23,27 +24,35 @@ struct VerbRow {
 
 const std::vector<VerbRow> verbs{
     {"generate", "Simulate scenes drawn from a scene file", "workflows/sand/scene.toml -o sand.h5 --count 100", generate_verb},
-    //@{"import", "Turn an npz file of positions into a dataset", "runs.npz -o runs.h5 --dt 1/148 --gravity 0,0,-9.81 --plane 0,0,1,0", import_verb},
-    //@{"info", "Describe a dataset, model, scene file or npz file", "sand.h5", info_verb},
+    {"import", "Turn an npz file of positions into a dataset", "runs.npz -o runs.h5 --dt 1/148 --gravity 0,0,-9.81 --plane 0,0,1,0", import_verb},
+    {"info", "Describe a dataset, model, scene file or npz file", "sand.h5", info_verb},
     {"train", "Learn a model from datasets", "sand.h5 -o sand.safetensors --minutes 5", train_verb},
-    //@{"rollout", "Run a model from first frames", "sand.safetensors sand.h5 -o predicted.h5", rollout_verb},
-    //@{"evaluate", "Measure a model against the truth and a baseline", "sand.safetensors sand.h5 --report report.html", evaluate_verb},
-    //@{"export", "Write a trajectory for ParaView", "predicted.h5 -o predicted.pvd --truth sand.h5", export_verb},
+    {"rollout", "Run a model from first frames", "sand.safetensors sand.h5 -o predicted.h5", rollout_verb},
+    {"evaluate", "Measure a model against the truth and a baseline", "sand.safetensors sand.h5 --report report.html", evaluate_verb},
+    {"export", "Write a trajectory for ParaView", "predicted.h5 -o predicted.pvd --truth sand.h5", export_verb},
 };
 
 /// Strict, where CLI11 would wrap -1 around and read 010 as octal.
+std::optional<uint64_t> parse_whole(const std::string& text) {
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
 template <class T>
-CLI::Option* add_number(CLI::App& app, const std::string& names, std::optional<T>& value, T low, T high,
-                        const std::string& expected, const std::string& help) {
+void add_number(CLI::App& app, const std::string& names, std::optional<T>& value, T low, T high,
+                const std::string& expected, const std::string& help) {
     const auto parse = [=, &value](const std::string& text) {
-        T number{};
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-        if (error != std::errc() || end != text.data() + text.size() || !(number >= low && number <= high)) {
+        if constexpr (std::is_integral_v<T>) {
+            value = parse_whole(text);
+        } else {
+            value = parse_number(text);
+        }
+        if (!value || *value < low || *value > high) {
             throw CLI::ValidationError(names, fmt::format("expected {}, found '{}'", expected, text));
         }
-        value = number;
     };
-    return app.add_option_function<std::string>(names, parse, help)->type_name(std::is_integral_v<T> ? "N" : "X");
+    app.add_option_function<std::string>(names, parse, help)->type_name(std::is_integral_v<T> ? "N" : "X");
 }
 
 int exit_code_of(Fault fault) {
@@ -108,7 +117,12 @@ int dispatch(int argc, char** argv, Context& context) {
 
 template <class T>
 void Command::option(const std::string& names, T& value, const std::string& help) {
-    app_.add_option(names, value, help)->required(!names.starts_with('-'))->type_name("");
+    CLI::Option* option = app_.add_option(names, value, help);
+    if (names.starts_with('-')) {
+        option->allow_extra_args(false)->type_name(std::is_same_v<T, std::filesystem::path> ? "FILE" : "TEXT");
+    } else {
+        option->required()->type_name("");
+    }
 }
 template void Command::option(const std::string&, std::string&, const std::string&);
 template void Command::option(const std::string&, std::vector<std::string>&, const std::string&);

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "solvers/scene_file.hpp"
 #include "store/dataset.hpp"
+#include "verb.hpp"
 
 namespace mote {
 namespace fs = std::filesystem;
@@ -18,19 +19,32 @@ void claim_output(const fs::path& output, bool force, const std::vector<fs::path
     const auto refuse = [&](const char* problem, const char* hint) {
         throw Error(Fault::usage, fmt::format("{}: {}", output.string(), problem), hint);
     };
+    if (!force && fs::exists(output, absent)) refuse("the output already exists", "pass --force to replace it");
     if (!output.has_filename() || (fs::exists(output, absent) && !fs::is_regular_file(output, absent))) {
         refuse("expected the name of a file to write, found a folder or device", "name a file");
     }
     for (const fs::path& input : inputs) {
         if (fs::equivalent(input, output, absent)) refuse("the output is also an input", "choose another name");
     }
-    if (!force && fs::exists(output, absent)) refuse("the output already exists", "pass --force to replace it");
 }
 
 std::string extension_of(const fs::path& path) {
     std::string extension = path.extension().string();
     std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
     return extension;
+}
+
+bool is_scene_file(const fs::path& path) { return extension_of(path) == ".toml"; }
+
+void declare_selection(Command& command, std::string& split, std::string& name) {
+    command.choice("--split", split, {"train", "valid", "test", "all"}, "Default: test, or all if there is none");
+    command.option("--trajectory", name, "Only the trajectory of this name");
+}
+
+StoredTrajectory open_noting(const Dataset& dataset, const TrajectoryEntry& entry, Console& console) {
+    StoredTrajectory trajectory = dataset.open(entry);
+    for (const std::string& note : trajectory.notes()) console.note(note);
+    return trajectory;
 }
 
 std::string describe_splits(const std::map<std::string, size_t>& counts) {

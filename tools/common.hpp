@@ -9,13 +9,25 @@
 
 namespace mote {
 
+class Command;
+class Dataset;
+class StoredTrajectory;
 struct DrawnScene;
+struct TrajectoryEntry;
 
 /// Refuses an output that exists, unless forced, and one that is also an input.
 void claim_output(const std::filesystem::path& output, bool force, const std::vector<std::filesystem::path>& inputs);
 
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
+
+bool is_scene_file(const std::filesystem::path& path);
+
+/// `--split` and `--trajectory`, for Dataset::select.
+void declare_selection(Command& command, std::string& split, std::string& name);
+
+/// Opens a trajectory and tells the user what had to be derived.
+StoredTrajectory open_noting(const Dataset& dataset, const TrajectoryEntry& entry, Console& console);
 
 /// Such as "10 trajectories (8 train, 1 valid, 1 test)".
 std::string describe_splits(const std::map<std::string, size_t>& counts);

@@ -38,7 +38,7 @@ void Console::progress(const std::string& task, double fraction, const std::stri
     const std::string status = fmt::format("{:3.0f}% {:.0f} s  {}", 100 * fraction, seconds, detail);
     if (isatty(STDERR_FILENO) == 0) {
         const auto tenth = static_cast<int>(10 * fraction);
-        if (std::exchange(last_tenth_, tenth) != tenth) line(task + " " + status);
+        if (seconds >= 1 && std::exchange(last_tenth_, tenth) != tenth) line(task + " " + status);
         return;
     }
     if (seconds - last_drawn_ < 0.1) return;

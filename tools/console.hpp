@@ -19,8 +19,13 @@ public:
     void note(const std::string& text);
     void warn(const std::string& text);
 
+    const std::set<std::string>& warnings() const { return warnings_; }
+
     /// A bar on a terminal; otherwise a plain line at each tenth.
     void progress(const std::string& task, double fraction, const std::string& detail);
+    void progress(const std::string& task, size_t done, size_t count, const std::string& detail) {
+        progress(task, static_cast<double>(done) / static_cast<double>(count), detail);
+    }
 
     /// Prints one of the two forms. The object also gets the key "warnings".
     void result(Json object, const std::string& text);

@@ -69,7 +69,7 @@ public:
                 } else {
                     for (size_t frame = 0; frame < wave[i].frames; ++frame) writer.write(recordings[i][frame], {});
                 }
-                context.console.progress("generate", static_cast<double>(done) / static_cast<double>(indices.size()),
+                context.console.progress("generate", done, indices.size(),
                                          fmt::format("{} of {} trajectories", done, indices.size()));
             }
         }

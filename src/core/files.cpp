@@ -49,16 +49,18 @@ void AtomicOutput::fail(std::string_view cause) const {
                 "check the folder's permissions and free space");
 }
 
-void write_file(const fs::path& path, std::span<const std::string_view> parts) {
-    AtomicOutput output(path);
-    std::ofstream stream(output.temporary(), std::ios::binary);
+void AtomicOutput::write(const std::vector<std::string_view>& parts) const {
+    std::ofstream stream(temporary_, std::ios::binary);
     for (const std::string_view part : parts) stream << part;
     stream.close();
-    if (!stream) output.fail(std::strerror(errno));
-    output.commit();
+    if (!stream) fail(std::strerror(errno));
 }
 
-void write_file(const fs::path& path, std::string_view text) { write_file(path, std::span(&text, 1)); }
+void write_file(const fs::path& path, std::string_view text) {
+    AtomicOutput output(path);
+    output.write({text});
+    output.commit();
+}
 
 std::string read_file(const fs::path& path, size_t limit) {
     require_file(path);

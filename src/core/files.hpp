@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace mote {
 
@@ -18,6 +19,9 @@ public:
 
     const std::filesystem::path& target() const { return target_; }
     const std::filesystem::path& temporary() const { return temporary_; }
+
+    /// Fills the temporary with the parts, one after another.
+    void write(const std::vector<std::string_view>& parts) const;
     void commit();
 
     /// Reports that writing failed, naming the target.
@@ -27,8 +31,7 @@ private:
     std::filesystem::path target_, temporary_;
 };
 
-/// Writes the parts one after another, atomically.
-void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
+/// Atomically.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 /// At most `limit` bytes from the start of a file.

@@ -1,6 +1,10 @@
 #include "core/scene.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "core/error.hpp"
 
 namespace mote {
 
@@ -9,20 +13,14 @@ const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::s
     return found == attributes.end() ? nullptr : &*found;
 }
 
-std::vector<Edge> edges_of_cells(const Topology& topology) {
-    std::vector<Edge> edges;
-    const auto join_corners = [&](const auto& cell) {
-        for (const uint32_t a : cell) {
-            for (const uint32_t b : cell) {
-                if (a < b) edges.push_back({a, b});
-            }
+void normalize_normals(std::vector<Vec3>& normals, const std::string& place) {
+    for (size_t i = 0; i < normals.size(); ++i) {
+        if (norm(normals[i]) == 0) {
+            throw Error(Fault::input, fmt::format("{}: row {}: expected a direction, found zero", place, i),
+                        "normals point from the wall into the free space");
         }
-    };
-    std::ranges::for_each(topology.faces, join_corners);
-    std::ranges::for_each(topology.tets, join_corners);
-    std::ranges::sort(edges);
-    edges.erase(std::ranges::unique(edges).begin(), edges.end());
-    return edges;
+        normals[i] = normalized(normals[i]);
+    }
 }
 
 void predict(const Scene& scene, const Forcing& forcing, State& state) {

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/vec.hpp"
+#include "core/topology.hpp"
 
 namespace mote {
 
@@ -32,21 +31,8 @@ struct Boundary {
     Vec3 velocity_of(size_t sample) const { return velocity.empty() ? Vec3{} : velocity[sample]; }
 };
 
-using Edge = std::array<uint32_t, 2>;
-
-/// The rest shape and what is joined to what. Empty for sand and fluids.
-struct Topology {
-    std::vector<Vec3> rest;
-    std::vector<Edge> edges;
-    std::vector<std::array<uint32_t, 3>> faces;
-    std::vector<std::array<uint32_t, 4>> tets;
-
-    bool empty() const { return edges.empty(); }
-    float rest_length(Edge edge) const { return norm(rest[edge[1]] - rest[edge[0]]); }
-};
-
-/// Every edge of the faces and tetrahedra, once.
-std::vector<Edge> edges_of_cells(const Topology& topology);
+/// Scales normals from a file to unit length, and throws for a zero one. `place` names the array in messages.
+void normalize_normals(std::vector<Vec3>& normals, const std::string& place);
 
 /// What stays the same over a trajectory.
 struct Scene {

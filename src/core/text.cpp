@@ -1,6 +1,9 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
 
 namespace mote {
 namespace {
@@ -19,7 +22,25 @@ std::string sort_key(std::string_view name) {
     return key;
 }
 
+std::optional<double> parse_decimal(std::string_view text) {
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    while (text.ends_with(' ')) text.remove_suffix(1);
+    if (text.starts_with('+')) text.remove_prefix(1);
+    double value = 0;
+    const char* last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data(), last, value);
+    return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<double> parse_number(std::string_view text) {
+    const size_t slash = text.find('/');
+    const auto above = parse_decimal(text.substr(0, slash));
+    const auto below = slash == std::string_view::npos ? 1 : parse_decimal(text.substr(slash + 1));
+    if (!above || !below || !(std::abs(*above / *below) <= std::numeric_limits<float>::max())) return std::nullopt;
+    return *above / *below;
+}
 
 bool natural_less(std::string_view a, std::string_view b) {
     const std::string key_a = sort_key(a), key_b = sort_key(b);

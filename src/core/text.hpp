@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,6 +8,12 @@ namespace mote {
 
 /// Orders names with their digits read as numbers: run2 comes before run10.
 bool natural_less(std::string_view a, std::string_view b);
+
+/// A finite decimal number or a ratio such as 1/148, in any locale. Spaces around it are allowed.
+std::optional<double> parse_number(std::string_view text);
+
+/// Whether a name can be that of an HDF5 group or array.
+inline bool is_plain_name(std::string_view name) { return !name.empty() && name != "." && name.find('/') == name.npos; }
 
 /// Makes text safe as the content or a quoted attribute of an HTML or XML element.
 std::string escape_markup(std::string_view text);

@@ -88,7 +88,9 @@ void write_safetensors(const std::filesystem::path& path, const TensorFile& file
     const uint64_t length = text.size();
     parts[0] = {reinterpret_cast<const char*>(&length), prefix};
     parts[1] = text;
-    write_file(path, parts);
+    AtomicOutput output(path);
+    output.write(parts);
+    output.commit();
 }
 
 }  // namespace mote

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "core/error.hpp"
+
 namespace mote {
 namespace {
 
@@ -35,6 +37,25 @@ double surface_of_box(const Solid& solid) {
 Solid make_plane(Vec3 center, Vec3 normal, float size, int dimension) {
     const Vec3 up = normalized(normal), along = dimension == 3 ? perpendicular(up) : Vec3{up.y, -up.x, 0};
     return {Solid::Kind::plane, dimension, center, Basis{{along, up, cross(along, up)}}, {size / 2, 0, size / 2}};
+}
+
+Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene& scene) {
+    const Vec3 center = visited.center() - ((dot(normal, visited.center()) - offset) / squared_norm(normal)) * normal;
+    const float width = 2 * norm(visited.size()) + 12 * scene.spacing;
+    if (const double samples = std::pow(width / scene.spacing, scene.dimension - 1); samples > most_samples) {
+        throw Error(Fault::input, fmt::format("a plane under all particles would take {:.3g} boundary samples", samples),
+                    "look for stray particles, or give a plane of fixed width in a --boundary file");
+    }
+    return make_plane(center, normal, width, scene.dimension);
+}
+
+Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene) {
+    const Settings file = Settings::load(path);
+    file.allow_only({"boundary_spacing", "obstacle"});
+    if (file.tables("obstacle").empty()) file.fail("obstacle", "expected at least one, found none", "add an [[obstacle]]");
+    Random random{0};
+    const auto pitch = static_cast<float>(file.number("boundary_spacing", positive, scene.spacing));
+    return read_obstacles(file, scene.dimension, pitch, random).samples;
 }
 
 Solid read_solid(const Settings& table, int dimension, const std::vector<std::string>& shapes,

@@ -135,8 +135,10 @@ void DatasetWriter::begin(const TrajectoryHeader& header, const Scene& scene) {
     open.guarded([&] {
         open.end_trajectory();
         if (!open.file) {
+            HighFive::FileAccessProps access;
+            access.add(Unlocked{});
             HighFive::File& file = open.file.emplace(open.output.temporary().string(), HighFive::File::Truncate,
-                                                     untimed<HighFive::FileCreateProps>());
+                                                     untimed<HighFive::FileCreateProps>(), access);
             file.createAttribute("format", std::string(dataset_format));
             file.createAttribute("version", dataset_version);
             file.createAttribute("units", scene.units);

@@ -10,7 +10,9 @@
 namespace mote {
 namespace {
 
-constexpr size_t most_open_arrays = 12;
+// Opening an array costs more than reading a frame of it, so many stay open. Only compressed ones need a chunk cache,
+// and those count for more.
+constexpr size_t most_open_arrays = 2048, weight_of_cache = 128, cache_bytes = 16U << 20U;
 constexpr double most_values = 2e9;  // in one read; a damaged header must not exhaust memory
 
 bool holds_numbers(const HighFive::DataType& type) {
@@ -42,16 +44,18 @@ Hdf5Reader::Hdf5Reader(const std::filesystem::path& path) : path_(path) {
     require_file(path);
     const auto lock = lock_hdf5();
     try {
-        file_.emplace(path.string(), HighFive::File::ReadOnly);
+        HighFive::FileAccessProps access;
+        access.add(Unlocked{});
+        file_.emplace(path.string(), HighFive::File::ReadOnly, access);
     } catch (const HighFive::Exception& error) {
         if (!read_file(path, 4).starts_with("\x89HDF")) {
             throw Error(Fault::input, path.string() + ": expected a mote dataset (HDF5), found other content",
                         "check the order of the arguments; convert an npz file with 'mote import'");
         }
         throw Error(Fault::input,
-                    fmt::format("{}: the HDF5 file is truncated, damaged or open for writing: {}", path.string(),
+                    fmt::format("{}: the HDF5 file is truncated or damaged: {}", path.string(),
                                 error.what()),
-                    "close the program that writes it, or copy or write it again");
+                    "wait for the program that writes it to finish, or copy or write it again");
     }
 }
 
@@ -62,7 +66,7 @@ Hdf5Reader::~Hdf5Reader() {
 }
 
 void Hdf5Reader::fail(const std::string& place, const std::string& problem, const std::string& hint) const {
-    throw Error(Fault::input, fmt::format("{}: {}: {}", path_.string(), place, problem), hint);
+    throw Error(Fault::input, label(place) + ": " + problem, hint);
 }
 
 bool Hdf5Reader::has(const std::string& name) const {
@@ -88,11 +92,18 @@ const HighFive::DataSet& Hdf5Reader::dataset(const std::string& array) const {
     if (file_->getObjectType(array) != HighFive::ObjectType::Dataset) {
         fail(array, "expected an array, found a group", "docs/files.md gives the layout");
     }
-    const HighFive::DataSet opened = file_->getDataSet(array);
+    const bool compressed = H5Pget_nfilters(file_->getDataSet(array).getCreatePropertyList().getId()) > 0;
+    HighFive::DataSetAccessProps access;
+    access.add(HighFive::Caching(compressed ? 4001 : 0, compressed ? cache_bytes : 0));
+    const HighFive::DataSet opened = file_->getDataSet(array, access);
     if (!holds_numbers(opened.getDataType())) {
         fail(array, "expected numbers, found " + opened.getDataType().string(), "store floats or integers");
     }
-    if (open_.size() >= most_open_arrays) open_.clear();
+    if (open_weight_ >= most_open_arrays) {
+        open_.clear();
+        open_weight_ = 0;
+    }
+    open_weight_ += compressed ? weight_of_cache : 1;
     return open_.emplace(array, opened).first->second;
 }
 

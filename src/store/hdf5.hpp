@@ -18,6 +18,11 @@ namespace mote {
 /// The HDF5 library is not thread-safe: every call into it, destructors included, holds this lock.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_hdf5();
 
+/// Many cluster file systems cannot lock. Inputs are only read and outputs have a private name, so nothing needs to.
+struct Unlocked {
+    void apply(hid_t list) const { H5Pset_file_locking(list, false, true); }
+};
+
 using Shape = std::vector<size_t>;
 
 class Hdf5Reader {
@@ -28,6 +33,7 @@ public:
     Hdf5Reader& operator=(const Hdf5Reader&) = delete;
 
     const std::filesystem::path& path() const { return path_; }
+    std::string label(const std::string& place) const { return path_.string() + ": " + place; }
     bool has(const std::string& name) const;
 
     /// The members of a group in natural order; none if it is absent.
@@ -54,7 +60,8 @@ private:
 
     std::filesystem::path path_;
     std::optional<HighFive::File> file_;
-    mutable std::map<std::string, HighFive::DataSet> open_;  ///< a few recent arrays, for their chunk caches
+    mutable std::map<std::string, HighFive::DataSet> open_;
+    mutable size_t open_weight_ = 0;
 };
 
 }  // namespace mote

@@ -81,17 +81,7 @@ std::vector<std::array<uint32_t, Corners>> read_cells(const Hdf5Reader& file, co
         file.fail(array, fmt::format("expected shape [count, {}], found {}", Corners, shape),
                   "store one row of particle indices for each");
     }
-    const std::vector<double> values = file.doubles(array);
-    std::vector<std::array<uint32_t, Corners>> cells(shape[0]);
-    for (size_t i = 0; i < values.size(); ++i) {
-        if (!(values[i] >= 0 && values[i] < static_cast<double>(points)) || values[i] != std::floor(values[i])) {
-            file.fail(array,
-                      fmt::format("row {}: expected indices from 0 to {}, found {}", i / Corners, points - 1, values[i]),
-                      "particles are counted from 0");
-        }
-        cells[i / Corners][i % Corners] = static_cast<uint32_t>(values[i]);
-    }
-    return cells;
+    return cells_from<Corners>(file.doubles(array), points, file.label(array));
 }
 
 /// A frame of a boundary array, which is [M,3] if it stands still.
@@ -173,13 +163,7 @@ void StoredTrajectory::load_particles() {
 std::vector<Vec3> StoredTrajectory::normals(size_t frame) const {
     const std::string array = group_ + "/boundary/normal";
     std::vector<Vec3> directions = read_samples(*file_, array, frame, scene_.dimension);
-    for (size_t i = 0; i < directions.size(); ++i) {
-        if (norm(directions[i]) == 0) {
-            file_->fail(array, fmt::format("row {}: expected a direction, found zero", i),
-                        "normals point from the wall into the free space");
-        }
-        directions[i] = normalized(directions[i]);
-    }
+    normalize_normals(directions, file_->label(array));
     return directions;
 }
 
@@ -226,11 +210,7 @@ void StoredTrajectory::load_topology() {
         topology.rest = read_vectors(file, group_ + "/position", 0, scene_.dimension);
         notes_.emplace_back("no rest shape: using frame 0");
     }
-    for (const Edge edge : topology.edges) {
-        if (topology.rest_length(edge) > 0) continue;
-        file.fail(group, fmt::format("edge {}: expected a rest length above 0, found 0", edge),
-                  "remove the edge, or merge the two particles");
-    }
+    require_rest_lengths(topology, file.label(group));
 }
 
 void StoredTrajectory::read_state(size_t frame, bool prescribed_only, State& state) const {

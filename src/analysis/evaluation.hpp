@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "analysis/measures.hpp"
+
+namespace mote {
+
+/// A model and the no-interaction baseline on one trajectory.
+struct Trial {
+    std::string name;
+    size_t particles;
+    Measures model, baseline;
+    Plausibility truth;
+};
+
+Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model);
+
+/// The means over trials, with the model's at the top level; docs/evaluation.md lists the keys.
+nlohmann::ordered_json summarize(const std::vector<Trial>& trials);
+
+/// The summary for people: a row for each measure, with its name and then model, baseline and truth. Row 0 is the heading.
+std::vector<std::array<std::string, 4>> summary_table(const nlohmann::ordered_json& summary);
+
+}  // namespace mote

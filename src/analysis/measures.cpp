@@ -1,0 +1,102 @@
+#include "analysis/measures.hpp"
+
+#include <algorithm>
+
+#include "analysis/distances.hpp"
+
+namespace mote {
+namespace {
+
+constexpr float wall_reach = 3;  // spacings
+
+class Meter final : public Observer {
+public:
+    explicit Meter(const Trajectory& truth) : truth_(truth), plausibility(truth.scene()) {}
+
+    void observe(const FramePair& pair) override {
+        if (pair.frame < truth_.start()) return;
+        measures.position_mse.push_back(mean_square(pair.predicted.position, pair.truth.position));
+        measures.velocity_mse.push_back(mean_square(pair.predicted.velocity, pair.truth.velocity));
+        plausibility.add(pair.predicted, pair.forcing);
+        if (pair.frame + 1 < truth_.frames()) return;
+        measures.chamfer = chamfer_distance(pair.predicted.position, pair.truth.position);
+        measures.sinkhorn = sinkhorn_divergence(pair.predicted.position, pair.truth.position);
+    }
+
+private:
+    double mean_square(const std::vector<Vec3>& a, const std::vector<Vec3>& b) const {
+        double sum = 0;
+        for (size_t i = 0; i < a.size(); ++i) sum += squared_norm(a[i] - b[i]);
+        return sum / static_cast<double>(a.size()) / truth_.scene().dimension;
+    }
+
+    const Trajectory& truth_;
+
+public:
+    Measures measures;
+    PlausibilityMeter plausibility;
+};
+
+}  // namespace
+
+PlausibilityMeter::PlausibilityMeter(const Scene& scene) : scene_(scene), inside_(scene.size()) {
+    walls_.build(scene.boundary, wall_reach * scene.spacing, scene.dimension);
+}
+
+void PlausibilityMeter::add_contacts(const State& state, const Forcing& forcing) {
+    if (!forcing.boundary.empty()) walls_.build(forcing.boundary, wall_reach * scene_.spacing, scene_.dimension);
+    for (size_t i = 0; i < state.size(); ++i) {
+        const auto gap = scene_.is_prescribed(i) ? std::nullopt : walls_.gap(state.position[i], found_);
+        if (!gap) continue;
+        sums_.penetration = std::max(sums_.penetration, -static_cast<double>(gap->distance));
+        inside_[i] = gap->distance < -scene_.spacing / 2;
+    }
+}
+
+void PlausibilityMeter::add(const State& state, const Forcing& forcing) {
+    double energy = 0;
+    for (size_t i = 0; i < state.size(); ++i) energy += 0.5 * scene_.mass[i] * squared_norm(state.velocity[i]);
+    sums_.kinetic_energy.push_back(energy);
+    add_contacts(state, forcing);
+
+    if (scene_.topology.empty()) return;
+    std::vector<float> strains;
+    for (const Edge edge : scene_.topology.edges) {
+        strains.push_back(std::abs(norm(state.position[edge[1]] - state.position[edge[0]]) / scene_.topology.rest_length(edge) - 1));
+    }
+    const auto percentile = strains.begin() + (std::ssize(strains) - 1) * 95 / 100;
+    std::ranges::nth_element(strains, percentile);
+    sums_.edge_strain = sums_.edge_strain.value_or(0) + *percentile;
+}
+
+Plausibility PlausibilityMeter::result() const {
+    Plausibility result = sums_;
+    result.leaked = static_cast<double>(std::count(inside_.begin(), inside_.end(), true)) / static_cast<double>(inside_.size());
+    if (result.edge_strain) *result.edge_strain /= static_cast<double>(result.kinetic_energy.size());
+    return result;
+}
+
+Measures measure(Stepper& stepper, const Trajectory& truth, Observer* also) {
+    RelativeError error(truth.scene());
+    Meter meter(truth);
+    std::vector<Observer*> observers{&error, &meter};
+    if (also != nullptr) observers.push_back(also);
+    meter.measures.rollout = compare(stepper, truth, observers);
+    meter.measures.relative_error = error.value();
+    meter.measures.plausibility = meter.plausibility.result();
+    return meter.measures;
+}
+
+Plausibility plausibility_of(const Trajectory& truth) {
+    PlausibilityMeter meter(truth.scene());
+    State state;
+    Forcing forcing;
+    for (size_t frame = truth.start(); frame < truth.frames(); ++frame) {
+        truth.read(frame, state);
+        if (frame > 0) truth.read_forcing(frame - 1, forcing);
+        meter.add(state, forcing);
+    }
+    return meter.result();
+}
+
+}  // namespace mote

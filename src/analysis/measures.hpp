@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/comparison.hpp"
+#include "kernels/walls.hpp"
+
+namespace mote {
+
+/// How physical a run of states is, whatever the truth.
+struct Plausibility {
+    double penetration = 0;                ///< the deepest that any free particle gets into a wall
+    double leaked = 0;                     ///< the share of particles last seen over half a spacing inside a wall
+    std::optional<double> edge_strain;     ///< the 95th percentile of |length / rest length - 1|, averaged over frames
+    std::vector<double> kinetic_energy;    ///< by frame
+};
+
+class PlausibilityMeter {
+public:
+    explicit PlausibilityMeter(const Scene& scene);
+
+    void add(const State& state, const Forcing& forcing);
+    Plausibility result() const;
+
+private:
+    void add_contacts(const State& state, const Forcing& forcing);
+
+    const Scene& scene_;
+    Walls walls_;
+    std::vector<uint32_t> found_;
+    std::vector<bool> inside_;
+    Plausibility sums_;
+};
+
+/// All that is measured of one rollout. Curves start at the frame that the rollout starts from.
+struct Measures {
+    double relative_error = 0;
+    std::vector<double> position_mse, velocity_mse;  ///< by frame: the mean over particles and axes
+    double chamfer = 0, sinkhorn = 0;                ///< of the last frame
+    Plausibility plausibility;
+    RolloutResult rollout;
+};
+
+Measures measure(Stepper& stepper, const Trajectory& truth, Observer* also = nullptr);
+Plausibility plausibility_of(const Trajectory& truth);
+
+}  // namespace mote

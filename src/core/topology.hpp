@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/vec.hpp"
+
+namespace mote {
+
+using Edge = std::array<uint32_t, 2>;
+
+/// The rest shape and what is joined to what. Empty for sand and fluids.
+struct Topology {
+    std::vector<Vec3> rest;
+    std::vector<Edge> edges;
+    std::vector<std::array<uint32_t, 3>> faces;
+    std::vector<std::array<uint32_t, 4>> tets;
+
+    bool empty() const { return edges.empty(); }
+    float rest_length(Edge edge) const { return norm(rest[edge[1]] - rest[edge[0]]); }
+};
+
+/// Every edge of the faces and tetrahedra, once.
+std::vector<Edge> edges_of_cells(const Topology& topology);
+
+/// A rigid body in this shape: each particle is joined to its 26 nearest, and so to all others in a small body.
+Topology rigid_topology(const std::vector<Vec3>& shape);
+
+/// Rows of 2, 3 or 4 particle indices from a file, checked. `place` names the array in messages.
+template <size_t Corners>
+std::vector<std::array<uint32_t, Corners>> cells_from(std::span<const double> values, size_t particles, const std::string& place);
+
+/// Throws for an edge whose ends coincide at rest.
+void require_rest_lengths(const Topology& topology, const std::string& place);
+
+}  // namespace mote

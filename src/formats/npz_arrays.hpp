@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/scene.hpp"
+#include "formats/npz.hpp"
+
+// npz arrays as parts of a scene, checked.
+namespace mote {
+
+void require_shape(const NpyArray& array, const std::vector<size_t>& expected);
+
+/// The next `count` vectors of an array whose last axis has 2 or 3 entries. `frame` is for messages.
+std::vector<Vec3> read_vectors(NpyArray& array, size_t count, std::optional<size_t> frame = {});
+
+/// [count], or one value for all.
+std::vector<float> read_scalars(NpyArray array, size_t count, bool positive);
+
+/// From the arrays `position`, `normal` and optionally `area`, each named with `prefix` in front.
+Boundary read_boundary(const NpzFile& file, const std::string& prefix, int dimension, float spacing);
+
+/// From any of `edges`, `faces` and `tets`, and `rest`, which defaults to `first_frame`.
+Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension, const std::vector<Vec3>& first_frame);
+
+}  // namespace mote

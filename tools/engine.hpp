@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "model/model.hpp"
+#include "verb.hpp"
+
+namespace mote {
+
+/// What `rollout` and `evaluate` share: the model, how it runs, and on which trajectories.
+class Engine {
+public:
+    void declare_model(Command& command);
+    void declare_options(Command& command);
+
+    /// Call first: for `--engine torch` it hands the process over.
+    void load(Context& context);
+
+    /// Throws if the model does not fit the trajectory, and warns where it was not trained for it.
+    void admit(const Trajectory& trajectory, Console& console) const;
+
+    StepperFactory steppers() const;
+
+    std::filesystem::path path;
+    std::string name = "native", split, trajectory;
+    bool no_project = false;
+
+private:
+    std::optional<Model> model_;
+    std::unique_ptr<Stepper> (*make_)(const Model&, const Scene&, bool) = nullptr;
+};
+
+}  // namespace mote

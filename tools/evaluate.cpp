@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/evaluation.hpp"
+#include "analysis/report.hpp"
+#include "common.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "engine.hpp"
+#include "store/dataset.hpp"
+
+namespace mote {
+namespace {
+
+class Evaluate final : public Verb {
+public:
+    void declare(Command& command) override {
+        engine_.declare_model(command);
+        command.option("DATA.h5", data_, "The true trajectories");
+        command.option("--report", report_, "Also write an HTML page with curves and a 3D playback");
+        command.flag("--force", force_, "Replace an existing report");
+        engine_.declare_options(command);
+    }
+
+    int run(Context& context) override {
+        Console& console = context.console;
+        engine_.load(context);
+        if (!report_.empty()) claim_output(report_, force_, {engine_.path, data_});
+        const Dataset dataset(data_);
+        const std::vector<Trial> trials = run_trials(dataset, console);
+
+        Json summary{{"model", engine_.path.string()}, {"data", data_.string()}, {"engine", engine_.name}, {"threads", thread_count()}};
+        summary.update(summarize(trials));
+        std::string text = fmt::format("{} on {}: {}\n", engine_.path.string(), data_.string(), describe_splits(splits_));
+        for (const auto& row : summary_table(summary)) text += fmt::format("\n{:32}{:>12}{:>16}{:>12}", row[0], row[1], row[2], row[3]);
+        if (!report_.empty()) {
+            write_report(dataset, trials, summary, console);
+            summary["report"] = report_.string();
+            text += "\n\nwrote " + report_.string();
+        }
+        console.result(summary, text);
+        return exit_code::done;
+    }
+
+private:
+    std::vector<Trial> run_trials(const Dataset& dataset, Console& console) {
+        const auto entries = dataset.select(engine_.split, engine_.trajectory);
+        std::vector<Trial> trials;
+        for (const TrajectoryEntry& entry : entries) {
+            const StoredTrajectory truth = open_noting(dataset, entry, console);
+            if (entry.frames < entry.start + 2) {
+                throw Error(Fault::input, fmt::format("{}: expected at least {} frames, found {}", truth.label(), entry.start + 2, entry.frames),
+                            "there is no step to compare; 'mote rollout --frames' runs a model from a single frame");
+            }
+            engine_.admit(truth, console);
+            ++splits_[entry.split];
+            const RolloutResult& result = trials.emplace_back(run_trial(entry.name, truth, engine_.steppers())).model.rollout;
+            if (result.diverged()) console.warn(fmt::format("{}: diverged at {}", truth.label(), result.divergence));
+            console.progress("evaluate", trials.size(), entries.size(), entry.name);
+        }
+        if (splits_.size() > splits_.count("test")) {
+            console.note("not all of these are test trajectories; a model that was trained or chosen on them looks better than it is");
+        }
+        return trials;
+    }
+
+    void write_report(const Dataset& dataset, std::vector<Trial> trials, const Json& summary, const Console& console) const {
+        std::ranges::sort(trials, {}, [](const Trial& trial) { return trial.model.relative_error; });
+        Json playbacks;
+        std::set<size_t> shown;
+        for (const auto& [rank, index] : {std::pair{"median", trials.size() / 2}, {"worst", trials.size() - 1}, {"best", 0}}) {
+            if (!shown.insert(index).second) continue;
+            const Trial& trial = trials[index];
+            const StoredTrajectory truth = dataset.open(dataset.entry(trial.name));
+            const std::string title = fmt::format("{}: {}, error {:.3f}", rank, trial.name, trial.model.relative_error);
+            playbacks.push_back(record_playback(title, *engine_.steppers()(truth.scene()), truth));
+        }
+        const Report report{
+            fmt::format("{} on {}", engine_.path.filename().string(), data_.filename().string()),
+            {fmt::format("{}; units {}; {} engine, threads: {}; projection {}", describe_splits(splits_), dataset.units(),
+                         engine_.name, thread_count(), engine_.no_project ? "off" : "on")},
+            {console.warnings().begin(), console.warnings().end()},
+            dataset.units(),
+            dataset.entry(trials.front().name).frame_dt};
+        write_file(report_, render_report(report, summary, playbacks));
+    }
+
+    Engine engine_;
+    std::filesystem::path data_, report_;
+    bool force_ = false;
+    std::map<std::string, size_t> splits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Verb> evaluate_verb() { return std::make_unique<Evaluate>(); }
+
+}  // namespace mote

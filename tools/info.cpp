@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common.hpp"
+#include "formats/npz.hpp"
+#include "kernels/matmul.hpp"
+#include "learn/checkpoint.hpp"
+#include "model/model_file.hpp"
+#include "solvers/scene_file.hpp"
+#include "store/dataset.hpp"
+#include "verb.hpp"
+
+namespace mote {
+namespace {
+
+void widen(Json& range, const Json& value) {
+    if (range.is_null()) range = {{"min", value}, {"max", value}};
+    range["min"] = std::min(range["min"], value);
+    range["max"] = std::max(range["max"], value);
+}
+
+void include_scene(Json& info, const Scene& scene, size_t frames) {
+    widen(info["frames"], frames);
+    widen(info["particles"], scene.size());
+    widen(info["frame_dt"], scene.dt);
+    widen(info["spacing"], scene.spacing);
+    widen(info["gravity"], norm(scene.gravity));
+    widen(info["boundary_samples"], scene.boundary.size());
+    widen(info["edges"], scene.topology.edges.size());
+    if (!info.contains("attributes")) info["attributes"] = Json::object();
+    for (const Attribute& attribute : scene.attributes) {
+        const auto [low, high] = std::ranges::minmax(attribute.values);
+        for (const float value : {low, high}) widen(info["attributes"][attribute.name], value);
+    }
+}
+
+Json describe_dataset(const std::filesystem::path& path, Console& console) {
+    const Dataset dataset(path);
+    Json info{{"kind", "dataset"}, {"version", dataset_version}, {"units", dataset.units()},
+              {"dimension", dataset.dimension()}, {"trajectories", dataset.entries().size()}};
+    for (const std::string& split : split_names) info["splits"][split] = dataset.in_split(split).size();
+    std::vector<std::string> names;
+    for (const TrajectoryEntry& entry : dataset.entries()) {
+        include_scene(info, open_noting(dataset, entry, console).scene(), entry.frames);
+        names.push_back(entry.name);
+    }
+    info["names"] = names;
+    return info;
+}
+
+Json describe_model(const std::filesystem::path& path) {
+    const TensorFile file = read_safetensors(path);
+    const bool stopped = file.metadata.contains("run");
+    const Model model = unpack_model(file, stopped ? checkpoint_format : model_format, path);
+    Json info{{"kind", stopped ? "checkpoint" : "model"}, {"version", model_version},
+              {"parameters", model.table.trained_size()}, {"units", model.domain.units},
+              {"dimension", model.domain.dimension}, {"frame_dt", model.domain.dt}, {"attributes", Json::object()}};
+    for (const AttributeRange& attribute : model.domain.attributes) {
+        info["attributes"][attribute.name] = {{"min", attribute.range.low}, {"max", attribute.range.high}};
+    }
+    for (const char* key : {"training", "spec", "scales"}) info[key] = Json::parse(file.metadata.at(key));
+    info["simd"] = simd_target();
+    return info;
+}
+
+Json describe_scene_file(const std::filesystem::path& path) {
+    const SceneFile file(path);
+    const size_t draws = std::min<size_t>(file.count(), 20);
+    Json info{{"kind", "scene"}, {"trajectories", file.count()}, {"scenes_drawn", draws}};
+    for (size_t index = 0; index < draws; ++index) {
+        const DrawnScene drawn = file.draw(0, index);
+        info["dimension"] = drawn.start.scene().dimension;
+        include_scene(info, drawn.start.scene(), drawn.frames);
+    }
+    return info;
+}
+
+Json describe_npz(const std::filesystem::path& path) {
+    const NpzFile file(path);
+    Json info{{"kind", "npz"}, {"arrays", Json::object()}};
+    for (const std::string& name : file.names()) info["arrays"][name] = file.open(name).shape();
+    return info;
+}
+
+std::string as_text(const Json& value) {
+    if (value.is_string()) return value;
+    if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
+    if (value.is_object() && value.size() == 2 && value.contains("min") && value.contains("max")) {
+        return as_text(value["min"]) + (value["min"] == value["max"] ? "" : " to " + as_text(value["max"]));
+    }
+    if (value.is_primitive()) return value.dump();
+    const size_t most = value.is_array() ? 6 : 32;
+    std::vector<std::string> parts;
+    for (const auto& [key, item] : value.items()) {
+        if (parts.size() == most) return fmt::format("{}, ... ({} in all)", fmt::join(parts, ", "), value.size());
+        const bool nested = item.is_structured() && !item.contains("min");
+        parts.push_back((value.is_object() ? key + " " : "") + (nested ? "(" + as_text(item) + ")" : as_text(item)));
+    }
+    return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+class Info final : public Verb {
+public:
+    void declare(Command& command) override { command.option("PATH", path_, "A dataset, model, checkpoint, scene file or npz file"); }
+
+    int run(Context& context) override {
+        const Json info = describe(context.console);
+        std::string text = path_.string();
+        for (const auto& [key, value] : info.items()) text += fmt::format("\n  {:18}{}", key, as_text(value));
+        context.console.result(info, text);
+        return exit_code::done;
+    }
+
+private:
+    Json describe(Console& console) const {
+        if (is_scene_file(path_)) return describe_scene_file(path_);
+        if (looks_like_npz(path_)) return describe_npz(path_);
+        if (looks_like_safetensors(path_) || extension_of(path_) == ".safetensors") return describe_model(path_);
+        return describe_dataset(path_, console);
+    }
+
+    std::filesystem::path path_;
+};
+
+}  // namespace
+
+std::unique_ptr<Verb> info_verb() { return std::make_unique<Info>(); }
+
+}  // namespace mote

@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common.hpp"
+#include "core/error.hpp"
+#include "engine.hpp"
+#include "solvers/scene_file.hpp"
+#include "store/dataset.hpp"
+#include "store/dataset_writer.hpp"
+
+namespace mote {
+namespace {
+
+/// Passes frames on, and tells how many have gone by.
+struct CountingSink final : FrameSink {
+    CountingSink(FrameSink& next, std::function<void(size_t)> on_frame) : next(next), on_frame(std::move(on_frame)) {}
+
+    void write(const State& state, const Forcing& forcing) override {
+        next.write(state, forcing);
+        on_frame(++count);
+    }
+
+    FrameSink& next;
+    std::function<void(size_t)> on_frame;
+    size_t count = 0;
+};
+
+class Rollout final : public Verb {
+public:
+    void declare(Command& command) override {
+        engine_.declare_model(command);
+        command.option("SOURCE", source_, "A dataset, or a scene file (.toml)");
+        command.output(output_, force_, "The dataset to write");
+        command.count("--frames", frames_, "Frames to write, counting frame 0; default: as many as the source has");
+        engine_.declare_options(command);
+        command.count("--count", count_, "For a scene file: how many scenes to draw; default: 1");
+        command.seed(seed_);
+    }
+
+    int run(Context& context) override {
+        Console& console = context.console;
+        engine_.load(context);
+        claim_output(output_, force_, {engine_.path, source_});
+        DatasetWriter writer(output_);
+        is_scene_file(source_) ? run_scenes(writer, console) : run_dataset(writer, console);
+        writer.commit();
+
+        const double speed = static_cast<double>(total_.steps) / std::max(total_.seconds, 1e-9);
+        console.result({{"output", output_.string()},
+                        {"engine", engine_.name},
+                        {"trajectories", done_},
+                        {"frames", total_.frames},
+                        {"diverged", diverged_},
+                        {"projections", total_.projections},
+                        {"steps_per_second", speed}},
+                       fmt::format("wrote {}: {} rolled out, {} diverged, {} frames, {:.0f} steps per second, {} projections",
+                                   output_.string(), done_, diverged_, total_.frames, speed, total_.projections));
+        return diverged_ > 0 ? exit_code::diverged : exit_code::done;
+    }
+
+private:
+    void run_dataset(DatasetWriter& writer, Console& console) {
+        if (count_) throw Error(Fault::usage, "--count applies to a scene file, found a dataset", "use --split or --trajectory");
+        const Dataset dataset(source_);
+        const auto entries = dataset.select(engine_.split, engine_.trajectory);
+        for (const TrajectoryEntry& entry : entries) {
+            roll(open_noting(dataset, entry, console), {entry.name, entry.split}, {{"source", source_.filename().string()}},
+                 entry.frames, entries.size(), writer, console);
+        }
+    }
+
+    void run_scenes(DatasetWriter& writer, Console& console) {
+        if (!engine_.split.empty() || !engine_.trajectory.empty()) {
+            throw Error(Fault::usage, "--split and --trajectory apply to a dataset, found a scene file", "use --seed and --count");
+        }
+        const SceneFile file(source_);
+        for (size_t index = 0; index < count_.value_or(1); ++index) {
+            const DrawnScene drawn = file.draw(seed_.value_or(0), index);
+            roll(drawn.start, {SceneFile::trajectory_name(index), "test"}, describe_draw(drawn, source_, seed_.value_or(0), index),
+                 drawn.frames, count_.value_or(1), writer, console);
+        }
+    }
+
+    void roll(const Trajectory& source, TrajectoryHeader header, Json origin, size_t length, size_t count,
+              DatasetWriter& writer, Console& console) {
+        engine_.admit(source, console);
+        origin.update({{"model", engine_.path.filename().string()}, {"engine", engine_.name}, {"project", !engine_.no_project}});
+        header.provenance = provenance("rollout", origin);
+        writer.begin(header, source.scene());
+        const size_t frames = frames_.value_or(length);
+        CountingSink sink(writer, [&](size_t written) {
+            console.progress("rollout", done_ * frames + written, count * frames, header.name);
+        });
+        const RolloutResult result = rollout(*engine_.steppers()(source.scene()), source, frames, sink);
+        if (result.diverged()) {
+            ++diverged_;
+            writer.mark_diverged(result.divergence);
+            console.warn(fmt::format("{}: diverged at {}; the frames before it are kept", source.label(), result.divergence));
+        }
+        ++done_;
+        total_.frames += result.frames;
+        total_.steps += result.steps;
+        total_.seconds += result.seconds;
+        total_.projections += result.projections;
+    }
+
+    Engine engine_;
+    std::filesystem::path source_, output_;
+    bool force_ = false;
+    std::optional<size_t> frames_, count_;
+    std::optional<uint64_t> seed_;
+    RolloutResult total_;
+    size_t done_ = 0, diverged_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Verb> rollout_verb() { return std::make_unique<Rollout>(); }
+
+}  // namespace mote
