@@ -1,0 +1,43 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
+find_package(Python REQUIRED COMPONENTS Interpreter)
+
+add_library(mote_test_support STATIC support/main.cpp support/scenes.cpp)
+target_include_directories(mote_test_support PUBLIC .)
+target_compile_definitions(mote_test_support PUBLIC MOTE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(mote_test_support PUBLIC mote_model mote_solvers mote_store Boost::unit_test_framework)
+
+# One program for each folder of src/, and one CTest entry for each file, whose suite has the file's name.
+function(mote_test folder)
+  cmake_parse_arguments(ARG "" "" "SUITES;LINK" ${ARGN})
+  add_executable(test_${folder})
+  target_link_libraries(test_${folder} PRIVATE mote_test_support mote_${folder} ${ARG_LINK})
+  foreach(suite ${ARG_SUITES})
+    target_sources(test_${folder} PRIVATE ${folder}/${suite}.cpp)
+    add_test(NAME ${folder}.${suite} COMMAND test_${folder} --run_test=${suite}_suite)
+  endforeach()
+endfunction()
+
+mote_test(core SUITES core)
+mote_test(kernels SUITES dense search LINK hwy::hwy)
+mote_test(store SUITES dataset)
+mote_test(solvers SUITES mpm scene_file)
+mote_test(model SUITES model)
+mote_test(infer SUITES stepper)
+mote_test(analysis SUITES measures)
+mote_test(learn SUITES gradients parity training LINK mote_infer mote_analysis torch)
+
+# The verbs are tested from outside, with NumPy, h5py and VTK as independent writers and readers.
+function(mote_python_test name file)
+  add_test(NAME ${name} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT MOTE=$<TARGET_FILE:mote>)
+endfunction()
+
+mote_python_test(architecture test_architecture.py)
+foreach(name generate import datasets train rollout export report shipped samples run)
+  mote_python_test(tools.${name} tools/test_${name}.py)
+endforeach()
+
+# Idle threads sleep, since tests share the cores.
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
+set_property(TEST ${all_tests} PROPERTY TIMEOUT 900)

@@ -23,12 +23,15 @@ struct VerbRow {
 };
 
 const std::vector<VerbRow> verbs{
-    {"generate", "Simulate scenes drawn from a scene file", "workflows/sand/scene.toml -o sand.h5 --count 100", generate_verb},
-    {"import", "Turn an npz file of positions into a dataset", "runs.npz -o runs.h5 --dt 1/148 --gravity 0,0,-9.81 --plane 0,0,1,0", import_verb},
+    {"generate", "Simulate scenes drawn from a scene file", "workflows/sand/scene.toml -o sand.h5 --count 100",
+     generate_verb},
+    {"import", "Turn an npz file of positions into a dataset",
+     "runs.npz -o runs.h5 --dt 1/148 --gravity 0,0,-9.81 --plane 0,0,1,0", import_verb},
     {"info", "Describe a dataset, model, scene file or npz file", "sand.h5", info_verb},
     {"train", "Learn a model from datasets", "sand.h5 -o sand.safetensors --minutes 5", train_verb},
     {"rollout", "Run a model from first frames", "sand.safetensors sand.h5 -o predicted.h5", rollout_verb},
-    {"evaluate", "Measure a model against the truth and a baseline", "sand.safetensors sand.h5 --report report.html", evaluate_verb},
+    {"evaluate", "Measure a model against the truth and a baseline", "sand.safetensors sand.h5 --report report.html",
+     evaluate_verb},
     {"export", "Write a trajectory for ParaView", "predicted.h5 -o predicted.pvd --truth sand.h5", export_verb},
 };
 
@@ -78,7 +81,8 @@ int exit_code_of(Fault fault) {
     for (const std::string& extra : app.remaining(true)) {
         if (has_verb && !extra.starts_with("--")) continue;
         const std::string name = extra.substr(0, extra.find('='));
-        throw Error(Fault::usage, fmt::format("unknown {} '{}'", has_verb ? "option" : "verb", name), suggest(name, known));
+        throw Error(Fault::usage, fmt::format("unknown {} '{}'", has_verb ? "option" : "verb", name),
+                    suggest(name, known));
     }
     throw Error(Fault::usage, has_verb ? error.what() : "expected a verb",
                 fmt::format("see 'mote {}--help'", has_verb ? command.get_name() + " " : ""));
@@ -134,7 +138,9 @@ void Command::choice(const std::string& names, std::string& value, const std::ve
     app_.add_option(names, value, help)->check(CLI::IsMember(choices))->type_name("");
 }
 
-void Command::flag(const std::string& names, bool& value, const std::string& help) { app_.add_flag(names, value, help); }
+void Command::flag(const std::string& names, bool& value, const std::string& help) {
+    app_.add_flag(names, value, help);
+}
 
 void Command::count(const std::string& names, std::optional<size_t>& value, const std::string& help) {
     add_number<size_t>(app_, names, value, 1, 1'000'000'000, "a whole number from 1 to 1000000000", help);

@@ -31,10 +31,15 @@ public:
         const Dataset dataset(data_);
         const std::vector<Trial> trials = run_trials(dataset, console);
 
-        Json summary{{"model", engine_.path.string()}, {"data", data_.string()}, {"engine", engine_.name}, {"threads", thread_count()}};
+        Json summary{{"model", engine_.path.string()},
+                     {"data", data_.string()},
+                     {"engine", engine_.name},
+                     {"threads", thread_count()}};
         summary.update(summarize(trials));
-        std::string text = fmt::format("{} on {}: {}\n", engine_.path.string(), data_.string(), describe_splits(splits_));
-        for (const auto& row : summary_table(summary)) text += fmt::format("\n{:32}{:>12}{:>16}{:>12}", row[0], row[1], row[2], row[3]);
+        std::string text =
+            fmt::format("{} on {}: {}\n", engine_.path.string(), data_.string(), describe_splits(splits_));
+        for (const auto& row : summary_table(summary))
+            text += fmt::format("\n{:32}{:>12}{:>16}{:>12}", row[0], row[1], row[2], row[3]);
         if (!report_.empty()) {
             write_report(dataset, trials, summary, console);
             summary["report"] = report_.string();
@@ -51,26 +56,33 @@ private:
         for (const TrajectoryEntry& entry : entries) {
             const StoredTrajectory truth = open_noting(dataset, entry, console);
             if (entry.frames < entry.start + 2) {
-                throw Error(Fault::input, fmt::format("{}: expected at least {} frames, found {}", truth.label(), entry.start + 2, entry.frames),
+                throw Error(Fault::input,
+                            fmt::format("{}: expected at least {} frames, found {}", truth.label(), entry.start + 2,
+                                        entry.frames),
                             "there is no step to compare; 'mote rollout --frames' runs a model from a single frame");
             }
             engine_.admit(truth, console);
             ++splits_[entry.split];
-            const RolloutResult& result = trials.emplace_back(run_trial(entry.name, truth, engine_.steppers())).model.rollout;
+            const RolloutResult& result =
+                trials.emplace_back(run_trial(entry.name, truth, engine_.steppers())).model.rollout;
             if (result.diverged()) console.warn(fmt::format("{}: diverged at {}", truth.label(), result.divergence));
             console.progress("evaluate", trials.size(), entries.size(), entry.name);
         }
         if (splits_.size() > splits_.count("test")) {
-            console.note("not all of these are test trajectories; a model that was trained or chosen on them looks better than it is");
+            console.note(
+                "not all of these are test trajectories; a model that was trained or chosen on them looks better than "
+                "it is");
         }
         return trials;
     }
 
-    void write_report(const Dataset& dataset, std::vector<Trial> trials, const Json& summary, const Console& console) const {
+    void write_report(const Dataset& dataset, std::vector<Trial> trials, const Json& summary,
+                      const Console& console) const {
         std::ranges::sort(trials, {}, [](const Trial& trial) { return trial.model.relative_error; });
         Json playbacks;
         std::set<size_t> shown;
-        for (const auto& [rank, index] : {std::pair{"median", trials.size() / 2}, {"worst", trials.size() - 1}, {"best", 0}}) {
+        for (const auto& [rank, index] :
+             {std::pair{"median", trials.size() / 2}, {"worst", trials.size() - 1}, {"best", 0}}) {
             if (!shown.insert(index).second) continue;
             const Trial& trial = trials[index];
             const StoredTrajectory truth = dataset.open(dataset.entry(trial.name));
@@ -79,8 +91,8 @@ private:
         }
         const Report report{
             fmt::format("{} on {}", engine_.path.filename().string(), data_.filename().string()),
-            {fmt::format("{}; units {}; {} engine, threads: {}; projection {}", describe_splits(splits_), dataset.units(),
-                         engine_.name, thread_count(), engine_.no_project ? "off" : "on")},
+            {fmt::format("{}; units {}; {} engine, threads: {}; projection {}", describe_splits(splits_),
+                         dataset.units(), engine_.name, thread_count(), engine_.no_project ? "off" : "on")},
             {console.warnings().begin(), console.warnings().end()},
             dataset.units(),
             dataset.entry(trials.front().name).frame_dt};

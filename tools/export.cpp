@@ -17,29 +17,35 @@ public:
         command.option("DATA.h5", data_, "A dataset or a rollout");
         command.output(output_, force_, "A .pvd or .vtkhdf file; the boundary goes beside it");
         declare_selection(command, split_, name_);
-        command.option("--truth", truth_, "A dataset with the true trajectory of the same name; adds each particle's error");
+        command.option("--truth", truth_,
+                       "A dataset with the true trajectory of the same name; adds each particle's error");
     }
 
     int run(Context& context) override {
         Console& console = context.console;
         const ExportFormat& format = format_of_output();
         for (const auto& path : format.outputs(output_)) {
-            if (path == output_ || !force_ || !std::filesystem::is_directory(path)) claim_output(path, force_, {data_, truth_});
+            if (path == output_ || !force_ || !std::filesystem::is_directory(path))
+                claim_output(path, force_, {data_, truth_});
         }
         const Dataset dataset(data_);
         const auto entries = dataset.select(split_, name_);
         const TrajectoryEntry& entry = entries.front();
         if (name_.empty() && dataset.entries().size() > 1) {
-            console.note(fmt::format("exporting '{}', one of {} trajectories; --trajectory picks another", entry.name, dataset.entries().size()));
+            console.note(fmt::format("exporting '{}', one of {} trajectories; --trajectory picks another", entry.name,
+                                     dataset.entries().size()));
         }
         const StoredTrajectory trajectory = open_noting(dataset, entry, console);
-        const std::optional<StoredTrajectory> truth = truth_.empty() ? std::nullopt : std::optional(open_truth(trajectory, console));
+        const std::optional<StoredTrajectory> truth =
+            truth_.empty() ? std::nullopt : std::optional(open_truth(trajectory, console));
 
         const auto progress = [&](size_t done, size_t count) { console.progress("export", done, count, entry.name); };
         std::vector<std::string> files;
-        for (const auto& path : format.write({trajectory, truth ? &*truth : nullptr, output_, progress})) files.push_back(path.string());
-        console.result({{"output", output_.string()}, {"files", files}, {"trajectory", entry.name}, {"frames", entry.frames}},
-                       fmt::format("wrote {}: '{}', {} frames", fmt::join(files, " and "), entry.name, entry.frames));
+        for (const auto& path : format.write({trajectory, truth ? &*truth : nullptr, output_, progress}))
+            files.push_back(path.string());
+        console.result(
+            {{"output", output_.string()}, {"files", files}, {"trajectory", entry.name}, {"frames", entry.frames}},
+            fmt::format("wrote {}: '{}', {} frames", fmt::join(files, " and "), entry.name, entry.frames));
         return exit_code::done;
     }
 
@@ -49,7 +55,8 @@ private:
         for (const ExportFormat& format : export_formats()) {
             if (known.emplace_back(format.extension) == extension_of(output_)) return format;
         }
-        throw Error(Fault::usage, fmt::format("{}: expected a name that ends in {}", output_.string(), fmt::join(known, " or ")),
+        throw Error(Fault::usage,
+                    fmt::format("{}: expected a name that ends in {}", output_.string(), fmt::join(known, " or ")),
                     "the ending chooses the format");
     }
 
@@ -59,13 +66,16 @@ private:
         StoredTrajectory truth = dataset.open(theirs);
         if (theirs.particles != ours.particles || std::abs(theirs.frame_dt - ours.frame_dt) > 1e-4 * ours.frame_dt ||
             truth.scene().units != trajectory.scene().units) {
-            const auto describe = [](const Scene& s) { return fmt::format("{} particles at steps of {:.6g} ({})", s.size(), s.dt, s.units); };
+            const auto describe = [](const Scene& s) {
+                return fmt::format("{} particles at steps of {:.6g} ({})", s.size(), s.dt, s.units);
+            };
             throw Error(Fault::input,
-                        fmt::format("{}: expected {}, as in {}, found {}", truth.label(), describe(trajectory.scene()), data_.string(),
-                                    describe(truth.scene())),
+                        fmt::format("{}: expected {}, as in {}, found {}", truth.label(), describe(trajectory.scene()),
+                                    data_.string(), describe(truth.scene())),
                         "--truth takes the dataset that the rollout started from");
         }
-        if (theirs.frames < ours.frames) console.warn(fmt::format("the truth ends after {} frames; later errors are NaN", theirs.frames));
+        if (theirs.frames < ours.frames)
+            console.warn(fmt::format("the truth ends after {} frames; later errors are NaN", theirs.frames));
         return truth;
     }
 

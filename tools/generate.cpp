@@ -23,7 +23,8 @@ bool is_small(const DrawnScene& drawn) { return drawn.frames * drawn.start.scene
 void simulate(const DrawnScene& drawn, FrameSink& sink) {
     const RolloutResult result = rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, sink);
     if (result.diverged()) {
-        throw Error(Fault::diverged, fmt::format("{}: the solver became unstable at {}", drawn.start.label(), result.divergence),
+        throw Error(Fault::diverged,
+                    fmt::format("{}: the solver became unstable at {}", drawn.start.label(), result.divergence),
                     "lower courant under [mpm], or make the scene gentler; nothing was written");
     }
 }
@@ -74,8 +75,9 @@ public:
             }
         }
         writer.commit();
-        context.console.result({{"output", output_.string()}, {"trajectories", done}, {"splits", splits}, {"seed", seed}},
-                               fmt::format("wrote {}: {}", output_.string(), describe_splits(splits)));
+        context.console.result(
+            {{"output", output_.string()}, {"trajectories", done}, {"splits", splits}, {"seed", seed}},
+            fmt::format("wrote {}: {}", output_.string(), describe_splits(splits)));
         return exit_code::done;
     }
 
@@ -85,9 +87,10 @@ private:
         const bool matches = std::regex_match(shard_, parts, std::regex(R"((\d{1,9})/(\d{1,9}))"));
         const size_t first = matches ? std::stoul(parts[1]) : 0, shards = matches ? std::stoul(parts[2]) : 0;
         if (first >= std::min(shards, count)) {
-            throw Error(Fault::usage,
-                        fmt::format("--shard: expected I/N with I below both N and the count {}, found '{}'", count, shard_),
-                        "shards count from 0: 0/2 and 1/2 are the two halves");
+            throw Error(
+                Fault::usage,
+                fmt::format("--shard: expected I/N with I below both N and the count {}, found '{}'", count, shard_),
+                "shards count from 0: 0/2 and 1/2 are the two halves");
         }
         std::vector<size_t> indices;
         for (size_t index = first; index < count; index += shards) indices.push_back(index);

@@ -37,9 +37,11 @@ public:
         command.choice("--units", options_.units, unit_names, "The units that the numbers are in; default: si");
         command.option("--gravity", gravity_, "X,Y,Z");
         command.option("--plane", planes_, "NX,NY,NZ,D: a wall, with the free space where n.x > D; may be repeated");
-        command.option("--boundary", boundary_, "An npz file with 'position' and 'normal', or a TOML file of [[obstacle]]");
+        command.option("--boundary", boundary_,
+                       "An npz file with 'position' and 'normal', or a TOML file of [[obstacle]]");
         command.flag("--rigid", options_.rigid, "The particles form one rigid body, shaped as in frame 0");
-        command.option("--topology", options_.topology, "An npz file with 'edges', 'faces' or 'tets', and optionally 'rest'");
+        command.option("--topology", options_.topology,
+                       "An npz file with 'edges', 'faces' or 'tets', and optionally 'rest'");
         command.amount("--mass", options_.mass, "The mass of each particle; default: 1");
         command.amount("--spacing", options_.spacing, "The mean distance between particles; default: estimated");
         command.option("--attribute", attributes_, "NAME=VALUE for every particle; may be repeated");
@@ -59,24 +61,31 @@ public:
         size_t count = 0;
         for (const auto& [split, trajectories] : summary.splits) count += trajectories;
         for (const std::string& note : summary.notes) console.note(note);
-        console.result({{"output", output_.string()}, {"trajectories", count}, {"splits", summary.splits},
-                        {"frames", summary.frames}, {"notes", summary.notes}},
-                       fmt::format("wrote {}: {}, {} frames", output_.string(), describe_splits(summary.splits), summary.frames));
+        console.result(
+            {{"output", output_.string()},
+             {"trajectories", count},
+             {"splits", summary.splits},
+             {"frames", summary.frames},
+             {"notes", summary.notes}},
+            fmt::format("wrote {}: {}, {} frames", output_.string(), describe_splits(summary.splits), summary.frames));
         return exit_code::done;
     }
 
 private:
     void complete_options(Console& console) {
-        if (options_.rigid && !options_.topology.empty()) throw Error(Fault::usage, "expected --rigid or --topology, found both", "give one");
+        if (options_.rigid && !options_.topology.empty())
+            throw Error(Fault::usage, "expected --rigid or --topology, found both", "give one");
         if (!planes_.empty() && !boundary_.empty()) {
-            throw Error(Fault::usage, "expected --plane or --boundary, found both", "a TOML boundary file can hold planes too");
+            throw Error(Fault::usage, "expected --plane or --boundary, found both",
+                        "a TOML boundary file can hold planes too");
         }
         options_.gravity = numbers_of("--gravity", gravity_);
         for (const std::string& text : attributes_) {
             const size_t equals = text.find('=');
             const auto value = equals == std::string::npos ? std::nullopt : parse_number(text.substr(equals + 1));
             if (!value || !is_plain_name(text.substr(0, equals))) {
-                throw Error(Fault::usage, fmt::format("--attribute: expected NAME=NUMBER, found '{}'", text), "such as friction_angle=30");
+                throw Error(Fault::usage, fmt::format("--attribute: expected NAME=NUMBER, found '{}'", text),
+                            "such as friction_angle=30");
             }
             options_.attributes[text.substr(0, equals)] = *value;
         }
@@ -97,10 +106,12 @@ private:
             const std::vector<double> numbers = numbers_of("--plane", text);
             const auto direction = std::span(numbers).first(std::max<size_t>(numbers.size(), 1) - 1);
             const Vec3 normal = vector_for(direction, scene.dimension, "--plane, before its offset D");
-            if (norm(normal) == 0) throw Error(Fault::usage, "--plane: expected a normal, found zero", "a floor at z = 0 is 0,0,1,0");
+            if (norm(normal) == 0)
+                throw Error(Fault::usage, "--plane: expected a normal, found zero", "a floor at z = 0 is 0,0,1,0");
             const auto offset = static_cast<float>(numbers.back());
             if (dot(normal, visited.center()) < offset) {
-                console.warn(fmt::format("--plane {}: the particles lie behind it; its normal must point towards them", text));
+                console.warn(
+                    fmt::format("--plane {}: the particles lie behind it; its normal must point towards them", text));
             }
             planes.push_back({plane_around(visited, normal, offset, scene)});
         }

@@ -38,8 +38,11 @@ void include_scene(Json& info, const Scene& scene, size_t frames) {
 
 Json describe_dataset(const std::filesystem::path& path, Console& console) {
     const Dataset dataset(path);
-    Json info{{"kind", "dataset"}, {"version", dataset_version}, {"units", dataset.units()},
-              {"dimension", dataset.dimension()}, {"trajectories", dataset.entries().size()}};
+    Json info{{"kind", "dataset"},
+              {"version", dataset_version},
+              {"units", dataset.units()},
+              {"dimension", dataset.dimension()},
+              {"trajectories", dataset.entries().size()}};
     for (const std::string& split : split_names) info["splits"][split] = dataset.in_split(split).size();
     std::vector<std::string> names;
     for (const TrajectoryEntry& entry : dataset.entries()) {
@@ -54,9 +57,13 @@ Json describe_model(const std::filesystem::path& path) {
     const TensorFile file = read_safetensors(path);
     const bool stopped = file.metadata.contains("run");
     const Model model = unpack_model(file, stopped ? checkpoint_format : model_format, path);
-    Json info{{"kind", stopped ? "checkpoint" : "model"}, {"version", model_version},
-              {"parameters", model.table.trained_size()}, {"units", model.domain.units},
-              {"dimension", model.domain.dimension}, {"frame_dt", model.domain.dt}, {"attributes", Json::object()}};
+    Json info{{"kind", stopped ? "checkpoint" : "model"},
+              {"version", model_version},
+              {"parameters", model.table.trained_size()},
+              {"units", model.domain.units},
+              {"dimension", model.domain.dimension},
+              {"frame_dt", model.domain.dt},
+              {"attributes", Json::object()}};
     for (const AttributeRange& attribute : model.domain.attributes) {
         info["attributes"][attribute.name] = {{"min", attribute.range.low}, {"max", attribute.range.high}};
     }
@@ -103,7 +110,9 @@ std::string as_text(const Json& value) {
 
 class Info final : public Verb {
 public:
-    void declare(Command& command) override { command.option("PATH", path_, "A dataset, model, checkpoint, scene file or npz file"); }
+    void declare(Command& command) override {
+        command.option("PATH", path_, "A dataset, model, checkpoint, scene file or npz file");
+    }
 
     int run(Context& context) override {
         const Json info = describe(context.console);

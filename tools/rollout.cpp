@@ -47,45 +47,51 @@ public:
         writer.commit();
 
         const double speed = static_cast<double>(total_.steps) / std::max(total_.seconds, 1e-9);
-        console.result({{"output", output_.string()},
-                        {"engine", engine_.name},
-                        {"trajectories", done_},
-                        {"frames", total_.frames},
-                        {"diverged", diverged_},
-                        {"projections", total_.projections},
-                        {"steps_per_second", speed}},
-                       fmt::format("wrote {}: {} rolled out, {} diverged, {} frames, {:.0f} steps per second, {} projections",
-                                   output_.string(), done_, diverged_, total_.frames, speed, total_.projections));
+        console.result(
+            {{"output", output_.string()},
+             {"engine", engine_.name},
+             {"trajectories", done_},
+             {"frames", total_.frames},
+             {"diverged", diverged_},
+             {"projections", total_.projections},
+             {"steps_per_second", speed}},
+            fmt::format("wrote {}: {} rolled out, {} diverged, {} frames, {:.0f} steps per second, {} projections",
+                        output_.string(), done_, diverged_, total_.frames, speed, total_.projections));
         return diverged_ > 0 ? exit_code::diverged : exit_code::done;
     }
 
 private:
     void run_dataset(DatasetWriter& writer, Console& console) {
-        if (count_) throw Error(Fault::usage, "--count applies to a scene file, found a dataset", "use --split or --trajectory");
+        if (count_)
+            throw Error(Fault::usage, "--count applies to a scene file, found a dataset",
+                        "use --split or --trajectory");
         const Dataset dataset(source_);
         const auto entries = dataset.select(engine_.split, engine_.trajectory);
         for (const TrajectoryEntry& entry : entries) {
-            roll(open_noting(dataset, entry, console), {entry.name, entry.split}, {{"source", source_.filename().string()}},
-                 entry.frames, entries.size(), writer, console);
+            roll(open_noting(dataset, entry, console), {entry.name, entry.split},
+                 {{"source", source_.filename().string()}}, entry.frames, entries.size(), writer, console);
         }
     }
 
     void run_scenes(DatasetWriter& writer, Console& console) {
         if (!engine_.split.empty() || !engine_.trajectory.empty()) {
-            throw Error(Fault::usage, "--split and --trajectory apply to a dataset, found a scene file", "use --seed and --count");
+            throw Error(Fault::usage, "--split and --trajectory apply to a dataset, found a scene file",
+                        "use --seed and --count");
         }
         const SceneFile file(source_);
         for (size_t index = 0; index < count_.value_or(1); ++index) {
             const DrawnScene drawn = file.draw(seed_.value_or(0), index);
-            roll(drawn.start, {SceneFile::trajectory_name(index), "test"}, describe_draw(drawn, source_, seed_.value_or(0), index),
-                 drawn.frames, count_.value_or(1), writer, console);
+            roll(drawn.start, {SceneFile::trajectory_name(index), "test"},
+                 describe_draw(drawn, source_, seed_.value_or(0), index), drawn.frames, count_.value_or(1), writer,
+                 console);
         }
     }
 
     void roll(const Trajectory& source, TrajectoryHeader header, Json origin, size_t length, size_t count,
               DatasetWriter& writer, Console& console) {
         engine_.admit(source, console);
-        origin.update({{"model", engine_.path.filename().string()}, {"engine", engine_.name}, {"project", !engine_.no_project}});
+        origin.update(
+            {{"model", engine_.path.filename().string()}, {"engine", engine_.name}, {"project", !engine_.no_project}});
         header.provenance = provenance("rollout", origin);
         writer.begin(header, source.scene());
         const size_t frames = frames_.value_or(length);
@@ -96,7 +102,8 @@ private:
         if (result.diverged()) {
             ++diverged_;
             writer.mark_diverged(result.divergence);
-            console.warn(fmt::format("{}: diverged at {}; the frames before it are kept", source.label(), result.divergence));
+            console.warn(
+                fmt::format("{}: diverged at {}; the frames before it are kept", source.label(), result.divergence));
         }
         ++done_;
         total_.frames += result.frames;

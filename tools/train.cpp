@@ -31,17 +31,21 @@ public:
         Console& console = context.console;
         const TorchBackend& backend = context.torch();
         const TrainFiles files(job_.output);
-        if (job_.minutes && job_.steps) throw Error(Fault::usage, "expected one budget, found --minutes and --steps", "give one");
+        if (job_.minutes && job_.steps)
+            throw Error(Fault::usage, "expected one budget, found --minutes and --steps", "give one");
         if (!config_.empty()) job_.config = config_;
         claim_files(files, console);
 
         job_.command = fmt::format("mote {}", fmt::join(std::span(context.arguments).subspan(1), " "));
-        job_.make_stepper = [](const Model& model, const Scene& scene) { return make_learned_stepper(model, scene, true); };
+        job_.make_stepper = [](const Model& model, const Scene& scene) {
+            return make_learned_stepper(model, scene, true);
+        };
         job_.on_note = [&](const std::string& note) { console.note(note); };
         job_.on_update = [&, mean = -1.0](const Progress& progress, double loss) mutable {
             if (std::isfinite(loss)) mean = mean < 0 ? loss : 0.99 * mean + 0.01 * loss;
             const std::string error = progress.last_error < 0 ? "" : fmt::format("  valid {:.3f}", progress.last_error);
-            console.progress("train", progress.fraction, fmt::format("update {}  loss {:.3f}{}", progress.updates, mean, error));
+            console.progress("train", progress.fraction,
+                             fmt::format("update {}  loss {:.3f}{}", progress.updates, mean, error));
         };
         return report(backend.train(job_), files, console);
     }
@@ -58,23 +62,29 @@ private:
         claim_output(files.model, force_ || stopped, inputs);
         claim_output(files.log, true, inputs);
         const AtomicOutput writable(files.model);  // fails now, rather than after the training
-        if (job_.resume && !stopped) console.note("there is no checkpoint to resume, so training starts from the beginning");
+        if (job_.resume && !stopped)
+            console.note("there is no checkpoint to resume, so training starts from the beginning");
         job_.resume = job_.resume && stopped;
     }
 
     static int report(const TrainResult& result, const TrainFiles& files, Console& console) {
         const Progress& progress = result.progress;
-        if (progress.skipped > 0) console.warn(fmt::format("{} updates were skipped because they were not finite", progress.skipped));
-        Json object{{"finished", result.finished}, {"updates", progress.updates},   {"seconds", progress.seconds},
-                    {"cpu_seconds", progress.cpu_seconds}, {"parameters", result.parameters}, {"log", files.log.string()}};
+        if (progress.skipped > 0)
+            console.warn(fmt::format("{} updates were skipped because they were not finite", progress.skipped));
+        Json object{{"finished", result.finished},     {"updates", progress.updates},
+                    {"seconds", progress.seconds},     {"cpu_seconds", progress.cpu_seconds},
+                    {"parameters", result.parameters}, {"log", files.log.string()}};
         if (!result.finished) {
             object["checkpoint"] = files.checkpoint.string();
-            console.result(object, fmt::format("stopped after {} updates and saved {}; repeat the command with --resume",
-                                               progress.updates, files.checkpoint.string()));
+            console.result(object,
+                           fmt::format("stopped after {} updates and saved {}; repeat the command with --resume",
+                                       progress.updates, files.checkpoint.string()));
             return exit_code::resumable;
         }
-        if (progress.best_diverged > 0) console.warn(fmt::format("{} validation rollouts diverged", progress.best_diverged));
-        if (progress.best_error >= result.baseline_error) console.warn("the model is no better than no interaction; train it for longer");
+        if (progress.best_diverged > 0)
+            console.warn(fmt::format("{} validation rollouts diverged", progress.best_diverged));
+        if (progress.best_error >= result.baseline_error)
+            console.warn("the model is no better than no interaction; train it for longer");
         object.update({{"output", files.model.string()},
                        {"valid_error", progress.best_error},
                        {"valid_diverged", progress.best_diverged},

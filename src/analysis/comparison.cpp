@@ -51,6 +51,8 @@ void RelativeError::observe(const FramePair& pair) {
     count_ += static_cast<double>(first_.size());
 }
 
-double RelativeError::value() const { return std::sqrt(error_ / std::max(motion_, count_ * least_motion_ * least_motion_)); }
+double RelativeError::value() const {
+    return std::sqrt(error_ / std::max(motion_, count_ * least_motion_ * least_motion_));
+}
 
 }  // namespace mote

@@ -35,7 +35,8 @@ struct Costs {
 double transport(const Costs& costs, double blur) {
     std::vector<double> kernel(costs.values.size()), u(costs.rows, 1), v(costs.cols, 1), column(costs.cols);
     // The cap keeps the row of a stray particle from vanishing, at the price of understating its cost.
-    std::ranges::transform(costs.values, kernel.begin(), [&](double cost) { return std::exp(-std::min(cost / blur, 300.0)); });
+    std::ranges::transform(costs.values, kernel.begin(),
+                           [&](double cost) { return std::exp(-std::min(cost / blur, 300.0)); });
     for (int iteration = 0; iteration < 200; ++iteration) {
         std::ranges::fill(column, 0.0);
         double change = 0;
@@ -60,15 +61,19 @@ double transport(const Costs& costs, double blur) {
 
 std::vector<size_t> spread_indices(size_t count, size_t most) {
     std::vector<size_t> indices(std::min(count, most));
-    for (size_t i = 0; i < indices.size(); ++i) indices[i] = indices.size() == 1 ? 0 : i * (count - 1) / (indices.size() - 1);
+    for (size_t i = 0; i < indices.size(); ++i)
+        indices[i] = indices.size() == 1 ? 0 : i * (count - 1) / (indices.size() - 1);
     return indices;
 }
 
-double chamfer_distance(std::span<const Vec3> a, std::span<const Vec3> b) { return (mean_nearest(a, b) + mean_nearest(b, a)) / 2; }
+double chamfer_distance(std::span<const Vec3> a, std::span<const Vec3> b) {
+    return (mean_nearest(a, b) + mean_nearest(b, a)) / 2;
+}
 
 double sinkhorn_divergence(std::span<const Vec3> a, std::span<const Vec3> b) {
     const Costs across(a, b);
-    const double blur = 0.05 * std::reduce(across.values.begin(), across.values.end()) / static_cast<double>(across.values.size());
+    const double blur =
+        0.05 * std::reduce(across.values.begin(), across.values.end()) / static_cast<double>(across.values.size());
     if (blur == 0) return 0;
     return std::max(transport(across, blur) - (transport({a, a}, blur) + transport({b, b}, blur)) / 2, 0.0);
 }

@@ -40,7 +40,9 @@ std::vector<double> mean_curve(const std::vector<Trial>& trials, const Curve& cu
 
 /// LagrangeBench's MSE_n, the mean over the first n steps, for the usual n and for all.
 Json by_horizon(const std::vector<double>& curve) {
-    const auto up_to = [&](size_t steps) { return std::reduce(&curve[1], &curve[steps] + 1) / static_cast<double>(steps); };
+    const auto up_to = [&](size_t steps) {
+        return std::reduce(&curve[1], &curve[steps] + 1) / static_cast<double>(steps);
+    };
     Json horizons;
     for (const size_t steps : {1, 5, 10, 20, 50, 100}) {
         if (steps < curve.size()) horizons[std::to_string(steps)] = up_to(steps);
@@ -54,7 +56,8 @@ Json summarize_plausibility(const std::vector<Trial>& trials, const Pick& pick) 
     double deepest = 0;
     for (const Trial& trial : trials) deepest = std::max(deepest, pick(trial).penetration);
     Json object{{"penetration", deepest}, {"leaked", mean(trials, [&](const Trial& t) { return pick(t).leaked; })}};
-    if (const double meshes = total(trials, [&](const Trial& t) { return pick(t).edge_strain.has_value(); }); meshes > 0) {
+    if (const double meshes = total(trials, [&](const Trial& t) { return pick(t).edge_strain.has_value(); });
+        meshes > 0) {
         object["edge_strain"] = total(trials, [&](const Trial& t) { return pick(t).edge_strain.value_or(0); }) / meshes;
     }
     object["curves"]["kinetic_energy"] = mean_curve(trials, [&](const Trial& t) { return pick(t).kinetic_energy; });
@@ -71,24 +74,28 @@ double energy_error(const std::vector<double>& predicted, const std::vector<doub
 
 Json summarize_stepper(const std::vector<Trial>& trials, Measures Trial::* which) {
     const auto of = [&](auto member) { return [=](const Trial& t) { return t.*which.*member; }; };
-    const auto run = [&](auto member) { return total(trials, [&](const Trial& t) { return std::invoke(member, (t.*which).rollout); }); };
+    const auto run = [&](auto member) {
+        return total(trials, [&](const Trial& t) { return std::invoke(member, (t.*which).rollout); });
+    };
     const double error = mean(trials, of(&Measures::relative_error)), count = static_cast<double>(trials.size());
     const double spread = total(trials, [&](const Trial& t) { return std::pow((t.*which).relative_error - error, 2); });
     const double particle_steps = total(trials, [&](const Trial& t) { return t.particles * (t.*which).rollout.steps; });
     const auto positions = mean_curve(trials, of(&Measures::position_mse));
     const auto velocities = mean_curve(trials, of(&Measures::velocity_mse));
-    Json object{
-        {"relative_error", error},
-        {"standard_error", count > 1 ? Json(std::sqrt(spread / (count - 1) / count)) : Json()},
-        {"diverged", static_cast<size_t>(run(&RolloutResult::diverged))},
-        {"position_mse", by_horizon(positions)},
-        {"velocity_mse", by_horizon(velocities)},
-        {"chamfer", mean(trials, of(&Measures::chamfer))},
-        {"sinkhorn", mean(trials, of(&Measures::sinkhorn))},
-        {"kinetic_energy_error",
-         mean(trials, [&](const Trial& t) { return energy_error((t.*which).plausibility.kinetic_energy, t.truth.kinetic_energy); })},
-        {"projected", run(&RolloutResult::projections) / std::max(particle_steps, 1.0)},
-        {"steps_per_second", run(&RolloutResult::steps) / std::max(run(&RolloutResult::seconds), 1e-9)}};
+    Json object{{"relative_error", error},
+                {"standard_error", count > 1 ? Json(std::sqrt(spread / (count - 1) / count)) : Json()},
+                {"diverged", static_cast<size_t>(run(&RolloutResult::diverged))},
+                {"position_mse", by_horizon(positions)},
+                {"velocity_mse", by_horizon(velocities)},
+                {"chamfer", mean(trials, of(&Measures::chamfer))},
+                {"sinkhorn", mean(trials, of(&Measures::sinkhorn))},
+                {"kinetic_energy_error", mean(trials,
+                                              [&](const Trial& t) {
+                                                  return energy_error((t.*which).plausibility.kinetic_energy,
+                                                                      t.truth.kinetic_energy);
+                                              })},
+                {"projected", run(&RolloutResult::projections) / std::max(particle_steps, 1.0)},
+                {"steps_per_second", run(&RolloutResult::steps) / std::max(run(&RolloutResult::seconds), 1e-9)}};
     object.update(summarize_plausibility(trials, of(&Measures::plausibility)));
     object["curves"].update({{"position_mse", positions}, {"velocity_mse", velocities}});
     return object;
@@ -145,7 +152,8 @@ std::vector<std::array<std::string, 4>> summary_table(const Json& summary) {
             const Json value = object.value(Json::json_pointer(row.key), Json());
             return value.is_number() ? fmt::format(fmt::runtime(row.format), row.factor * value.get<double>()) : "";
         };
-        if (!cell(summary).empty()) table.push_back({row.label, cell(summary), cell(summary["baseline"]), cell(summary["truth"])});
+        if (!cell(summary).empty())
+            table.push_back({row.label, cell(summary), cell(summary["baseline"]), cell(summary["truth"])});
     }
     return table;
 }

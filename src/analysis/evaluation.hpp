@@ -21,7 +21,8 @@ Trial run_trial(const std::string& name, const Trajectory& truth, const StepperF
 /// The means over trials, with the model's at the top level; docs/evaluation.md lists the keys.
 nlohmann::ordered_json summarize(const std::vector<Trial>& trials);
 
-/// The summary for people: a row for each measure, with its name and then model, baseline and truth. Row 0 is the heading.
+/// The summary for people: a row for each measure, with its name and then model, baseline and truth. Row 0 is the
+/// heading.
 std::vector<std::array<std::string, 4>> summary_table(const nlohmann::ordered_json& summary);
 
 }  // namespace mote

@@ -62,7 +62,8 @@ void PlausibilityMeter::add(const State& state, const Forcing& forcing) {
     if (scene_.topology.empty()) return;
     std::vector<float> strains;
     for (const Edge edge : scene_.topology.edges) {
-        strains.push_back(std::abs(norm(state.position[edge[1]] - state.position[edge[0]]) / scene_.topology.rest_length(edge) - 1));
+        strains.push_back(
+            std::abs(norm(state.position[edge[1]] - state.position[edge[0]]) / scene_.topology.rest_length(edge) - 1));
     }
     const auto percentile = strains.begin() + (std::ssize(strains) - 1) * 95 / 100;
     std::ranges::nth_element(strains, percentile);
@@ -71,7 +72,8 @@ void PlausibilityMeter::add(const State& state, const Forcing& forcing) {
 
 Plausibility PlausibilityMeter::result() const {
     Plausibility result = sums_;
-    result.leaked = static_cast<double>(std::count(inside_.begin(), inside_.end(), true)) / static_cast<double>(inside_.size());
+    result.leaked =
+        static_cast<double>(std::count(inside_.begin(), inside_.end(), true)) / static_cast<double>(inside_.size());
     if (result.edge_strain) *result.edge_strain /= static_cast<double>(result.kinetic_energy.size());
     return result;
 }

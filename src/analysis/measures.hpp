@@ -10,10 +10,10 @@ namespace mote {
 
 /// How physical a run of states is, whatever the truth.
 struct Plausibility {
-    double penetration = 0;                ///< the deepest that any free particle gets into a wall
-    double leaked = 0;                     ///< the share of particles last seen over half a spacing inside a wall
-    std::optional<double> edge_strain;     ///< the 95th percentile of |length / rest length - 1|, averaged over frames
-    std::vector<double> kinetic_energy;    ///< by frame
+    double penetration = 0;              ///< the deepest that any free particle gets into a wall
+    double leaked = 0;                   ///< the share of particles last seen over half a spacing inside a wall
+    std::optional<double> edge_strain;   ///< the 95th percentile of |length / rest length - 1|, averaged over frames
+    std::vector<double> kinetic_energy;  ///< by frame
 };
 
 class PlausibilityMeter {

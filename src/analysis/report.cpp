@@ -31,7 +31,9 @@ std::string quantised(const std::vector<Vec3>& points, const Bounds& box) {
     return text;
 }
 
-Bounds grown(Bounds box, float margin) { return {box.low - Vec3{margin, margin, margin}, box.high + Vec3{margin, margin, margin}}; }
+Bounds grown(Bounds box, float margin) {
+    return {box.low - Vec3{margin, margin, margin}, box.high + Vec3{margin, margin, margin}};
+}
 
 Json as_list(Vec3 v) { return {v.x, v.y, v.z}; }
 
@@ -77,7 +79,8 @@ std::string table_rows(const std::vector<std::array<std::string, 4>>& rows) {
     std::string html;
     for (const auto& row : rows) {
         html += fmt::format("<tr><th>{0}</th><{4}>{1}</{4}><{4}>{2}</{4}><{4}>{3}</{4}></tr>\n", escape_markup(row[0]),
-                            escape_markup(row[1]), escape_markup(row[2]), escape_markup(row[3]), html.empty() ? "th" : "td");
+                            escape_markup(row[1]), escape_markup(row[2]), escape_markup(row[3]),
+                            html.empty() ? "th" : "td");
     }
     return html;
 }
@@ -111,7 +114,8 @@ Json record_playback(const std::string& title, Stepper& stepper, const Trajector
     compare(stepper, truth, {&recorder});
     const Bounds action = grown(bounds_of(recorder.truth), scene.spacing), box = grown(action, 4 * norm(action.size()));
     if (!scene.boundary_moves) recorder.add_still_walls(grown(action, 0.15F * norm(action.size())));
-    const bool draws_edges = recorder.particles.size() == scene.size() && scene.topology.edges.size() <= 4 * most_particles;
+    const bool draws_edges =
+        recorder.particles.size() == scene.size() && scene.topology.edges.size() <= 4 * most_particles;
     return {{"title", title},
             {"frames", recorder.frames},
             {"particles", recorder.particles.size()},
@@ -133,7 +137,8 @@ std::string render_report(const Report& report, const Json& summary, const Json&
     std::vector<std::array<std::string, 4>> trials{{"trajectory", "particles", "model", "no interaction"}};
     for (const Json& trial : summary["per_trajectory"]) {
         trials.push_back({trial["name"], trial["particles"].dump(),
-                          fmt::format("{:.4f}{}", trial["relative_error"].get<double>(), trial["diverged"] == true ? " (diverged)" : ""),
+                          fmt::format("{:.4f}{}", trial["relative_error"].get<double>(),
+                                      trial["diverged"] == true ? " (diverged)" : ""),
                           fmt::format("{:.4f}", trial["baseline_error"].get<double>())});
     }
     const Json data{{"units", report.units},

@@ -19,6 +19,7 @@ struct Report {
 };
 
 /// One HTML page that needs no other file and no network.
-std::string render_report(const Report& report, const nlohmann::ordered_json& summary, const nlohmann::ordered_json& playbacks);
+std::string render_report(const Report& report, const nlohmann::ordered_json& summary,
+                          const nlohmann::ordered_json& playbacks);
 
 }  // namespace mote

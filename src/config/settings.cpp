@@ -90,8 +90,8 @@ struct Settings::Node {
         const double top = whole ? high + 1 : high;
         const bool logarithmic = ends.flag("log", false);
         if (logarithmic && low <= 0) fail(range, name, "a logarithmic range must lie above 0", "raise min");
-        const double value = logarithmic ? low * std::pow(top / low, draws->random.uniform())
-                                         : draws->random.uniform(low, top);
+        const double value =
+            logarithmic ? low * std::pow(top / low, draws->random.uniform()) : draws->random.uniform(low, top);
         return whole ? std::floor(value) : value;
     }
 
@@ -152,7 +152,8 @@ Settings Settings::drawing(Draws& draws) const {
 
 void Settings::allow_only(const std::vector<std::string>& keys) const {
     for (const auto& [key, value] : *node_->table) {
-        if (std::ranges::find(keys, key.str()) == keys.end()) fail(key.str(), "unknown setting", suggest(key.str(), keys));
+        if (std::ranges::find(keys, key.str()) == keys.end())
+            fail(key.str(), "unknown setting", suggest(key.str(), keys));
     }
 }
 

@@ -59,6 +59,10 @@ struct State {
     std::vector<Vec3> velocity;
 
     size_t size() const { return position.size(); }
+    void append(const State& other) {
+        position.insert(position.end(), other.position.begin(), other.position.end());
+        velocity.insert(velocity.end(), other.velocity.begin(), other.velocity.end());
+    }
 };
 
 /// What acts from outside during one step. Parts that the scene does not use are empty.

@@ -49,12 +49,14 @@ Topology rigid_topology(const std::vector<Vec3>& shape) {
 }
 
 template <size_t Corners>
-std::vector<std::array<uint32_t, Corners>> cells_from(std::span<const double> values, size_t particles, const std::string& place) {
+std::vector<std::array<uint32_t, Corners>> cells_from(std::span<const double> values, size_t particles,
+                                                      const std::string& place) {
     std::vector<std::array<uint32_t, Corners>> cells(values.size() / Corners);
     for (size_t i = 0; i < values.size(); ++i) {
         if (!(values[i] >= 0 && values[i] < static_cast<double>(particles)) || values[i] != std::floor(values[i])) {
             throw Error(Fault::input,
-                        fmt::format("{}: row {}: expected indices from 0 to {}, found {}", place, i / Corners, particles - 1, values[i]),
+                        fmt::format("{}: row {}: expected indices from 0 to {}, found {}", place, i / Corners,
+                                    particles - 1, values[i]),
                         "particles are counted from 0");
         }
         cells[i / Corners][i % Corners] = static_cast<uint32_t>(values[i]);
@@ -68,7 +70,8 @@ template std::vector<std::array<uint32_t, 4>> cells_from<4>(std::span<const doub
 void require_rest_lengths(const Topology& topology, const std::string& place) {
     for (const Edge edge : topology.edges) {
         if (topology.rest_length(edge) > 0) continue;
-        throw Error(Fault::input, fmt::format("{}: edge {}-{}: expected a rest length above 0, found 0", place, edge[0], edge[1]),
+        throw Error(Fault::input,
+                    fmt::format("{}: edge {}-{}: expected a rest length above 0, found 0", place, edge[0], edge[1]),
                     "remove the edge, or merge the two particles");
     }
 }

@@ -31,7 +31,8 @@ Topology rigid_topology(const std::vector<Vec3>& shape);
 
 /// Rows of 2, 3 or 4 particle indices from a file, checked. `place` names the array in messages.
 template <size_t Corners>
-std::vector<std::array<uint32_t, Corners>> cells_from(std::span<const double> values, size_t particles, const std::string& place);
+std::vector<std::array<uint32_t, Corners>> cells_from(std::span<const double> values, size_t particles,
+                                                      const std::string& place);
 
 /// Throws for an edge whose ends coincide at rest.
 void require_rest_lengths(const Topology& topology, const std::string& place);

@@ -49,12 +49,15 @@ double number_from(uint64_t bits, char kind, size_t item) {
 NpyArray::NpyArray(std::shared_ptr<zip> archive, const std::string& member, std::string label)
     : archive_(std::move(archive)), label_(std::move(label)) {
     zip_stat_t entry;
-    zip_file_t* file = zip_stat(archive_.get(), member.c_str(), 0, &entry) == 0 ? zip_fopen(archive_.get(), member.c_str(), 0) : nullptr;
+    zip_file_t* file = zip_stat(archive_.get(), member.c_str(), 0, &entry) == 0
+                           ? zip_fopen(archive_.get(), member.c_str(), 0)
+                           : nullptr;
     if (file == nullptr) fail(fmt::format("cannot be read: {}", zip_strerror(archive_.get())), damaged);
     file_.reset(file, zip_fclose);
 
     const std::string start = read_bytes(8);
-    if (!start.starts_with("\x93NUMPY")) fail("expected a NumPy array, found other content", "write the file with numpy.savez");
+    if (!start.starts_with("\x93NUMPY"))
+        fail("expected a NumPy array, found other content", "write the file with numpy.savez");
     const size_t width = start[6] == 1 ? 2 : 4, length = unsigned_from(read_bytes(width), false);
     if (length > longest_header) fail(fmt::format("expected a short header, found {} bytes", length), damaged);
     parse_header(read_bytes(length));
@@ -80,7 +83,8 @@ void NpyArray::parse_header(const std::string& header) {
              "mote never runs a pickle; save each trajectory as a plain array named NAME/position");
     }
     if (!std::regex_search(header, match, type)) {
-        fail("expected real numbers, found " + header.substr(0, header.find("'fortran")), "convert the array to floats");
+        fail("expected real numbers, found " + header.substr(0, header.find("'fortran")),
+             "convert the array to floats");
     }
     big_endian_ = match[1] == ">";
     kind_ = match.str(2)[0];
@@ -101,7 +105,8 @@ std::string NpyArray::read_bytes(size_t count) {
 }
 
 std::vector<double> NpyArray::decode(size_t count) {
-    if (static_cast<double>(count) > most_values) fail(fmt::format("{} values are too many to read", count), "check its shape");
+    if (static_cast<double>(count) > most_values)
+        fail(fmt::format("{} values are too many to read", count), "check its shape");
     const std::string bytes = read_bytes(count * item_);
     std::vector<double> values(count);
     for (size_t i = 0; i < count; ++i) {
@@ -130,7 +135,8 @@ void NpyArray::load_in_c_order() {
 std::vector<double> NpyArray::read(size_t count) {
     if (count > size_ - position_) fail("ends before the values that its shape promises", damaged);
     if (fortran_ && position_ == 0) load_in_c_order();
-    std::vector<double> values = fortran_ ? std::vector(reordered_.data() + position_, reordered_.data() + position_ + count) : decode(count);
+    std::vector<double> values =
+        fortran_ ? std::vector(reordered_.data() + position_, reordered_.data() + position_ + count) : decode(count);
     position_ += count;
     return values;
 }
@@ -148,22 +154,27 @@ NpzFile::NpzFile(const std::filesystem::path& path) : path_(path) {
     int code = 0;
     zip_t* archive = zip_open(path.c_str(), ZIP_RDONLY, &code);
     if (archive == nullptr) {
-        throw Error(Fault::input, path.string() + ": expected a zip directory at the end of the npz file, found none", damaged);
+        throw Error(Fault::input, path.string() + ": expected a zip directory at the end of the npz file, found none",
+                    damaged);
     }
     archive_.reset(archive, zip_discard);
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
         const char* member = zip_get_name(archive, static_cast<zip_uint64_t>(i), 0);
         const std::string_view name = member != nullptr ? member : "";
-        if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) names_.emplace_back(name.substr(0, name.size() - 4));
+        if (name.ends_with(".npy") && !name.starts_with("__MACOSX/"))
+            names_.emplace_back(name.substr(0, name.size() - 4));
     }
     std::ranges::sort(names_, natural_less);
 }
 
-bool NpzFile::has(const std::string& name) const { return zip_name_locate(archive_.get(), (name + ".npy").c_str(), 0) >= 0; }
+bool NpzFile::has(const std::string& name) const {
+    return zip_name_locate(archive_.get(), (name + ".npy").c_str(), 0) >= 0;
+}
 
 NpyArray NpzFile::open(const std::string& name) const {
     if (!has(name)) {
-        throw Error(Fault::input, fmt::format("{}: expected an array '{}', found none", path_.string(), name), suggest(name, names_));
+        throw Error(Fault::input, fmt::format("{}: expected an array '{}', found none", path_.string(), name),
+                    suggest(name, names_));
     }
     return {archive_, name + ".npy", fmt::format("{}: {}", path_.string(), name)};
 }

@@ -28,7 +28,8 @@ std::vector<std::array<uint32_t, Corners>> read_cells(const NpzFile& file, const
 
 void require_shape(const NpyArray& array, const std::vector<size_t>& expected) {
     if (array.shape() != expected) {
-        array.fail(fmt::format("expected shape {}, found {}", expected, array.shape()), "docs/importing.md gives the shapes");
+        array.fail(fmt::format("expected shape {}, found {}", expected, array.shape()),
+                   "docs/importing.md gives the shapes");
     }
 }
 
@@ -52,8 +53,9 @@ std::vector<float> read_scalars(NpyArray array, size_t count, bool positive) {
     for (size_t i = 0; i < count; ++i) {
         scalars[i] = static_cast<float>(values[i % values.size()]);
         if (std::isfinite(scalars[i]) && (!positive || scalars[i] > 0)) continue;
-        array.fail(fmt::format("row {}: expected a finite number{}, found {}", i, positive ? " above 0" : "", scalars[i]),
-                   "correct the value");
+        array.fail(
+            fmt::format("row {}: expected a finite number{}, found {}", i, positive ? " above 0" : "", scalars[i]),
+            "correct the value");
     }
     return scalars;
 }
@@ -70,15 +72,19 @@ Boundary read_boundary(const NpzFile& file, const std::string& prefix, int dimen
     return boundary;
 }
 
-Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension, const std::vector<Vec3>& first_frame) {
+Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension,
+                       const std::vector<Vec3>& first_frame) {
     const size_t count = first_frame.size();
-    Topology topology{file.has(prefix + "rest") ? read_points(file.open(prefix + "rest"), count, dimension) : first_frame,
-                      read_cells<2>(file, prefix + "edges", count), read_cells<3>(file, prefix + "faces", count),
-                      read_cells<4>(file, prefix + "tets", count)};
+    Topology topology{
+        file.has(prefix + "rest") ? read_points(file.open(prefix + "rest"), count, dimension) : first_frame,
+        read_cells<2>(file, prefix + "edges", count), read_cells<3>(file, prefix + "faces", count),
+        read_cells<4>(file, prefix + "tets", count)};
     if (topology.edges.empty()) topology.edges = edges_of_cells(topology);
     if (topology.edges.empty()) {
-        throw Error(Fault::input, fmt::format("{}: expected an array {}edges, faces or tets, found none", file.path().string(), prefix),
-                    "docs/importing.md gives the layout");
+        throw Error(
+            Fault::input,
+            fmt::format("{}: expected an array {}edges, faces or tets, found none", file.path().string(), prefix),
+            "docs/importing.md gives the layout");
     }
     require_rest_lengths(topology, file.path().string());
     return topology;

@@ -22,6 +22,7 @@ std::vector<float> read_scalars(NpyArray array, size_t count, bool positive);
 Boundary read_boundary(const NpzFile& file, const std::string& prefix, int dimension, float spacing);
 
 /// From any of `edges`, `faces` and `tets`, and `rest`, which defaults to `first_frame`.
-Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension, const std::vector<Vec3>& first_frame);
+Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension,
+                       const std::vector<Vec3>& first_frame);
 
 }  // namespace mote

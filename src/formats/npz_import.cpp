@@ -35,7 +35,8 @@ std::vector<Source> find_sources(std::vector<std::filesystem::path> paths) {
             name.pop_back();
             std::ranges::replace(name, '/', '_');
             const std::string wanted = name;
-            for (size_t copy = 2; !is_plain_name(name) || !taken.insert(name).second; ++copy) name = fmt::format("{}_{}", wanted, copy);
+            for (size_t copy = 2; !is_plain_name(name) || !taken.insert(name).second; ++copy)
+                name = fmt::format("{}_{}", wanted, copy);
             sources.push_back({path, prefix, name});
         }
         if (sources.size() == before) {
@@ -50,7 +51,12 @@ class Importer {
 public:
     Importer(const NpzFile& file, const Source& source, const ImportOptions& options, std::set<std::string>& used,
              std::set<std::string>& notes)
-        : file_(file), prefix_(source.prefix), options_(options), used_(used), notes_(notes), position_(open_own("position")) {
+        : file_(file),
+          prefix_(source.prefix),
+          options_(options),
+          used_(used),
+          notes_(notes),
+          position_(open_own("position")) {
         const auto& shape = position_.shape();
         if (shape.size() != 3 || shape[0] == 0 || shape[1] == 0 || (shape[2] != 2 && shape[2] != 3)) {
             position_.fail(fmt::format("expected shape [frames, particles, 3 or 2], found {}", shape),
@@ -71,7 +77,8 @@ public:
         std::optional<NpyArray> velocity, force;
         const size_t width = position_.shape()[2];
         if (file_.has(prefix_ + "velocity")) require_shape(velocity.emplace(open_own("velocity")), position_.shape());
-        if (file_.has(prefix_ + "force")) require_shape(force.emplace(open_own("force")), {frames_ - 1, particles_, width});
+        if (file_.has(prefix_ + "force"))
+            require_shape(force.emplace(open_own("force")), {frames_ - 1, particles_, width});
         if (!velocity) notes_.emplace("no velocity: backward differences will be used, so frame 0 is only history");
         header.with_velocity = velocity.has_value();
         writer.begin(header, scene_);
@@ -112,11 +119,13 @@ private:
         if (options_.dt) return *options_.dt;
         auto array = find("frame_dt");
         if (!array) {
-            throw Error(Fault::usage, file_.path().string() + ": the time between frames is unknown", "give it with --dt");
+            throw Error(Fault::usage, file_.path().string() + ": the time between frames is unknown",
+                        "give it with --dt");
         }
         const std::vector<double> values = array->read_all();
         if (values.size() != 1 || !(values[0] > 0) || !std::isfinite(values[0])) {
-            array->fail(fmt::format("expected one time above 0, found {}", std::span(values).first(std::min<size_t>(values.size(), 4))),
+            array->fail(fmt::format("expected one time above 0, found {}",
+                                    std::span(values).first(std::min<size_t>(values.size(), 4))),
                         "give it with --dt");
         }
         return values[0];
@@ -124,15 +133,19 @@ private:
 
     void describe_particles() {
         scene_.dt = read_step();
-        scene_.spacing = options_.spacing ? static_cast<float>(*options_.spacing) : estimate_spacing(state_.position, scene_.dimension);
-        if (scene_.spacing == 0) position_.fail("frame 0 has no two distinct particles to measure a spacing by", "give --spacing");
+        scene_.spacing = options_.spacing ? static_cast<float>(*options_.spacing)
+                                          : estimate_spacing(state_.position, scene_.dimension);
+        if (scene_.spacing == 0)
+            position_.fail("frame 0 has no two distinct particles to measure a spacing by", "give --spacing");
         if (!options_.spacing) notes_.emplace("no --spacing: estimated from frame 0");
 
         const auto mass = options_.mass ? std::nullopt : find("mass");
-        scene_.mass = mass ? read_scalars(*mass, particles_, true) : std::vector(particles_, static_cast<float>(options_.mass.value_or(1)));
+        scene_.mass = mass ? read_scalars(*mass, particles_, true)
+                           : std::vector(particles_, static_cast<float>(options_.mass.value_or(1)));
         if (!mass && !options_.mass) notes_.emplace("no --mass: assuming 1");
         if (const auto flags = find("prescribed")) {
-            for (const float flag : read_scalars(*flags, particles_, false)) scene_.prescribed.push_back(flag != 0 ? 1 : 0);
+            for (const float flag : read_scalars(*flags, particles_, false))
+                scene_.prescribed.push_back(flag != 0 ? 1 : 0);
         }
 
         for (const auto& [name, value] : options_.attributes) {
@@ -142,7 +155,8 @@ private:
             for (const std::string& array : file_.names()) {
                 const std::string name = array.starts_with(group) ? array.substr(group.size()) : "";
                 if (!is_plain_name(name) || find_attribute(scene_.attributes, name) != nullptr) continue;
-                scene_.attributes.push_back({name, "", read_scalars(file_.open(*used_.insert(array).first), particles_, false)});
+                scene_.attributes.push_back(
+                    {name, "", read_scalars(file_.open(*used_.insert(array).first), particles_, false)});
             }
         }
 
@@ -193,13 +207,17 @@ private:
 Vec3 vector_for(std::span<const double> values, int dimension, const std::string& option) {
     const bool flat_in_3d = dimension == 2 && values.size() == 3 && values[2] == 0;
     if (values.size() != static_cast<size_t>(dimension) && !flat_in_3d) {
-        throw Error(Fault::usage, fmt::format("{}: expected a vector of {} numbers for {}D data, found {}", option, dimension, dimension, values),
+        throw Error(Fault::usage,
+                    fmt::format("{}: expected a vector of {} numbers for {}D data, found {}", option, dimension,
+                                dimension, values),
                     "separate the numbers by commas, and write decimals with a point");
     }
-    return {static_cast<float>(values[0]), static_cast<float>(values[1]), dimension == 3 ? static_cast<float>(values[2]) : 0};
+    return {static_cast<float>(values[0]), static_cast<float>(values[1]),
+            dimension == 3 ? static_cast<float>(values[2]) : 0};
 }
 
-ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const ImportOptions& options, DatasetWriter& writer) {
+ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const ImportOptions& options,
+                         DatasetWriter& writer) {
     const std::vector<Source> sources = find_sources(paths);
     ImportSummary summary;
     int dimension = 0;
@@ -211,7 +229,8 @@ ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const 
             const std::string array = sources[i].prefix + "position";
             if (i == 0) dimension = importer.scene().dimension;
             if (importer.scene().dimension != dimension) {
-                file.open(array).fail(fmt::format("expected {}D data like the arrays before it, found {}D", dimension, importer.scene().dimension),
+                file.open(array).fail(fmt::format("expected {}D data like the arrays before it, found {}D", dimension,
+                                                  importer.scene().dimension),
                                       "import them into separate datasets");
             }
             const std::string split = options.split.empty() ? default_split(i, sources.size()) : options.split;
@@ -220,7 +239,8 @@ ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const 
             options.on_progress(i + 1, sources.size());
         }
         for (const std::string& name : file.names()) {
-            if (!used.contains(name)) summary.notes.insert(fmt::format("the array '{}' is not used", name.substr(name.rfind('/') + 1)));
+            if (!used.contains(name))
+                summary.notes.insert(fmt::format("the array '{}' is not used", name.substr(name.rfind('/') + 1)));
         }
     }
     return summary;

@@ -40,6 +40,7 @@ struct ImportSummary {
 Vec3 vector_for(std::span<const double> values, int dimension, const std::string& option);
 
 /// Streams every `position` or `NAME/position` array of the files, with its companions, into the writer.
-ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const ImportOptions& options, DatasetWriter& writer);
+ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const ImportOptions& options,
+                         DatasetWriter& writer);
 
 }  // namespace mote

@@ -23,7 +23,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path beside(const fs::path& output, const std::string& suffix) { return output.parent_path() / (output.stem().string() + suffix); }
+fs::path beside(const fs::path& output, const std::string& suffix) {
+    return output.parent_path() / (output.stem().string() + suffix);
+}
 fs::path boundary_path(const fs::path& output) { return beside(output, "_boundary" + output.extension().string()); }
 fs::path frames_folder(const fs::path& output) { return beside(output, "_frames"); }
 
@@ -39,7 +41,8 @@ void run_writer(Writer& writer, const fs::path& path, const AtomicOutput& output
     });
     writer.AddObserver(vtkCommand::ErrorEvent, listener);
     writer.SetFileName(path.c_str());
-    if (!writer.Write() || writer.GetErrorCode() != 0 || !message.empty()) output.fail("VTK: " + message.substr(0, message.find('\n')));
+    if (!writer.Write() || writer.GetErrorCode() != 0 || !message.empty())
+        output.fail("VTK: " + message.substr(0, message.find('\n')));
 }
 
 /// Feeds a series to a writer that asks for one time after another.
@@ -67,7 +70,8 @@ protected:
 
     int RequestData(vtkInformation*, vtkInformationVector**, vtkInformationVector* outputs) override {
         vtkInformation* request = outputs->GetInformationObject(0);
-        const double time = request->Has(Pipeline::UPDATE_TIME_STEP()) != 0 ? request->Get(Pipeline::UPDATE_TIME_STEP()) : 0;
+        const double time =
+            request->Has(Pipeline::UPDATE_TIME_STEP()) != 0 ? request->Get(Pipeline::UPDATE_TIME_STEP()) : 0;
         try {
             if (!failure) last_ = series.frame(static_cast<size_t>(std::llround(time / series.dt)));
         } catch (...) {
@@ -117,7 +121,8 @@ template <class Write>
 std::vector<fs::path> write_both(const ExportJob& job, Pending& pending, const Write& write) {
     std::vector<fs::path> written{job.output};
     const bool has_boundary = !job.trajectory.scene().boundary.empty();
-    if (has_boundary) write(boundary_series(job.trajectory), "boundary", written.emplace_back(boundary_path(job.output)));
+    if (has_boundary)
+        write(boundary_series(job.trajectory), "boundary", written.emplace_back(boundary_path(job.output)));
     const VtkSeries particles = particle_series(job.trajectory, job.truth);
     const auto frame = [&](size_t index) {
         throw_if_interrupted();
@@ -135,8 +140,10 @@ std::vector<fs::path> export_pvd(const ExportJob& job) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(folder, absent)) {
         if (entry.path().extension() == ".vtp" || entry.path().filename() == ".DS_Store") continue;
-        throw Error(Fault::usage, fmt::format("{}: holds {}, which mote did not write", folder.string(), entry.path().filename().string()),
-                    "move it, or choose another output name");
+        throw Error(
+            Fault::usage,
+            fmt::format("{}: holds {}, which mote did not write", folder.string(), entry.path().filename().string()),
+            "move it, or choose another output name");
     }
     Pending pending;
     fs::create_directory(pending.emplace_back(folder).temporary());
@@ -156,7 +163,8 @@ std::vector<fs::path> export_vtkhdf(const ExportJob& job) {
 
 const std::vector<ExportFormat>& export_formats() {
     static const std::vector<ExportFormat> formats{
-        {".pvd", [](const fs::path& path) { return std::vector{path, boundary_path(path), frames_folder(path)}; }, export_pvd},
+        {".pvd", [](const fs::path& path) { return std::vector{path, boundary_path(path), frames_folder(path)}; },
+         export_pvd},
         {".vtkhdf", [](const fs::path& path) { return std::vector{path, boundary_path(path)}; }, export_vtkhdf},
     };
     return formats;

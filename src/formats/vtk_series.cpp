@@ -28,7 +28,10 @@ public:
 
     /// VTK writes names into XML and HDF5 paths unescaped, so the characters that are special there become '_'.
     void add(std::string name, const float* values, size_t components) {
-        std::ranges::replace_if(name, [](char c) { return std::string_view("<>&\"./").find(c) != std::string::npos || (c >= 0 && c < ' '); }, '_');
+        std::ranges::replace_if(
+            name,
+            [](char c) { return std::string_view("<>&\"./").find(c) != std::string::npos || (c >= 0 && c < ' '); },
+            '_');
         while (data->GetPointData()->HasArray(name.c_str()) != 0) name += '_';
         const auto array = make_array(values, count_, components);
         array->SetName(name.c_str());
@@ -65,7 +68,8 @@ void add_errors(PointCloud& cloud, const State& state, const Trajectory& truth, 
     if (frame < truth.frames()) {
         State expected;
         truth.read(frame, expected);
-        std::ranges::transform(state.position, expected.position, vectors.begin(), [](Vec3 a, Vec3 b) { return a - b; });
+        std::ranges::transform(state.position, expected.position, vectors.begin(),
+                               [](Vec3 a, Vec3 b) { return a - b; });
     }
     std::vector<float> lengths(state.size());
     std::ranges::transform(vectors, lengths.begin(), norm);
@@ -84,9 +88,11 @@ VtkSeries particle_series(const StoredTrajectory& trajectory, const Trajectory* 
                 cloud.add("velocity", state.velocity);
                 cloud.add("mass", scene.mass);
                 if (truth != nullptr) add_errors(cloud, state, *truth, frame);
-                if (!scene.prescribed.empty()) cloud.add("prescribed", std::vector<float>(scene.prescribed.begin(), scene.prescribed.end()));
+                if (!scene.prescribed.empty())
+                    cloud.add("prescribed", std::vector<float>(scene.prescribed.begin(), scene.prescribed.end()));
                 for (const Attribute& attribute : scene.attributes) cloud.add(attribute.name, attribute.values);
-                for (const Field& field : trajectory.read_fields(frame)) cloud.add(field.name, field.values.data(), field.components);
+                for (const Field& field : trajectory.read_fields(frame))
+                    cloud.add(field.name, field.values.data(), field.components);
                 if (scene.topology.faces.empty()) {
                     cloud.add_vertices();
                     cloud.data->SetLines(PointCloud::cells(scene.topology.edges));

@@ -29,7 +29,8 @@ NativeNetwork::NativeNetwork(const SceneGeometry& geometry)
         if (!branch || (b == topology_branch && !geometry.has_topology())) continue;
         const ConstMatrix weight = model_.matrix(branch->mix.weight);
         scaled_mix_[b] = model_.weights[branch->mix.weight];
-        for (size_t i = 0; i < scaled_mix_[b].size(); ++i) scaled_mix_[b][i] *= model_.weights[branch->scale][i / weight.cols];
+        for (size_t i = 0; i < scaled_mix_[b].size(); ++i)
+            scaled_mix_[b][i] *= model_.weights[branch->scale][i / weight.cols];
         features[b] = MatrixBuffer(tile, weight.rows);
     }
 
@@ -54,7 +55,8 @@ NativeNetwork::NativeNetwork(const SceneGeometry& geometry)
     const MatrixBuffer rows(tile, widest);
     const Attention attention(spec.attention_window == 0 ? keys : std::min(keys, spec.attention_window), spec.width);
     for (size_t i = 0; i < thread_count(); ++i) {
-        workers_.push_back({FeatureBuilder(geometry), attention, features, rows, MatrixBuffer(tile, 2 * widest), rows, rows});
+        workers_.push_back(
+            {FeatureBuilder(geometry), attention, features, rows, MatrixBuffer(tile, 2 * widest), rows, rows});
     }
 }
 
@@ -75,7 +77,8 @@ Matrix NativeNetwork::normed(Level& level, Range rows, Worker& worker) const {
 Matrix NativeNetwork::turns(const AttentionLayer& layer, Level& level, Range rows, Worker& worker) const {
     const size_t pairs = model_.spec.width / layer.heads / 2;
     const Matrix result = worker.turns.view(rows.count, 2 * pairs);
-    matmul(level.positions().row_range(rows.begin, rows.count), {layer.frequencies.data(), 3, pairs}, result.col_range(0, pairs));
+    matmul(level.positions().row_range(rows.begin, rows.count), {layer.frequencies.data(), 3, pairs},
+           result.col_range(0, pairs));
     angles_to_turns(result);
     return result;
 }
@@ -113,7 +116,8 @@ void NativeNetwork::attend(const AttentionLayer& layer, Level& queries, Level& k
     parallel_for(blocks_.size(), [&](size_t index, size_t worker_index) {
         Worker& worker = workers_[worker_index];
         const auto [rows, seen] = blocks_[index];
-        const Matrix query = worker.wide.view(rows.count, spec.width), result = worker.narrow.view(rows.count, spec.width);
+        const Matrix query = worker.wide.view(rows.count, spec.width),
+                     result = worker.narrow.view(rows.count, spec.width);
         const Matrix turn = turns(layer, queries, rows, worker);
         apply(layer.query, normed(queries, rows, worker), query);
         rotate(query, turn, 1, query);
@@ -147,7 +151,8 @@ void NativeNetwork::tokenize(const StepGeometry& step) {
         FeatureRows rows;
         for (size_t b = 0; b < branch_count; ++b) {
             const auto& branch = model_.table.branches[b];
-            if (branch && !scaled_mix_[b].empty()) rows[b] = worker.features[b].view(count, model_.matrix(branch->mix.weight).rows);
+            if (branch && !scaled_mix_[b].empty())
+                rows[b] = worker.features[b].view(count, model_.matrix(branch->mix.weight).rows);
         }
         const auto used = worker.builder.fill(step, begin, rows);
         const Matrix tokens = level.tokens().row_range(begin, count);

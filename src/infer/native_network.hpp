@@ -58,7 +58,8 @@ private:
     Matrix turns(const AttentionLayer& layer, Level& level, Range rows, Worker& worker) const;
 
     const Model& model_;
-    std::array<std::vector<float>, branch_count> scaled_mix_;  ///< the branches' weights with their input scales folded in
+    std::array<std::vector<float>, branch_count>
+        scaled_mix_;  ///< the branches' weights with their input scales folded in
     std::vector<Level> levels_;
     std::vector<Worker> workers_;
     std::vector<AttentionBlock> blocks_;

@@ -26,7 +26,8 @@ void widen(std::vector<AttributeRange>& ranges, const std::vector<Attribute>& at
     for (const Attribute& attribute : attributes) {
         const auto known = std::ranges::find(ranges, attribute.name, &AttributeRange::name);
         if (known == ranges.end()) {
-            throw Error(Fault::input, fmt::format("{}: has an attribute '{}' that {} lacks", label, attribute.name, first),
+            throw Error(Fault::input,
+                        fmt::format("{}: has an attribute '{}' that {} lacks", label, attribute.name, first),
                         "give every training trajectory the same attributes");
         }
         for (const float value : attribute.values) known->range.include(value);
@@ -37,7 +38,8 @@ void include_scene(Domain& domain, const Trajectory& trajectory, const std::stri
     const Scene& scene = trajectory.scene();
     widen(domain.attributes, scene.attributes, trajectory.label(), first);
     if (!scene.boundary.empty()) {
-        if (!std::exchange(domain.saw_boundary, true)) domain.boundary_attributes = ranges_for(scene.boundary.attributes);
+        if (!std::exchange(domain.saw_boundary, true))
+            domain.boundary_attributes = ranges_for(scene.boundary.attributes);
         widen(domain.boundary_attributes, scene.boundary.attributes, trajectory.label(), "an earlier boundary");
     }
     domain.spacing.include(scene.spacing);
@@ -68,7 +70,8 @@ void sample_steps(const TrainingData& data, const Visit& visit) {
         const size_t available = trajectory.frames() - 1 - trajectory.start();
         const size_t taken = std::min(available, sampled_steps * sampled_trajectories / count);
         std::vector<size_t> steps;
-        for (size_t i = 0; i < taken; ++i) steps.push_back(trajectory.start() + (i * available + random.below(available)) / taken);
+        for (size_t i = 0; i < taken; ++i)
+            steps.push_back(trajectory.start() + (i * available + random.below(available)) / taken);
         visit(trajectory, steps);
     }
 }
@@ -140,9 +143,11 @@ Scales measure_scales(const TrainingData& data, const Domain& domain, const Mode
         const Scene& scene = trajectory.scene();
         spacings.push_back(scene.spacing);
         if (!scene.boundary.empty()) {
-            pitches.push_back(std::pow(quantile(scene.boundary.area, 0.5, 0), 1.0F / static_cast<float>(scene.dimension - 1)));
+            pitches.push_back(
+                std::pow(quantile(scene.boundary.area, 0.5, 0), 1.0F / static_cast<float>(scene.dimension - 1)));
         }
-        for (const Edge edge : scene.topology.edges) longest_edge = std::max(longest_edge, scene.topology.rest_length(edge));
+        for (const Edge edge : scene.topology.edges)
+            longest_edge = std::max(longest_edge, scene.topology.rest_length(edge));
         Walls walls;
         walls.build(scene.boundary, 2 * scene.spacing, scene.dimension);
         for (const size_t step : steps) {

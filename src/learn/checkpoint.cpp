@@ -34,12 +34,13 @@ std::string episode_name(size_t index) { return fmt::format("episode/{}", index)
 
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
     TensorFile file = pack_model(checkpoint.model, checkpoint_format);
-    file.metadata["run"] = json{{"progress", checkpoint.progress},
-                                {"optimizer_steps", checkpoint.optimizer.steps},
-                                {"episodes", checkpoint.episodes},
-                                {"recipe", json::parse(describe(checkpoint.recipe))},
-                                {"data_hash", checkpoint.data_hash}}
-                               .dump();
+    file.metadata["run"] = json{
+        {"progress", checkpoint.progress},
+        {"optimizer_steps", checkpoint.optimizer.steps},
+        {"episodes", checkpoint.episodes},
+        {"recipe", json::parse(describe(checkpoint.recipe))},
+        {"data_hash",
+         checkpoint.data_hash}}.dump();
     each_array(checkpoint, [&](const char* prefix, const Parameter& parameter, const std::vector<float>& values) {
         file.tensors[prefix + parameter.name] = {{parameter.rows, parameter.cols}, values};
     });
@@ -73,7 +74,8 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
             }
         }
     } catch (const std::exception& error) {
-        throw Error(Fault::input, fmt::format("{}: the state of the run cannot be read: {}", path.string(), error.what()),
+        throw Error(Fault::input,
+                    fmt::format("{}: the state of the run cannot be read: {}", path.string(), error.what()),
                     "the checkpoint is damaged; start again with --force and without --resume");
     }
     if (checkpoint.progress.best_error >= 0) checkpoint.best_weights.resize(checkpoint.model.weights.size());

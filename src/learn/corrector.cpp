@@ -11,7 +11,9 @@ Tensor rows_of(const Tensor& x, Range range) { return x.narrow(0, extent(range.b
 /// their Jacobian, to the value that the native code computed gives both the same bits and the exact gradient.
 Tensor variation(const Tensor& x) { return x - x.detach(); }
 
-bool differentiated(const TensorState& state) { return state.position.requires_grad() || state.velocity.requires_grad(); }
+bool differentiated(const TensorState& state) {
+    return state.position.requires_grad() || state.velocity.requires_grad();
+}
 
 }  // namespace
 
@@ -45,12 +47,11 @@ TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorS
         const State current{to_vectors(rows_of(state.position, range)), to_vectors(rows_of(state.velocity, range))};
         StepGeometry& step = steps_.emplace_back(*scene.geometry);
         step.update(current, *scene.forcing, scene.view);
-        std::ranges::copy(step.predicted().position, std::back_inserter(all.position));
-        std::ranges::copy(step.predicted().velocity, std::back_inserter(all.velocity));
+        all.append(step.predicted());
         for (size_t i = 0; i < range.count; ++i) free.push_back(scene.geometry->scene().is_prescribed(i) ? 0 : 1);
     }
     free_ = to_tensor(free).unsqueeze(1);
-    TensorState predicted{to_tensor(all.position), to_tensor(all.velocity)};
+    TensorState predicted = to_tensors(all);
     if (!differentiated(state)) return predicted;
     const Tensor dx = free_ * variation(state.position), dv = free_ * variation(state.velocity);
     return {predicted.position + dx + scenes.front().geometry->scene().dt * dv, predicted.velocity + dv};
@@ -68,19 +69,22 @@ NetworkInput TensorStep::gather_input(const Network& network, const TensorState&
 
     // A branch that only some scenes have is zero for the others.
     const auto joined = [&](const auto& member) {
-        const auto present = std::ranges::find_if(parts, [&](const NetworkInput& part) { return member(part).defined(); });
+        const auto present =
+            std::ranges::find_if(parts, [&](const NetworkInput& part) { return member(part).defined(); });
         if (present == parts.end()) return Tensor();
         const Tensor example = member(*present);
         std::vector<Tensor> pieces;
         for (const NetworkInput& part : parts) {
-            pieces.push_back(member(part).defined() ? member(part) : example.new_zeros({part.frames.size(0), example.size(1)}));
+            pieces.push_back(member(part).defined() ? member(part)
+                                                    : example.new_zeros({part.frames.size(0), example.size(1)}));
         }
         return at::cat(pieces);
     };
     NetworkInput input{{},
                        joined([](const NetworkInput& part) { return part.position; }),
                        joined([](const NetworkInput& part) { return part.frames; })};
-    for (size_t b = 0; b < branch_count; ++b) input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
+    for (size_t b = 0; b < branch_count; ++b)
+        input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
     return input;
 }
 
@@ -94,7 +98,8 @@ TensorState TensorStep::projected(size_t& count) const {
         for (size_t i = ranges_[s].begin; i < ranges_[s].end(); ++i) {
             if (geometry.scene().is_prescribed(i - ranges_[s].begin)) continue;
             const Vec3 before = state.velocity[i];
-            const auto sample = walls.project(state.position[i], state.velocity[i], geometry.model().scales.clearance, found);
+            const auto sample =
+                walls.project(state.position[i], state.velocity[i], geometry.model().scales.clearance, found);
             if (!sample) continue;
             ++count;
             pushed[i] = walls.boundary().normal[*sample];

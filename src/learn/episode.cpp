@@ -21,7 +21,8 @@ void EpisodePool::start(Episode& episode, size_t window, Random& random) {
     const size_t steps = truth.frames() - 1 - truth.start();
     // A window with gradients through it is taken whole; a pushforward one may be cut short by the end.
     const size_t starts = recipe_.through_window ? steps - std::min(window, steps) + 1 : steps;
-    const auto offset = static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
+    const auto offset =
+        static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
     episode.frame = truth.start() + std::min(offset, starts - 1);
     episode.remaining = std::min(window, truth.frames() - 1 - episode.frame);
     truth.read(episode.frame, episode.state);

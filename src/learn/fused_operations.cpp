@@ -27,7 +27,8 @@ std::span<const T> from_bytes(const Tensor& bytes) {
 }
 
 struct FusedLinear : Function<FusedLinear> {
-    static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+    static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight,
+                          const std::optional<Tensor>& bias) {
         context->save_for_backward({x, weight});
         context->saved_data["bias"] = bias.has_value();
         Tensor y = at::empty({x.size(0), weight.size(1)}, at::kFloat);
@@ -120,14 +121,16 @@ struct FusedAttention : Function<FusedAttention> {
         const Tensor query = like(operands[0]), key = like(operands[1]).zero_(), value = like(operands[2]).zero_();
         each_block(operands, context->saved_data["heads"].toInt(),
                    [&](Attention& attention, const AttentionInput& input, Range queries, Range keys) {
-                       attention.backward(input, rows(packed, queries), {rows(query, queries), rows(key, keys), rows(value, keys)});
+                       attention.backward(input, rows(packed, queries),
+                                          {rows(query, queries), rows(key, keys), rows(value, keys)});
                    });
         return {query, key, value, {}, {}, {}};
     }
 };
 
 struct FusedMerge : Function<FusedMerge> {
-    static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& target, const Tensor& share, size_t count) {
+    static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& target, const Tensor& share,
+                          size_t count) {
         context->save_for_backward({target, share});
         Tensor merged = empty_matrix(count, as_matrix(x).cols);
         merge_rows(as_matrix(x), from_bytes<uint32_t>(target), from_bytes<float>(share), as_matrix(merged));
@@ -182,26 +185,33 @@ struct FusedBin : Function<FusedBin> {
 
 const Operations& fused_operations() {
     static const Operations operations{
-        .linear = [](const Tensor& x, const Tensor& weight, const Tensor& bias) {
-            return FusedLinear::apply(x.contiguous(), weight.contiguous(), bias.defined() ? std::optional(bias) : std::nullopt);
-        },
+        .linear =
+            [](const Tensor& x, const Tensor& weight, const Tensor& bias) {
+                return FusedLinear::apply(x.contiguous(), weight.contiguous(),
+                                          bias.defined() ? std::optional(bias) : std::nullopt);
+            },
         .rms_norm = [](const Tensor& x) { return FusedRowwise<rms_norm, rms_norm_backward, 1>::apply(x.contiguous()); },
         .gate = [](const Tensor& x) { return FusedRowwise<gate, gate_backward, 2>::apply(x.contiguous()); },
-        .rotate = [](const Tensor& x, const Tensor& turns, float sign) {
-            if (turns.requires_grad()) return plain_operations().rotate(x, turns, sign);  // the kernel holds them fixed
-            return FusedRotate::apply(x.contiguous(), turns.contiguous(), sign);
-        },
-        .attention = [](const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& key_bias,
-                        std::span<const AttentionBlock> blocks, size_t heads) {
-            return FusedAttention::apply(query.contiguous(), key.contiguous(), value.contiguous(), key_bias,
-                                         to_bytes(blocks), extent(heads));
-        },
-        .merge = [](const Tensor& x, std::span<const uint32_t> target, std::span<const float> share, size_t merged) {
-            return FusedMerge::apply(x.contiguous(), to_bytes(target), to_bytes(share), merged);
-        },
-        .bin = [](const Tensor& row, const Tensor& offset, const Tensor& channel, size_t rows, size_t side) {
-            return FusedBin::apply(row.contiguous(), offset.contiguous(), channel.contiguous(), rows, side);
-        }};
+        .rotate =
+            [](const Tensor& x, const Tensor& turns, float sign) {
+                if (turns.requires_grad())
+                    return plain_operations().rotate(x, turns, sign);  // the kernel holds them fixed
+                return FusedRotate::apply(x.contiguous(), turns.contiguous(), sign);
+            },
+        .attention =
+            [](const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& key_bias,
+               std::span<const AttentionBlock> blocks, size_t heads) {
+                return FusedAttention::apply(query.contiguous(), key.contiguous(), value.contiguous(), key_bias,
+                                             to_bytes(blocks), extent(heads));
+            },
+        .merge =
+            [](const Tensor& x, std::span<const uint32_t> target, std::span<const float> share, size_t merged) {
+                return FusedMerge::apply(x.contiguous(), to_bytes(target), to_bytes(share), merged);
+            },
+        .bin =
+            [](const Tensor& row, const Tensor& offset, const Tensor& channel, size_t rows, size_t side) {
+                return FusedBin::apply(row.contiguous(), offset.contiguous(), channel.contiguous(), rows, side);
+            }};
     return operations;
 }
 

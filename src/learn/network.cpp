@@ -19,7 +19,8 @@ Tensor turns(const AttentionLayer& layer, const Tokens& tokens) {
 
 }  // namespace
 
-Network::Network(const Model& model, const Operations& operations, bool trainable) : model_(model), operations_(operations) {
+Network::Network(const Model& model, const Operations& operations, bool trainable)
+    : model_(model), operations_(operations) {
     for (size_t i = 0; i < model.weights.size(); ++i) {
         const Parameter& parameter = model.table.parameters[i];
         // LibTorch has no tensor of const, and nothing here writes through it.
@@ -39,7 +40,8 @@ Tensor Network::feed_forward(const FeedForwardLayer& layer, const Tensor& x) con
 
 Tensor Network::attend(const AttentionLayer& layer, const Tokens& queries, const Tokens& keys) const {
     const bool self = &queries == &keys;
-    const Tensor asking = operations_.rms_norm(queries.feature), seen = self ? asking : operations_.rms_norm(keys.feature);
+    const Tensor asking = operations_.rms_norm(queries.feature),
+                 seen = self ? asking : operations_.rms_norm(keys.feature);
     const Tensor query_turns = turns(layer, queries), key_turns = self ? query_turns : turns(layer, keys);
     const Tensor query = operations_.rotate(apply(layer.query, asking), query_turns, 1);
     const Tensor key = operations_.rotate(apply(layer.key, seen), key_turns, 1);
@@ -84,13 +86,15 @@ Tokens Network::merge(const Tokens& tokens, const std::vector<uint32_t>* given) 
     return merged;
 }
 
-Tokens Network::tokenize(const FeatureTensors& features, const Tensor& position, const std::vector<Range>& scenes) const {
+Tokens Network::tokenize(const FeatureTensors& features, const Tensor& position,
+                         const std::vector<Range>& scenes) const {
     Tensor sum;
     for (size_t b = 0; b < branch_count; ++b) {
         const auto& branch = model_.table.branches[b];
         if (!branch || !features[b].defined()) continue;
         const Tensor weight = parameters_[branch->mix.weight] * parameters_[branch->scale];
-        Tensor part = operations_.linear(features[b], weight, branch->mix.bias ? parameters_[*branch->mix.bias] : Tensor());
+        Tensor part =
+            operations_.linear(features[b], weight, branch->mix.bias ? parameters_[*branch->mix.bias] : Tensor());
         if (const int64_t spare = extent(model_.spec.width) - part.size(1); spare > 0) {
             part = at::constant_pad_nd(part, {extent(branch->column), spare - extent(branch->column)});
         }

@@ -8,13 +8,6 @@
 namespace mote {
 namespace {
 
-void append(const State& part, State& all) {
-    all.position.insert(all.position.end(), part.position.begin(), part.position.end());
-    all.velocity.insert(all.velocity.end(), part.velocity.begin(), part.velocity.end());
-}
-
-TensorState to_tensors(const State& state) { return {to_tensor(state.position), to_tensor(state.velocity)}; }
-
 Tensor step_loss(const TensorStep& step, const TensorState& truth, const Model& model, const Recipe& recipe) {
     const auto size = [&](const Tensor& error, double unit) {
         return (row_dot(error, error) * (1 / (unit * unit)) + recipe.smoothing * recipe.smoothing).sqrt();
@@ -60,7 +53,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
         steps = std::min(steps, episode->remaining);
         scenes.push_back({&geometry, &forcings[scenes.size()], training_view(geometry.scene(), recipe_, random)});
         add_noise(model, geometry.scene(), recipe_, random, episode->state);
-        append(episode->state, start);
+        start.append(episode->state);
     }
 
     TensorState state = to_tensors(start);
@@ -70,7 +63,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
         for (size_t e = 0; e < episodes.size(); ++e) {
             episodes[e]->source->trajectory.read_forcing(episodes[e]->frame, forcings[e]);
             episodes[e]->source->trajectory.read(++episodes[e]->frame, frame);
-            append(frame, truth);
+            truth.append(frame);
         }
         const TensorStep step(*network_, scenes, state);
         const Tensor loss = step_loss(step, to_tensors(truth), model, recipe_) / static_cast<double>(steps);
@@ -85,7 +78,8 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
     int64_t first = 0;
     for (Episode* episode : episodes) {
         const int64_t count = extent(episode->state.size());
-        episode->state = {to_vectors(state.position.narrow(0, first, count)), to_vectors(state.velocity.narrow(0, first, count))};
+        episode->state = {to_vectors(state.position.narrow(0, first, count)),
+                          to_vectors(state.velocity.narrow(0, first, count))};
         episode->remaining = std::isfinite(loss) ? episode->remaining - steps : 0;
         first += count;
     }

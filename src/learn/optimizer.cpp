@@ -28,9 +28,11 @@ void muon_direction(const Parameter& parameter, std::vector<float>& momentum, st
     for (float& value : gradient) value *= scale;
 }
 
-void adam_direction(size_t steps, std::vector<float>& momentum, std::vector<float>& variance, std::vector<float>& gradient) {
+void adam_direction(size_t steps, std::vector<float>& momentum, std::vector<float>& variance,
+                    std::vector<float>& gradient) {
     constexpr float beta1 = 0.9F, beta2 = 0.99F;
-    const float unbias1 = 1 - std::pow(beta1, static_cast<float>(steps)), unbias2 = 1 - std::pow(beta2, static_cast<float>(steps));
+    const float unbias1 = 1 - std::pow(beta1, static_cast<float>(steps)),
+                unbias2 = 1 - std::pow(beta2, static_cast<float>(steps));
     for (size_t k = 0; k < gradient.size(); ++k) {
         momentum[k] = beta1 * momentum[k] + (1 - beta1) * gradient[k];
         variance[k] = beta2 * variance[k] + (1 - beta2) * gradient[k] * gradient[k];
@@ -47,7 +49,8 @@ void orthogonalize(Matrix matrix) {
     const size_t tall = std::max(matrix.rows, matrix.cols), narrow = std::min(matrix.rows, matrix.cols);
     MatrixBuffer first(tall, narrow), second(tall, narrow), squares(2 * narrow, narrow);
     Matrix x = first.view(tall, narrow), next = second.view(tall, narrow);
-    const Matrix gram = squares.view(narrow, narrow), factor = squares.view(2 * narrow, narrow).row_range(narrow, narrow);
+    const Matrix gram = squares.view(narrow, narrow),
+                 factor = squares.view(2 * narrow, narrow).row_range(narrow, narrow);
     const std::span values(matrix.data, tall * narrow);
 
     const auto scale = static_cast<float>(1 / (std::sqrt(squared_norm(values)) + 1e-12));
@@ -86,7 +89,8 @@ bool Optimizer::step(Model& model, std::span<Gradient> gradients, const StepSize
     if (!std::isfinite(norm)) return false;
 
     ++steps;
-    const auto scale = static_cast<float>(size.clip / std::max(norm, size.clip) / count), rate = static_cast<float>(size.rate);
+    const auto scale = static_cast<float>(size.clip / std::max(norm, size.clip) / count),
+               rate = static_cast<float>(size.rate);
     parallel_for(sum.size(), [&](size_t i, size_t) {
         if (sum[i].empty()) return;
         const Parameter& parameter = model.table.parameters[i];

@@ -17,15 +17,15 @@ struct Recipe {
     size_t seed = 0;
 
     bool through_window = false;  ///< gradients through the whole window, rather than pushforward
-    size_t window = 8;            ///< the steps unrolled, in the end
+    size_t window = 16;           ///< the steps unrolled, in the end
     double early_bias = 1.3;      ///< windows start at u^early_bias of a trajectory's length, for uniform u
 
     size_t lanes = 0;   ///< gradients computed side by side for an update; 0 for one on each thread, and at least 2
     size_t scenes = 0;  ///< in each lane; 0 to fill about 256 particles
 
-    double learning_rate = 3e-3, weight_decay = 0.01, clip = 1;
+    double learning_rate = 2e-3, weight_decay = 0.01, clip = 1;
     double noise = 0.03;  ///< on velocities, in residuals
-    double position_weight = 0.5, smoothing = 0.05;
+    double position_weight = 0.1, smoothing = 0.05;
     bool rotate = true, mirror = true;
     size_t validations = 8;
 };

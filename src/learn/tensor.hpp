@@ -34,9 +34,15 @@ Tensor copy_to_tensor(std::span<const T> values, at::IntArrayRef shape, at::Scal
     return tensor;
 }
 
-inline Tensor to_tensor(std::span<const float> values) { return copy_to_tensor(values, {extent(values.size())}, at::kFloat); }
-inline Tensor to_tensor(std::span<const int64_t> values) { return copy_to_tensor(values, {extent(values.size())}, at::kLong); }
-inline Tensor to_tensor(std::span<const Vec3> values) { return copy_to_tensor(values, {extent(values.size()), 3}, at::kFloat); }
+inline Tensor to_tensor(std::span<const float> values) {
+    return copy_to_tensor(values, {extent(values.size())}, at::kFloat);
+}
+inline Tensor to_tensor(std::span<const int64_t> values) {
+    return copy_to_tensor(values, {extent(values.size())}, at::kLong);
+}
+inline Tensor to_tensor(std::span<const Vec3> values) {
+    return copy_to_tensor(values, {extent(values.size()), 3}, at::kFloat);
+}
 
 /// [N,3,3], with the axes as rows.
 inline Tensor to_tensor(std::span<const Basis> values) {
@@ -44,7 +50,8 @@ inline Tensor to_tensor(std::span<const Basis> values) {
 }
 
 inline Tensor to_tensor(ConstMatrix values) {
-    return copy_to_tensor(std::span(values.data, values.rows * values.cols), {extent(values.rows), extent(values.cols)}, at::kFloat);
+    return copy_to_tensor(std::span(values.data, values.rows * values.cols), {extent(values.rows), extent(values.cols)},
+                          at::kFloat);
 }
 
 inline std::vector<Vec3> to_vectors(const Tensor& tensor) {
@@ -55,7 +62,11 @@ inline std::vector<Vec3> to_vectors(const Tensor& tensor) {
 
 /// Row by row, for [N,3] vectors and [N,3,3] frames.
 inline Tensor row_dot(const Tensor& a, const Tensor& b) { return (a * b).sum(-1, true); }
-inline Tensor to_local(const Tensor& frames, const Tensor& vectors) { return frames.bmm(vectors.unsqueeze(2)).squeeze(2); }
-inline Tensor to_world(const Tensor& frames, const Tensor& vectors) { return vectors.unsqueeze(1).bmm(frames).squeeze(1); }
+inline Tensor to_local(const Tensor& frames, const Tensor& vectors) {
+    return frames.bmm(vectors.unsqueeze(2)).squeeze(2);
+}
+inline Tensor to_world(const Tensor& frames, const Tensor& vectors) {
+    return vectors.unsqueeze(1).bmm(frames).squeeze(1);
+}
 
 }  // namespace mote

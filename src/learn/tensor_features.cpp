@@ -14,7 +14,9 @@ namespace {
 Tensor pick(const Tensor& x, const Tensor& rows) { return x.index_select(0, rows); }
 Tensor length(const Tensor& x) { return (row_dot(x, x) + 1e-24).sqrt(); }
 Tensor unit(const Tensor& x) { return x / length(x); }
-Tensor direction(const Tensor& velocity, float creep) { return velocity * (row_dot(velocity, velocity) + creep * creep).rsqrt(); }
+Tensor direction(const Tensor& velocity, float creep) {
+    return velocity * (row_dot(velocity, velocity) + creep * creep).rsqrt();
+}
 Tensor ones_beside(const Tensor& x) { return x.new_ones({x.size(0), 1}); }
 
 /// Mirrors FeatureBuilder, a whole scene at a time.
@@ -94,7 +96,8 @@ private:
             const Tensor other = by_row<int64_t>([&](size_t i) { return geometry_.anchors(i)[anchor]; });
             return pick(state_.position, other) - position_;
         };
-        const Tensor local = by_row<int64_t>([&](size_t i) { return geometry_.has_local_frame(i) ? 1 : 0; }).to(at::kBool);
+        const Tensor local =
+            by_row<int64_t>([&](size_t i) { return geometry_.has_local_frame(i) ? 1 : 0; }).to(at::kBool);
         // Rows without anchors take the view's axes here, so that no zero is normalised on the way to a gradient.
         const Tensor x = unit(at::where(local.unsqueeze(1), towards(0), fixed.select(1, 0)));
         const Tensor z = unit(at::linalg_cross(x, unit(at::where(local.unsqueeze(1), towards(1), fixed.select(1, 1)))));
@@ -129,7 +132,8 @@ private:
         const Tensor weight = units_.per_area * pick(to_tensor(samples.area), pairs.other).unsqueeze(1);
         const Tensor distance = -row_dot(offset, normal), inside = 1 - row_dot(offset, offset);
 
-        const Tensor values = at::cat({one, distance, normal, velocity, pick(to_tensor(geometry_.wall_constants()), pairs.other)}, 1);
+        const Tensor values =
+            at::cat({one, distance, normal, velocity, pick(to_tensor(geometry_.wall_constants()), pairs.other)}, 1);
         const Tensor sharp = weight * (inside * (inside > 0.01)).pow(wall_sharpness);
         const Tensor sums = values.new_zeros({extent(step_.size()), values.size(1)})
                                 .scatter_add(0, pairs.row.unsqueeze(1).expand_as(values), sharp * values);

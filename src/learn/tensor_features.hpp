@@ -10,6 +10,8 @@ struct TensorState {
     Tensor position, velocity;
 };
 
+inline TensorState to_tensors(const State& state) { return {to_tensor(state.position), to_tensor(state.velocity)}; }
+
 /// What the network is given for one or more scenes, by rows.
 struct NetworkInput {
     FeatureTensors features;

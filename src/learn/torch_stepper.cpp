@@ -18,7 +18,7 @@ public:
     void advance(const Forcing& forcing, State& state) override {
         const c10::InferenceMode no_gradients;
         const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene())};
-        const TensorStep step(network_, {&scene, 1}, {to_tensor(state.position), to_tensor(state.velocity)});
+        const TensorStep step(network_, {&scene, 1}, to_tensors(state));
         const TensorState next = project_ ? step.projected(projections_) : step.corrected();
         state = {to_vectors(next.position), to_vectors(next.velocity)};
     }

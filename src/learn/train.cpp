@@ -64,13 +64,15 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
     const std::string path = TrainFiles(job.output).checkpoint.string();
     const char* hint = "repeat the first command with --resume, or start again with --force and without --resume";
     if (run.data_hash != hash) {
-        throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash), hint);
+        throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash),
+                    hint);
     }
     const Recipe &stored = run.recipe, asked = apply_job(job, stored);
     const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
     for (const auto& [key, value] : before.items()) {
         if (now.at(key) == value) continue;
-        throw Error(Fault::usage, fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
+        throw Error(Fault::usage,
+                    fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
     }
     if (asked.spec != stored.spec) throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
     const auto fits = [&](const Episode& e) {
@@ -79,7 +81,8 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
         const TrajectoryEntry& entry = data.train()[e.trajectory].entry;
         return e.state.size() == entry.particles && e.frame + e.remaining < entry.frames;
     };
-    if (!std::ranges::all_of(run.episodes, fits)) throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
+    if (!std::ranges::all_of(run.episodes, fits))
+        throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
 }
 
 class Trainer {
@@ -105,7 +108,8 @@ public:
             const double before = progress_.fraction, loss = update();
             advance_budget(setup);
             const auto crossed = [&](size_t parts) {
-                return std::floor(progress_.fraction * static_cast<double>(parts)) > std::floor(before * static_cast<double>(parts));
+                return std::floor(progress_.fraction * static_cast<double>(parts)) >
+                       std::floor(before * static_cast<double>(parts));
             };
             const auto score = crossed(recipe_.validations) ? std::optional(validate()) : std::nullopt;
             if (score || crossed(log_rows)) log_row(score);
@@ -129,20 +133,24 @@ private:
         std::vector<double> losses(recipe_.lanes);
         parallel_for(recipe_.lanes, [&](size_t lane, size_t) {
             Random own{recipe_.seed, progress_.updates, lane};
-            losses[lane] = objective_.evaluate(std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes), own, gradients_[lane]);
+            losses[lane] = objective_.evaluate(std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes), own,
+                                               gradients_[lane]);
         });
         const double loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
         rate_ = recipe_.learning_rate * rate_factor(progress_);
         ++progress_.updates;
-        if (std::isfinite(loss) && run_.optimizer.step(run_.model, gradients_, {rate_, recipe_.weight_decay, recipe_.clip})) {
+        if (std::isfinite(loss) &&
+            run_.optimizer.step(run_.model, gradients_, {rate_, recipe_.weight_decay, recipe_.clip})) {
             progress_.loss_sum += loss;
             ++progress_.loss_count;
             skipped_in_a_row_ = 0;
         } else {
             ++progress_.skipped;
             if (++skipped_in_a_row_ == most_skipped_in_a_row) {
-                throw Error(Fault::diverged, fmt::format("training diverged at update {}: the loss is no longer finite", progress_.updates),
-                            "lower learning_rate in the settings file");
+                throw Error(
+                    Fault::diverged,
+                    fmt::format("training diverged at update {}: the loss is no longer finite", progress_.updates),
+                    "lower learning_rate in the settings file");
             }
         }
         return loss;
@@ -153,14 +161,16 @@ private:
         progress_.cpu_seconds = earlier_.cpu_seconds + static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
     }
 
-    /// A budget in minutes covers reading the data and the last validation too, unless they leave under a quarter of it.
+    /// A budget in minutes covers reading the data and the last validation too, unless they leave under a quarter of
+    /// it.
     void advance_budget(double setup) {
         read_clocks();
         if (recipe_.steps > 0) {
             progress_.fraction = static_cast<double>(progress_.updates) / static_cast<double>(recipe_.steps);
             return;
         }
-        const double budget = 60 * recipe_.minutes, reserve = 1.5 * progress_.validation_seconds + std::min(2.0, 0.02 * budget);
+        const double budget = 60 * recipe_.minutes,
+                     reserve = 1.5 * progress_.validation_seconds + std::min(2.0, 0.02 * budget);
         const double fraction = (progress_.seconds - setup) / std::max(budget - setup - reserve, budget / 4);
         progress_.fraction = std::clamp(fraction, progress_.fraction, 1.0);
     }
@@ -181,7 +191,8 @@ private:
     }
 
     void log_row(const std::optional<Score>& score) {
-        if (progress_.log.empty()) progress_.log = "update,seconds,learning_rate,window,loss,valid_error,valid_diverged\n";
+        if (progress_.log.empty())
+            progress_.log = "update,seconds,learning_rate,window,loss,valid_error,valid_diverged\n";
         const auto count = static_cast<double>(std::exchange(progress_.loss_count, 0));
         progress_.log += fmt::format("{},{:.2f},{:.4g},{},{:.6g},{}\n", progress_.updates, progress_.seconds, rate_,
                                      window_at(recipe_, progress_), std::exchange(progress_.loss_sum, 0) / count,

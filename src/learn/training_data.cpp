@@ -11,7 +11,8 @@ TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : da
         for (const TrajectoryEntry& entry : dataset.entries()) {
             if (entry.split == "test") continue;
             if (entry.frames < entry.start + 2) {
-                notes_.push_back(fmt::format("{}: {} is too short to hold a step and is left out", dataset.path().string(), entry.name));
+                notes_.push_back(fmt::format("{}: {} is too short to hold a step and is left out",
+                                             dataset.path().string(), entry.name));
                 continue;
             }
             (entry.split == "train" ? train_ : valid_).push_back({&dataset, entry});
@@ -19,7 +20,8 @@ TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : da
     }
     if (train_.empty()) {
         throw Error(Fault::input,
-                    paths.front().string() + ": expected a trajectory with a step to learn from in the split 'train', found none",
+                    paths.front().string() +
+                        ": expected a trajectory with a step to learn from in the split 'train', found none",
                     "'mote info' lists the splits; a step takes 2 frames, or 3 without velocities");
     }
     if (!valid_.empty()) return;
@@ -29,8 +31,10 @@ TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : da
         return;
     }
     std::vector<Item> all = std::exchange(train_, {});
-    for (size_t i = 0; i < all.size(); ++i) (default_split(i, all.size()) == "test" ? valid_ : train_).push_back(all[i]);
-    notes_.push_back(fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
+    for (size_t i = 0; i < all.size(); ++i)
+        (default_split(i, all.size()) == "test" ? valid_ : train_).push_back(all[i]);
+    notes_.push_back(
+        fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
 }
 
 std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {

@@ -14,7 +14,8 @@ Validation::Validation(const TrainingData& data, const Recipe& recipe) {
         return std::max(static_cast<double>(item.entry.particles), least_particles);
     };
     const auto scene_steps = static_cast<double>(recipe.steps * recipe.lanes * recipe.scenes);
-    const double budget = recipe.steps > 0 ? 0.2 * scene_steps * size_of(data.valid().front()) : work_per_minute * recipe.minutes;
+    const double budget =
+        recipe.steps > 0 ? 0.2 * scene_steps * size_of(data.valid().front()) : work_per_minute * recipe.minutes;
     double left = budget / static_cast<double>(recipe.validations);
     size_t count = 0;
     for (const TrainingData::Item& item : data.valid()) {

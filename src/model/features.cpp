@@ -10,7 +10,9 @@ float sigmoid(float x) { return 1 / (1 + std::exp(std::min(-x, 40.0F))); }
 float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(std::max(x, -40.0F))); }
 
 /// The direction of a velocity, fading to zero below the speed `creep`: the shape of a friction law.
-Vec3 direction(Vec3 velocity, float creep) { return (1 / std::sqrt(squared_norm(velocity) + creep * creep)) * velocity; }
+Vec3 direction(Vec3 velocity, float creep) {
+    return (1 / std::sqrt(squared_norm(velocity) + creep * creep)) * velocity;
+}
 
 float* put(float* out, float value) {
     *out = value;
@@ -18,7 +20,9 @@ float* put(float* out, float value) {
 }
 float* put(float* out, Vec3 value) { return put(put(put(out, value.x), value.y), value.z); }
 
-Vec3 get(const PairBatch::Column* columns, size_t pair) { return {columns[0][pair], columns[1][pair], columns[2][pair]}; }
+Vec3 get(const PairBatch::Column* columns, size_t pair) {
+    return {columns[0][pair], columns[1][pair], columns[2][pair]};
+}
 
 void set(PairBatch::Column* columns, size_t pair, Vec3 value) {
     columns[0][pair] = value.x;

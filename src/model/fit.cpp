@@ -37,7 +37,8 @@ void warn_of_attributes(const std::vector<AttributeRange>& trained, const std::v
 void require_fit(const Domain& domain, const Trajectory& trajectory, const std::string& owner) {
     const Scene& scene = trajectory.scene();
     const auto refuse = [&](const std::string& expected, const std::string& found, const std::string& hint) {
-        throw Error(Fault::input, fmt::format("{}: expected {}, as in {}, found {}", trajectory.label(), expected, owner, found),
+        throw Error(Fault::input,
+                    fmt::format("{}: expected {}, as in {}, found {}", trajectory.label(), expected, owner, found),
                     hint);
     };
     if (scene.periodic) {
@@ -48,7 +49,8 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
         refuse(fmt::format("units '{}'", domain.units), fmt::format("'{}'", scene.units), "convert the data");
     }
     if (scene.dimension != domain.dimension) {
-        refuse(fmt::format("{}D data", domain.dimension), fmt::format("{}D", scene.dimension), "train a model for each");
+        refuse(fmt::format("{}D data", domain.dimension), fmt::format("{}D", scene.dimension),
+               "train a model for each");
     }
     if (std::abs(scene.dt - domain.dt) > 1e-4 * domain.dt) {
         refuse(fmt::format("a step (frame_dt) of {:.6g}", domain.dt), fmt::format("{:.6g}", scene.dt),
@@ -59,17 +61,20 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
             const Attribute* found = find_attribute(given, attribute.name);
             const std::string expected = fmt::format("the {} '{}'", kind, attribute.name);
             if (found == nullptr) {
-                refuse(expected, "none", fmt::format("add it; it ran from {:.4g} to {:.4g}", attribute.range.low, attribute.range.high));
+                refuse(expected, "none",
+                       fmt::format("add it; it ran from {:.4g} to {:.4g}", attribute.range.low, attribute.range.high));
             }
             // "degree" and "deg" or "degrees" are one unit; "degree" and "rad" are not.
-            if (found != nullptr && !found->unit.starts_with(attribute.unit) && !attribute.unit.starts_with(found->unit)) {
+            if (found != nullptr && !found->unit.starts_with(attribute.unit) &&
+                !attribute.unit.starts_with(found->unit)) {
                 refuse(fmt::format("{} in '{}'", expected, attribute.unit), fmt::format("'{}'", found->unit),
                        "convert its values and its unit");
             }
         }
     };
     require_attributes(domain.attributes, scene.attributes, "attribute");
-    if (!scene.boundary.empty()) require_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute");
+    if (!scene.boundary.empty())
+        require_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute");
     if (scene.topology.empty() && domain.saw_topology && !domain.saw_no_topology) {
         refuse("a topology", "none", "add topology/edges, or import with --rigid or --topology");
     }
@@ -93,7 +98,8 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
     warn_if(std::ranges::any_of(state.velocity, [&](Vec3 v) { return norm(v) > 1.1 * domain.speed.high; }),
             outside_text("the initial speed", domain.speed));
     warn_if(!forcing.force.empty() && !domain.saw_force, "the training data had no force besides gravity");
-    warn_if(!scene.boundary.empty() && !domain.saw_boundary, "the training data had no boundary, so only projection acts there");
+    warn_if(!scene.boundary.empty() && !domain.saw_boundary,
+            "the training data had no boundary, so only projection acts there");
     warn_if(!scene.prescribed.empty() && !domain.saw_prescribed, "the training data had no prescribed particles");
     warn_if(!scene.topology.empty() && !domain.saw_topology, "the training data had no topology, so it has no effect");
     warn_if(trajectory.start() > 0 && !domain.saw_derived_velocity,

@@ -69,7 +69,8 @@ SceneGeometry::SceneGeometry(const Model& model, const Scene& scene) : model_(mo
 
     constants_.resize(constants().rows * constants().cols);
     const Matrix table(constants_.data(), constants().rows, constants().cols);
-    const double mean_mass = std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
+    const double mean_mass =
+        std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
     for (size_t i = 0; i < scene.size(); ++i) {
         table[i][0] = scene.is_prescribed(i) ? 1 : 0;
         table[i][1] = static_cast<float>(std::log(scene.mass[i] / mean_mass));
@@ -113,8 +114,11 @@ void StepGeometry::update(const State& state, const Forcing& forcing, const Basi
     view_ = view;
     predicted_ = state;
     predict(scene, forcing, predicted_);
-    center_ = bounds_of(predicted_.position).center();
-    curve_.sort(predicted_.position, scene.spacing);
+    const Vec3 center = bounds_of(predicted_.position).center();
+    token_positions_.resize(size());
+    for (size_t i = 0; i < size(); ++i)
+        token_positions_[i] = view.to_local(predicted_.position[i] - center) / model.scales.radius;
+    curve_.sort(token_positions_, scene.spacing / model.scales.radius);
     if (model.spec.spatial) cells_.build(predicted_.position, model.scales.radius);
     walls_moved_ = !forcing.boundary.empty();
     if (walls_moved_) moved_walls_.build(forcing.boundary, model.scales.boundary_radius, scene.dimension);
@@ -132,10 +136,6 @@ Basis StepGeometry::frame(size_t particle) const {
 Vec3 StepGeometry::rest_offset(size_t particle, const RestNeighbour& neighbour) const {
     if (!geometry_->has_local_frame(particle)) return view_.to_local(neighbour.offset);
     return {neighbour.offset.x, neighbour.offset.y, view_.mirrors() ? -neighbour.offset.z : neighbour.offset.z};
-}
-
-Vec3 StepGeometry::token_position(size_t particle) const {
-    return view_.to_local(predicted_.position[particle] - center_) / geometry_->model().scales.radius;
 }
 
 }  // namespace mote

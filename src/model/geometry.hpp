@@ -89,14 +89,14 @@ public:
     Vec3 rest_offset(size_t particle, const RestNeighbour& neighbour) const;
 
     /// For the rotary encoding, which uses only differences. In radii from the middle of the scene, to keep digits.
-    Vec3 token_position(size_t particle) const;
+    Vec3 token_position(size_t particle) const { return token_positions_[particle]; }
 
 private:
     const SceneGeometry* geometry_;
     const Forcing* forcing_ = nullptr;
     State predicted_;
     Basis view_;
-    Vec3 center_;
+    std::vector<Vec3> token_positions_;
     CurveOrder curve_;
     CellList cells_;
     Walls moved_walls_;

@@ -26,7 +26,8 @@ constexpr const char* remedy = "the file is damaged or was edited; copy or train
 
 std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
-[[noreturn]] void refuse(const std::filesystem::path& path, const std::string& problem, const std::string& hint = remedy) {
+[[noreturn]] void refuse(const std::filesystem::path& path, const std::string& problem,
+                         const std::string& hint = remedy) {
     throw Error(Fault::input, fmt::format("{}: {}", path.string(), problem), hint);
 }
 
@@ -37,8 +38,9 @@ std::string metadata(const TensorFile& file, const std::string& key) {
 
 bool usable(const Scales& s, const Domain& domain) {
     const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
-    return std::ranges::all_of(std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
-                               positive) &&
+    return std::ranges::all_of(
+               std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
+               positive) &&
            positive(domain.dt) && (domain.dimension == 2 || domain.dimension == 3);
 }
 
@@ -63,16 +65,18 @@ TensorFile pack_model(const Model& model, const std::string& format) {
     return file;
 }
 
-const std::vector<float>& stored_parameter(const TensorFile& file, const std::string& prefix, const Parameter& parameter,
-                                           const std::filesystem::path& path) {
+const std::vector<float>& stored_parameter(const TensorFile& file, const std::string& prefix,
+                                           const Parameter& parameter, const std::filesystem::path& path) {
     const std::string name = prefix + parameter.name;
     const std::vector<size_t> shape{parameter.rows, parameter.cols};
     const auto found = file.tensors.find(name);
     if (found == file.tensors.end()) refuse(path, fmt::format("expected a tensor {}, found none", name));
     const TensorFile::Tensor& tensor = found->second;
-    if (tensor.shape != shape) refuse(path, fmt::format("tensor {}: expected shape {}, found {}", name, shape, tensor.shape));
+    if (tensor.shape != shape)
+        refuse(path, fmt::format("tensor {}: expected shape {}, found {}", name, shape, tensor.shape));
     const auto bad = std::ranges::find_if_not(tensor.values, [](float value) { return std::isfinite(value); });
-    if (bad != tensor.values.end()) refuse(path, fmt::format("tensor {}: expected finite numbers, found {}", name, *bad));
+    if (bad != tensor.values.end())
+        refuse(path, fmt::format("tensor {}: expected finite numbers, found {}", name, *bad));
     return tensor.values;
 }
 
@@ -82,7 +86,8 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
                "'mote train' writes a model when it finishes, and a checkpoint for --resume while it runs");
     }
     if (const std::string found = metadata(file, "version"); found != std::to_string(model_version)) {
-        refuse(path, fmt::format("expected version {}, found '{}'", model_version, found), "if a newer mote wrote it, upgrade");
+        refuse(path, fmt::format("expected version {}, found '{}'", model_version, found),
+               "if a newer mote wrote it, upgrade");
     }
     ModelSpec spec;
     Scales scales;
@@ -108,7 +113,8 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
         stored_parameter(file, "", parameter, path);
     }
     Model model(spec, scales, std::move(domain));
-    for (size_t i = 0; i < model.weights.size(); ++i) model.weights[i] = file.tensors.at(model.table.parameters[i].name).values;
+    for (size_t i = 0; i < model.weights.size(); ++i)
+        model.weights[i] = file.tensors.at(model.table.parameters[i].name).values;
     model.training = metadata(file, "training");
     return model;
 }

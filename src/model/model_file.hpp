@@ -19,7 +19,7 @@ TensorFile pack_model(const Model& model, const std::string& format);
 Model unpack_model(const TensorFile& file, const std::string& format, const std::filesystem::path& path);
 
 /// A tensor of finite values with the shape of `parameter`, stored under `prefix` and its name.
-const std::vector<float>& stored_parameter(const TensorFile& file, const std::string& prefix, const Parameter& parameter,
-                                           const std::filesystem::path& path);
+const std::vector<float>& stored_parameter(const TensorFile& file, const std::string& prefix,
+                                           const Parameter& parameter, const std::filesystem::path& path);
 
 }  // namespace mote

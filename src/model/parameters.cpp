@@ -18,7 +18,8 @@ public:
     /// A gain of 0 starts the layer at zero, so that an untrained network corrects nothing.
     LinearLayer linear(const std::string& name, size_t inputs, size_t outputs, float gain, bool bias,
                        Role role = Role::matrix) {
-        LinearLayer layer{add({name + ".weight", inputs, outputs, role, gain / std::sqrt(static_cast<float>(inputs))}), {}};
+        LinearLayer layer{add({name + ".weight", inputs, outputs, role, gain / std::sqrt(static_cast<float>(inputs))}),
+                          {}};
         if (bias) layer.bias = add({name + ".bias", 1, outputs, Role::other, 0});
         return layer;
     }
@@ -31,15 +32,19 @@ public:
     }
 
     FeedForwardLayer feed_forward(const std::string& name, size_t hidden) {
-        return {linear(name + ".in", spec_.width, 2 * hidden, 1, true), linear(name + ".out", hidden, spec_.width, 0, false)};
+        return {linear(name + ".in", spec_.width, 2 * hidden, 1, true),
+                linear(name + ".out", hidden, spec_.width, 0, false)};
     }
 
     AttentionLayer attention(const std::string& name, size_t heads) {
         const size_t width = spec_.width;
         // With a bias on queries and keys, a head can attend by position alone.
-        return {linear(name + ".query", width, width, 1, true), linear(name + ".key", width, width, 1, true),
-                linear(name + ".value", width, width, 1, true), linear(name + ".out", width, width, 0, false),
-                heads, rotary_frequencies(spec_, width / heads)};
+        return {linear(name + ".query", width, width, 1, true),
+                linear(name + ".key", width, width, 1, true),
+                linear(name + ".value", width, width, 1, true),
+                linear(name + ".out", width, width, 0, false),
+                heads,
+                rotary_frequencies(spec_, width / heads)};
     }
 
 private:
@@ -66,7 +71,8 @@ ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features) {
     }
     for (size_t i = 0; spec.super_tokens && i < spec.encoder_layers; ++i) {
         const std::string name = fmt::format("encoder.{}", i);
-        encoder.push_back({build.attention(name + ".self", spec.encoder_heads), build.feed_forward(name, spec.encoder_hidden)});
+        encoder.push_back(
+            {build.attention(name + ".self", spec.encoder_heads), build.feed_forward(name, spec.encoder_hidden)});
     }
     for (size_t i = 0; i < spec.decoder_layers; ++i) {
         const std::string name = fmt::format("decoder.{}", i);

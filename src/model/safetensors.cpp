@@ -52,9 +52,10 @@ TensorFile read_safetensors(const std::filesystem::path& path) {
     uint64_t length = 0;
     std::memcpy(&length, bytes.data(), prefix);
     if (length > bytes.size() - prefix) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected a header of {} bytes, found {}", path.string(), length, bytes.size() - prefix),
-                    remedy);
+        throw Error(
+            Fault::input,
+            fmt::format("{}: expected a header of {} bytes, found {}", path.string(), length, bytes.size() - prefix),
+            remedy);
     }
     const std::string_view rest = std::string_view(bytes).substr(prefix);
     TensorFile file;
@@ -64,11 +65,13 @@ TensorFile read_safetensors(const std::filesystem::path& path) {
             if (name == "__metadata__") {
                 entry.get_to(file.metadata);
             } else {
-                file.tensors[name] = read_tensor(entry, rest.substr(length), fmt::format("{}: tensor {}", path.string(), name));
+                file.tensors[name] =
+                    read_tensor(entry, rest.substr(length), fmt::format("{}: tensor {}", path.string(), name));
             }
         }
     } catch (const nlohmann::json::exception& error) {
-        throw Error(Fault::input, fmt::format("{}: the header cannot be read: {}", path.string(), error.what()), remedy);
+        throw Error(Fault::input, fmt::format("{}: the header cannot be read: {}", path.string(), error.what()),
+                    remedy);
     }
     return file;
 }

@@ -77,8 +77,8 @@ std::string spec_problem(const ModelSpec& spec) {
     }
     for (const size_t heads : {spec.encoder_heads, spec.decoder_heads}) {
         if (spec.width % (2 * heads) != 0 || spec.width < 6 * heads) {
-            return fmt::format("expected a width that gives each of {} heads an even share of 6 or more, found {}", heads,
-                               spec.width);
+            return fmt::format("expected a width that gives each of {} heads an even share of 6 or more, found {}",
+                               heads, spec.width);
         }
     }
     if (spec.concatenate && spec.width % 3 != 0) {

@@ -30,8 +30,8 @@ struct ModelSpec {
     bool decoder_self_attention = false;
 
     // All attention
-    size_t attention_window = 64;  ///< keys for each query; 0 for all
-    bool rotate_values = true;     ///< values turn like keys, so that they tell where they came from
+    size_t attention_window = 64;                 ///< keys for each query; 0 for all
+    bool rotate_values = true;                    ///< values turn like keys, so that they tell where they came from
     double shortest_wave = 4, longest_wave = 16;  ///< of the rotary positions, in radii
 
     // Head

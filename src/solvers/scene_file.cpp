@@ -65,8 +65,8 @@ float least_distance(const std::vector<Vec3>& points, Vec3 shift, const std::vec
 }
 
 /// The shift that leaves the points `drop` above the first thing that they would hit when lowered from high up.
-std::optional<Vec3> shift_for_drop(const std::vector<Vec3>& points, const std::vector<Solid>& solids, const Scene& scene,
-                                   float drop) {
+std::optional<Vec3> shift_for_drop(const std::vector<Vec3>& points, const std::vector<Solid>& solids,
+                                   const Scene& scene, float drop) {
     const Vec3 down = normalized(scene.gravity);
     const Bounds bounds = bounds_of(points);
     float reach = 0;
@@ -83,8 +83,10 @@ std::optional<Vec3> shift_for_drop(const std::vector<Vec3>& points, const std::v
 }
 
 /// Adds the particles of one `[[body]]`. Returns why the draw is of no use, if so.
-std::string add_body(const Settings& table, const Scene& scene, Random& random, std::vector<Solid>& solids, State& state) {
-    Solid solid = read_solid(table, scene.dimension, {"box", "sphere", "cylinder"}, {"velocity", "spin", "drop", "jitter"});
+std::string add_body(const Settings& table, const Scene& scene, Random& random, std::vector<Solid>& solids,
+                     State& state) {
+    Solid solid =
+        read_solid(table, scene.dimension, {"box", "sphere", "cylinder"}, {"velocity", "spin", "drop", "jitter"});
     if (const double count = solid.box_volume() / std::pow(scene.spacing, scene.dimension); count > most_particles) {
         table.fail("shape", fmt::format("expected at most {:.0f} particles, found about {:.3g}", most_particles, count),
                    "make the body smaller or the spacing larger");
@@ -98,12 +100,15 @@ std::string add_body(const Settings& table, const Scene& scene, Random& random, 
 
     Vec3 shift;
     if (table.has("drop")) {
-        if (norm(scene.gravity) == 0) table.fail("drop", "a drop needs gravity", "set gravity, or place the body by center");
-        const auto found = shift_for_drop(points, solids, scene, static_cast<float>(table.number("drop", not_negative)));
+        if (norm(scene.gravity) == 0)
+            table.fail("drop", "a drop needs gravity", "set gravity, or place the body by center");
+        const auto found =
+            shift_for_drop(points, solids, scene, static_cast<float>(table.number("drop", not_negative)));
         if (!found) return "a body with a drop has nothing below it";
         shift = *found;
     }
-    if (least_distance(points, shift, solids) < 0.2F * scene.spacing) return "a body overlaps an obstacle or another body";
+    if (least_distance(points, shift, solids) < 0.2F * scene.spacing)
+        return "a body overlaps an obstacle or another body";
     for (const Vec3& point : points) {
         state.position.push_back(point + shift);
         state.velocity.push_back(velocity + cross(spin, point - solid.center));
@@ -118,10 +123,11 @@ std::string add_body(const Settings& table, const Scene& scene, Random& random, 
 SceneFile::SceneFile(const std::filesystem::path& path) : SceneFile(Settings::load(path), path.string()) {}
 
 SceneFile::SceneFile(Settings settings, std::string label) : settings_(std::move(settings)), label_(std::move(label)) {
-    settings_.allow_only({"solver", "dimension", "count", "frames", "frame_dt", "spacing", "boundary_spacing", "gravity",
-                          "min_particles", "max_particles", "material", "body", "obstacle", "mpm"});
+    settings_.allow_only({"solver", "dimension", "count", "frames", "frame_dt", "spacing", "boundary_spacing",
+                          "gravity", "min_particles", "max_particles", "material", "body", "obstacle", "mpm"});
     settings_.word("solver", {"mpm"}, "mpm");
-    if (settings_.tables("body").empty()) settings_.fail("body", "expected at least one body, found none", "add a [[body]]");
+    if (settings_.tables("body").empty())
+        settings_.fail("body", "expected at least one body, found none", "add a [[body]]");
 }
 
 size_t SceneFile::count() const { return settings_.count("count", {.low = 1}, 1); }
@@ -162,7 +168,8 @@ DrawnScene SceneFile::draw(uint64_t seed, size_t index) const {
         }
 
         scene.boundary = std::move(obstacles.samples);
-        scene.mass.assign(state.size(), material.density * static_cast<float>(std::pow(scene.spacing, scene.dimension)));
+        scene.mass.assign(state.size(),
+                          material.density * static_cast<float>(std::pow(scene.spacing, scene.dimension)));
         for (Attribute& attribute : scene.attributes) attribute.values.assign(state.size(), float{attribute.values[0]});
         const auto solver = [material, mpm, list = std::move(obstacles.list)](const Scene& drawn) {
             return make_mpm(drawn, material, list, mpm);

@@ -72,7 +72,8 @@ public:
     void cylinder(float radius, float half_height) {
         const Cells heights(half_height, pitch_), radii(radius / 2, pitch_);
         for (size_t i = 0; i < heights.count; ++i) {
-            ring(radius, heights.width, [&](Vec3 ray, float area) { add(radius * ray + Vec3{0, heights[i], 0}, ray, area); });
+            ring(radius, heights.width,
+                 [&](Vec3 ray, float area) { add(radius * ray + Vec3{0, heights[i], 0}, ray, area); });
         }
         for (const Vec3 up : {Vec3{0, 1, 0}, Vec3{0, -1, 0}}) {
             for (size_t i = 0; i < radii.count; ++i) {
@@ -129,7 +130,9 @@ Solid::Surface Solid::nearest(Vec3 point, float plane_depth) const {
 double Solid::box_volume() const { return 4.0 * half.x * half.y * (dimension == 3 ? 2.0 * half.z : 1.0); }
 
 std::vector<Vec3> Solid::fill(float pitch, float jitter, Random& random) const {
-    const auto cells = [&](float extent) { return Cells(std::max(1.0F, std::round(2 * extent / pitch)) * pitch / 2, pitch); };
+    const auto cells = [&](float extent) {
+        return Cells(std::max(1.0F, std::round(2 * extent / pitch)) * pitch / 2, pitch);
+    };
     const Cells x = cells(half.x), y = cells(half.y), z = cells(dimension == 3 ? half.z : 0);
     const auto shake = [&] { return static_cast<float>(random.uniform(-1, 1)) * jitter * pitch / 2; };
     std::vector<Vec3> points;

@@ -43,7 +43,8 @@ Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene
     const Vec3 center = visited.center() - ((dot(normal, visited.center()) - offset) / squared_norm(normal)) * normal;
     const float width = 2 * norm(visited.size()) + 12 * scene.spacing;
     if (const double samples = std::pow(width / scene.spacing, scene.dimension - 1); samples > most_samples) {
-        throw Error(Fault::input, fmt::format("a plane under all particles would take {:.3g} boundary samples", samples),
+        throw Error(Fault::input,
+                    fmt::format("a plane under all particles would take {:.3g} boundary samples", samples),
                     "look for stray particles, or give a plane of fixed width in a --boundary file");
     }
     return make_plane(center, normal, width, scene.dimension);
@@ -52,7 +53,8 @@ Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene
 Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene) {
     const Settings file = Settings::load(path);
     file.allow_only({"boundary_spacing", "obstacle"});
-    if (file.tables("obstacle").empty()) file.fail("obstacle", "expected at least one, found none", "add an [[obstacle]]");
+    if (file.tables("obstacle").empty())
+        file.fail("obstacle", "expected at least one, found none", "add an [[obstacle]]");
     Random random{0};
     const auto pitch = static_cast<float>(file.number("boundary_spacing", positive, scene.spacing));
     return read_obstacles(file, scene.dimension, pitch, random).samples;
@@ -71,7 +73,8 @@ Solid read_solid(const Settings& table, int dimension, const std::vector<std::st
     if (!table.varies("shape")) allow_sizes_of({shape});
 
     const auto length = [&](const char* key) { return static_cast<float>(table.number(key, positive)); };
-    Solid solid{.dimension = dimension, .center = table.vector("center", dimension, {}, Vec3{}), .basis = {}, .half = {}};
+    Solid solid{
+        .dimension = dimension, .center = table.vector("center", dimension, {}, Vec3{}), .basis = {}, .half = {}};
     if (shape == "box") {
         solid.half = 0.5F * table.vector("size", dimension, positive);
     } else if (shape == "plane") {
@@ -100,9 +103,12 @@ Obstacles read_obstacles(const Settings& file, int dimension, float pitch, Rando
             static_cast<float>(table.number("friction", not_negative, Obstacle{}.friction))};
         if (!first_friction) first_friction = obstacle.friction;
         friction_varies = friction_varies || table.varies("friction") || obstacle.friction != first_friction;
-        if (const double samples = surface_of_box(obstacle.solid) / std::pow(pitch, dimension - 1); samples > most_samples) {
-            table.fail("shape", fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
-                       "make the obstacle smaller or boundary_spacing larger");
+        if (const double samples = surface_of_box(obstacle.solid) / std::pow(pitch, dimension - 1);
+            samples > most_samples) {
+            table.fail(
+                "shape",
+                fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
+                "make the obstacle smaller or boundary_spacing larger");
         }
         if (random.chance(table.number("chance", fraction, 1))) obstacles.list.push_back(obstacle);
     }

@@ -48,10 +48,10 @@ TrajectoryEntry read_entry(const Hdf5Reader& file, const std::string& name, size
     components = std::max(components, shape[2]);
     const auto dt = file.number(group, "frame_dt");
     if (!dt || !(*dt > 0) || !std::isfinite(*dt)) {
-        file.fail(group,
-                  fmt::format("attribute 'frame_dt': expected a time above 0, found {}",
-                              dt ? fmt::to_string(*dt) : "none"),
-                  "set it to the time between frames");
+        file.fail(
+            group,
+            fmt::format("attribute 'frame_dt': expected a time above 0, found {}", dt ? fmt::to_string(*dt) : "none"),
+            "set it to the time between frames");
     }
     const size_t start = file.has(group + "/velocity") || shape[0] == 1 ? 0 : 1;
     return {name, read_choice(file, group, "split", split_names), shape[0], shape[1], start, *dt};

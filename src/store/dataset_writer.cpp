@@ -39,7 +39,8 @@ void put_vectors(HighFive::Group& group, const std::string& name, const std::vec
 }
 
 template <size_t Corners>
-void put_cells(HighFive::Group& group, const std::string& name, const std::vector<std::array<uint32_t, Corners>>& cells) {
+void put_cells(HighFive::Group& group, const std::string& name,
+               const std::vector<std::array<uint32_t, Corners>>& cells) {
     if (!cells.empty()) put<int32_t>(group, name, {cells.size(), Corners}, cells.data());
 }
 

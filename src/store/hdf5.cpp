@@ -53,8 +53,7 @@ Hdf5Reader::Hdf5Reader(const std::filesystem::path& path) : path_(path) {
                         "check the order of the arguments; convert an npz file with 'mote import'");
         }
         throw Error(Fault::input,
-                    fmt::format("{}: the HDF5 file is truncated or damaged: {}", path.string(),
-                                error.what()),
+                    fmt::format("{}: the HDF5 file is truncated or damaged: {}", path.string(), error.what()),
                     "wait for the program that writes it to finish, or copy or write it again");
     }
 }

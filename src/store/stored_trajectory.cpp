@@ -35,7 +35,8 @@ std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array,
         if (!only.empty() && only[i] == 0) continue;
         const Vec3 v{values[i * width], values[i * width + 1], width == 3 ? values[i * width + 2] : 0};
         if (!is_finite(v)) {
-            file.fail(array, fmt::format("{}: expected finite numbers, found ({}, {}, {})", place(frame, i), v.x, v.y, v.z),
+            file.fail(array,
+                      fmt::format("{}: expected finite numbers, found ({}, {}, {})", place(frame, i), v.x, v.y, v.z),
                       finite_hint);
         }
         if (dimension == 2 && v.z != 0) {
@@ -92,7 +93,10 @@ std::vector<Vec3> read_samples(const Hdf5Reader& file, const std::string& array,
 }  // namespace
 
 StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, TrajectoryEntry entry, Scene scene)
-    : file_(std::move(file)), entry_(std::move(entry)), group_("/trajectories/" + entry_.name), scene_(std::move(scene)) {
+    : file_(std::move(file)),
+      entry_(std::move(entry)),
+      group_("/trajectories/" + entry_.name),
+      scene_(std::move(scene)) {
     note_unknown_members();
     load_particles();
     load_boundary();
@@ -102,11 +106,13 @@ StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, Traje
 std::string StoredTrajectory::label() const { return fmt::format("{}: {}", file_->path().string(), entry_.name); }
 
 void StoredTrajectory::note_unknown_members() {
-    const std::vector<std::string> known{"position", "velocity", "mass",     "gravity", "force",    "prescribed", "attributes",
-                                         "fields",   "boundary", "topology", "box",     "periodic", "molecule"};
+    const std::vector<std::string> known{"position",   "velocity",   "mass",    "gravity",  "force",
+                                         "prescribed", "attributes", "fields",  "boundary", "topology",
+                                         "box",        "periodic",   "molecule"};
     for (const std::string& name : file_->members(group_)) {
         if (std::ranges::find(known, name) == known.end()) {
-            notes_.push_back(fmt::format("'{}' is not part of the format and is not used; {}", name, suggest(name, known)));
+            notes_.push_back(
+                fmt::format("'{}' is not part of the format and is not used; {}", name, suggest(name, known)));
         }
     }
     for (const std::string& name : known) {
@@ -137,8 +143,8 @@ void StoredTrajectory::load_particles() {
         require_vectors(file, group_ + "/gravity", {}, scene_.dimension);
         scene_.gravity = read_vectors(file, group_ + "/gravity", {}, scene_.dimension)[0];
     }
-    scene_.mass = has("mass", "assuming 1") ? read_scalars(file, group_ + "/mass", count, true)
-                                            : std::vector<float>(count, 1.0F);
+    scene_.mass =
+        has("mass", "assuming 1") ? read_scalars(file, group_ + "/mass", count, true) : std::vector<float>(count, 1.0F);
     const auto not_zero = [](auto value) { return value != 0; };
     if (has("prescribed")) {
         const std::vector<float> flags = read_scalars(file, group_ + "/prescribed", count);

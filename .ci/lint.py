@@ -1,0 +1,73 @@
+"""Runs clang-format, clang-tidy, ruff and mypy over the tree. `./run lint` calls it.
+
+clang-tidy is slow, so a pass is remembered under the hash of the file, the project headers that it includes, and the
+configuration.
+"""
+
+import argparse
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CONFIGURATION = [".clang-tidy", "environment.yml", "CMakeLists.txt"]
+
+
+def files(folders: str, pattern: str) -> list[Path]:
+    return sorted(path for folder in folders.split() for path in (ROOT / folder).rglob(pattern))
+
+
+def passes(*command: str | Path) -> bool:
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    if done.returncode != 0:
+        print(done.stdout, flush=True)
+    return done.returncode == 0
+
+
+def with_includes(path: Path, found: set[Path]) -> set[Path]:
+    found.add(path)
+    for name in re.findall(r'#include "(.*)"', path.read_text()):
+        for folder in (path.parent, ROOT / "src", ROOT / "tests"):
+            if (folder / name).is_file() and folder / name not in found:
+                with_includes(folder / name, found)
+    return found
+
+
+def tidy(source: Path, build: Path, cache: Path) -> bool:
+    inputs = [*sorted(with_includes(source, set())), *(ROOT / name for name in CONFIGURATION)]
+    stamp = cache / hashlib.sha256(b"\0".join(path.read_bytes() for path in inputs)).hexdigest()
+    headers = f"--extra-arg=-isystem{os.environ['CONDA_PREFIX']}/include"
+    if not stamp.exists() and passes("clang-tidy", "--quiet", "-p", build, headers, source):
+        stamp.touch()
+    return stamp.exists()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    options.cache.mkdir(parents=True, exist_ok=True)
+
+    results = {
+        "clang-format": passes("clang-format", "--dry-run", "--Werror", *files("src tools tests", "*.?pp")),
+        "ruff check": passes("ruff", "check", "."),
+        "ruff format": passes("ruff", "format", "--diff", "."),
+        "mypy": passes("mypy", *files(".ci examples workflows", "*.py")),
+    }
+    with ThreadPoolExecutor(options.jobs) as pool:
+        sources = files("src tools tests", "*.cpp")
+        outcomes = list(pool.map(lambda source: tidy(source, options.build, options.cache), sources))
+    results["clang-tidy"] = all(outcomes)
+    for name, passed in results.items():
+        print(f"{name}: {'ok' if passed else 'FAILED'}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

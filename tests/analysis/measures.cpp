@@ -1,0 +1,85 @@
+#include <boost/test/unit_test.hpp>
+#include <nlohmann/json.hpp>
+
+#include "analysis/baseline.hpp"
+#include "analysis/distances.hpp"
+#include "analysis/evaluation.hpp"
+#include "support/scenes.hpp"
+
+using namespace mote;
+using namespace mote::test;
+
+namespace {
+
+/// Moves every particle by the same amount at each step, until it has no steps left and gives NaN.
+struct Drift final : Stepper {
+    explicit Drift(Vec3 step, size_t steps = SIZE_MAX) : step(step), steps(steps) {}
+
+    void advance(const Forcing& /*forcing*/, State& state) override {
+        if (steps-- == 0) step.x = NAN;
+        for (Vec3& position : state.position) position += step;
+    }
+
+    Vec3 step;
+    size_t steps;
+};
+
+Recording run(const Case& block, Drift stepper, size_t frames) { return record(stepper, first_frame(block), frames); }
+
+Trial trial(const Trajectory& truth, const Drift& model) {
+    return run_trial("drift", truth, [&](const Scene&) { return std::make_unique<Drift>(model); });
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(measures_suite)
+
+BOOST_AUTO_TEST_CASE(errors_of_a_known_drift, *boost::unit_test::tolerance(1e-3)) {
+    const Recording truth = run(sand_block(3), Drift({0.01F, 0, 0}), 7);
+    BOOST_TEST(trial(truth, Drift({0.01F, 0, 0})).model.relative_error == 0.0);
+    BOOST_TEST(trial(truth, Drift({})).model.relative_error == 1.0);
+
+    const auto summary = summarize({trial(truth, Drift({0.013F, 0, 0})), trial(truth, Drift({0.007F, 0, 0}))});
+    BOOST_TEST(summary["relative_error"].get<double>() == 0.3);
+    BOOST_TEST(summary["position_mse"]["1"].get<double>() == 9e-6 / 3);
+    BOOST_TEST(summary["position_mse"]["5"].get<double>() == 9e-6 / 3 * (1 + 4 + 9 + 16 + 25) / 5);
+    BOOST_TEST(summary["sinkhorn"].get<double>() == 0.018 * 0.018, boost::test_tools::tolerance(0.02));
+}
+
+BOOST_AUTO_TEST_CASE(a_diverged_rollout_is_counted_and_stays_in_the_mean, *boost::unit_test::tolerance(1e-3)) {
+    const Recording truth = run(sand_block(3), Drift({0.01F, 0, 0}), 4);
+    const auto summary = summarize({trial(truth, Drift({0.01F, 0, 0})), trial(truth, Drift({0.01F, 0, 0}, 1))});
+    BOOST_TEST(summary["diverged"].get<int>() == 1);
+    BOOST_TEST(summary["relative_error"].get<double>() == std::sqrt((1.0 + 4) / (1 + 4 + 9)) / 2);
+}
+
+BOOST_AUTO_TEST_CASE(cloud_distances_ignore_the_order_of_points, *boost::unit_test::tolerance(1e-5)) {
+    std::vector<Vec3> cloud = sand_block(4).state.position;
+    const std::vector<Vec3> reversed(cloud.rbegin(), cloud.rend());
+    BOOST_TEST(chamfer_distance(cloud, reversed) == 0.0);
+    BOOST_TEST(sinkhorn_divergence(cloud, reversed) < 1e-8);
+    for (Vec3& point : cloud) point.y += 0.001F;
+    BOOST_TEST(chamfer_distance(cloud, reversed) == 0.001);
+}
+
+BOOST_AUTO_TEST_CASE(sinking_through_the_floor_is_a_leak_and_stretching_is_strain) {
+    Case block = sand_block(3);
+    const Plausibility sunk = plausibility_of(run(block, Drift({0, -0.01F, 0}), 30));
+    BOOST_TEST((sunk.leaked == 1 && sunk.penetration > 0.04 && !sunk.edge_strain));
+
+    block.scene.topology = rigid_topology(block.state.position);
+    for (Vec3& point : block.state.position) point = 1.1F * point;
+    const Plausibility stretched = plausibility_of(run(block, Drift({}), 3));
+    BOOST_TEST((stretched.leaked == 0 && stretched.penetration == 0));
+    BOOST_TEST(std::abs(stretched.edge_strain.value_or(0) - 0.1) < 1e-5);
+}
+
+BOOST_AUTO_TEST_CASE(the_baseline_stops_on_the_floor_however_fast_it_comes) {
+    Case block = sand_block(3);
+    std::ranges::fill(block.state.velocity, Vec3{1, -20, 0});
+    const Recording fall = record(*make_no_interaction(block.scene), first_frame(block), 6);
+    BOOST_TEST(std::abs(bounds_of(fall[5].position).low.y) < 1e-6F);
+    BOOST_TEST(largest_difference(fall[5].position, fall[1].position) < 1e-6F);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,123 @@
+#include <atomic>
+#include <boost/test/unit_test.hpp>
+#include <cstdlib>
+#include <new>
+
+#include "core/parallel.hpp"
+#include "infer/learned_stepper.hpp"
+#include "support/scenes.hpp"
+
+using namespace mote;
+using namespace mote::test;
+
+namespace {
+
+std::atomic<size_t> allocations{0};
+
+State after(const Model& model, const Case& block, size_t steps, bool project = true) {
+    State state = block.state;
+    const auto stepper = make_learned_stepper(model, block.scene, project);
+    for (size_t step = 0; step < steps; ++step) stepper->advance(block.forcing, state);
+    return state;
+}
+
+}  // namespace
+
+[[gnu::noinline]] void* operator new(size_t size) {
+    ++allocations;
+    if (void* memory = std::malloc(std::max<size_t>(size, 1))) return memory;
+    throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
+
+BOOST_AUTO_TEST_SUITE(stepper_suite)
+
+BOOST_AUTO_TEST_CASE(a_zero_corrector_gives_exact_free_fall) {
+    const Case block = sand_block(4);
+    Model model = zero_model({}, block.scene);
+    model.initialize(1);  // as training starts: only the last layers are zero
+    const State state = after(model, block, 50, false);
+    for (size_t i = 0; i < state.size(); ++i) {
+        const Vec3 parabola = block.state.position[i] + 0.5F * block.state.velocity[i] + 0.125F * block.scene.gravity;
+        BOOST_TEST(norm(state.position[i] - parabola) < 5e-6F);
+        BOOST_TEST(norm(state.velocity[i] - (block.state.velocity[i] + 0.5F * block.scene.gravity)) < 1e-5F);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(projection_holds_particles_at_the_clearance_and_is_counted) {
+    Case block = sand_block(3);
+    const Model model = zero_model({}, block.scene);
+    const auto stepper = make_learned_stepper(model, block.scene, true);
+    for (size_t step = 0; step < 20; ++step) stepper->advance({}, block.state);
+    BOOST_TEST(std::abs(bounds_of(block.state.position).low.y - model.scales.clearance) < 1e-6F);
+    BOOST_TEST(stepper->projections() > 27U);
+}
+
+BOOST_AUTO_TEST_CASE(a_shifted_scene_gives_the_shifted_result) {
+    for (const Case& block : {sand_block(7), rich_block(6)}) {
+        const Model model = random_model({}, block.scene);
+        const Vec3 shift{3.3F, -1.7F, 2.1F};
+        Case moved = block;
+        for (auto* points : {&moved.state.position, &moved.scene.boundary.position, &moved.scene.topology.rest,
+                             &moved.forcing.boundary.position, &moved.forcing.prescribed.position}) {
+            for (Vec3& point : *points) point += shift;
+        }
+        const State here = after(model, block, 2);
+        State there = after(model, moved, 2);
+        for (Vec3& point : there.position) point -= shift;
+        BOOST_TEST(largest_difference(here.velocity, after(zero_model({}, block.scene), block, 2).velocity) > 0.1F);
+        BOOST_TEST(largest_difference(here.position, there.position) < 5e-6F);
+        BOOST_TEST(largest_difference(here.velocity, there.velocity) < 5e-4F);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_scene_with_z_up_gives_the_turned_result) {
+    const Case block = sand_block(7);
+    const Model model = random_model({}, block.scene);
+    const Basis turn{{{{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}}};
+    Case turned = block;
+    turned.scene.gravity = turn.to_world(block.scene.gravity);
+    State expected = after(model, block, 2);
+    for (auto* vectors : {&turned.state.position, &turned.state.velocity, &turned.scene.boundary.position,
+                          &turned.scene.boundary.normal, &expected.position}) {
+        for (Vec3& vector : *vectors) vector = turn.to_world(vector);
+    }
+    BOOST_TEST(largest_difference(after(model, turned, 2).position, expected.position) < 1e-6F);
+}
+
+BOOST_AUTO_TEST_CASE(flat_scenes_stay_flat_and_prescribed_particles_obey) {
+    const Case flat = sand_block(9, 2), rich = rich_block(4);
+    BOOST_TEST(bounds_of(after(random_model({}, flat.scene), flat, 3).position).size().z == 0);
+    BOOST_TEST((after(random_model({}, rich.scene), rich, 3).position[2] == rich.forcing.prescribed.position[2]));
+}
+
+BOOST_AUTO_TEST_CASE(one_particle_coincident_particles_and_a_stray_one_stay_finite) {
+    Case crowd = sand_block(6), stray = sand_block(4);
+    std::ranges::fill(crowd.state.position, Vec3{0, 0.02F, 0});
+    stray.state.position[0] = {1000, 1000, -1000};
+    for (const Case& block : {sand_block(1), crowd, stray}) {
+        BOOST_TEST(std::ranges::all_of(after(random_model({}, block.scene), block, 2).position, is_finite));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(threads_change_no_bit_and_steps_allocate_nothing) {
+    for (Case block : {sand_block(9), rich_block(7)}) {
+        const Model model = random_model({}, block.scene);
+        set_thread_count(1);
+        const State serial = after(model, block, 20);
+        set_thread_count(3);
+        const size_t at_start = allocations;
+        const auto stepper = make_learned_stepper(model, block.scene, true);
+        stepper->advance(block.forcing, block.state);
+        const size_t before = allocations;
+        for (size_t step = 1; step < 20; ++step) stepper->advance(block.forcing, block.state);
+        const size_t during = allocations - before;
+        BOOST_TEST(before > at_start);
+        BOOST_TEST(during == 0U);
+        BOOST_TEST((block.state.position == serial.position));
+    }
+    set_thread_count(1);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/curve.hpp"
+#include "kernels/sampling.hpp"
+#include "kernels/targets.hpp"
+#include "kernels/walls.hpp"
+#include "solvers/solid_settings.hpp"
+#include "support/scenes.hpp"
+
+using namespace mote;
+using namespace mote::test;
+
+namespace {
+
+void check_against_brute_force(const std::vector<Vec3>& points, float radius, Random& random) {
+    CellList cells;
+    cells.build(points, radius);
+    std::vector<uint32_t> buffer;
+    for (const Vec3& point : points) {
+        const Vec3 center = random.chance(0.5) ? point : point + radius * random.normal_vector();
+        std::vector<int> times_found(points.size());
+        for (const uint32_t j : cells.find(center, buffer)) ++times_found[j];
+        for (size_t j = 0; j < points.size(); ++j) {
+            const float distance = norm(points[j] - center) / radius;
+            if (std::abs(distance - 1) > 1e-5F && times_found[j] != (distance < 1 ? 1 : 0))
+                BOOST_FAIL("at distance " << distance);
+        }
+    }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(search_suite)
+
+BOOST_AUTO_TEST_CASE(neighbour_search_equals_brute_force) {
+    on_every_target([] {
+        for (uint64_t seed = 0; seed < 24; ++seed) {
+            Random random{seed};
+            std::vector<Vec3> points(1 + random.below(400));
+            const auto spread =
+                static_cast<float>(std::pow(10, random.uniform(-1.5, 0.7)));  // the widest ones wrap the grid
+            for (Vec3& point : points) point = spread * random.normal_vector(seed % 3 == 0 ? 2 : 3);
+            if (seed % 4 == 1) points.insert(points.end(), {{1000, -1000, 1000}, {1000.05F, -1000, 1000}});
+            if (seed % 4 == 2) points.insert(points.end(), 20, Vec3{points[0]});
+            check_against_brute_force(points, 0.2F, random);
+        }
+    });
+}
+
+BOOST_AUTO_TEST_CASE(the_curve_steps_from_each_grid_point_to_a_neighbour_wherever_the_grid_is) {
+    Random random{0};
+    std::vector<Vec3> points = Solid{Solid::Kind::box, 3, {}, {}, {4, 4, 4}}.fill(1, 0, random);
+    CurveOrder curve, moved;
+    curve.sort(points, 1);
+    for (size_t k = 1; k < points.size(); ++k)
+        BOOST_REQUIRE(norm(points[curve.order()[k]] - points[curve.order()[k - 1]]) == 1);
+    for (Vec3& point : points) point += {-37.3F, 12.9F, 1000.1F};
+    moved.sort(points, 1);
+    BOOST_TEST(std::ranges::equal(curve.order(), moved.order()));
+}
+
+BOOST_AUTO_TEST_CASE(projection_leaves_a_corner_keeps_sliding_and_lets_go_past_an_edge) {
+    const Boundary corner =
+        sample_obstacles({{make_plane({}, {0, 1, 0}, 2, 3)}, {make_plane({}, {1, 0, 0}, 2, 3)}}, 0.05F, false);
+    Walls walls;
+    walls.build(corner, 0.15F, 3);
+    std::vector<uint32_t> buffer;
+    Vec3 position{-0.01F, -0.02F, 0.3F}, velocity{-1, -2, 3};
+    BOOST_TEST(walls.project(position, velocity, 0.005F, buffer).has_value());
+    BOOST_TEST(norm(position - Vec3{0.005F, 0.005F, 0.3F}) < 1e-6F);
+    BOOST_TEST(norm(velocity - Vec3{0, 0, 3}) < 1e-6F);
+    position = {1.08F, -0.02F, 0};
+    BOOST_TEST(!walls.project(position, velocity, 0, buffer).has_value());
+}
+
+BOOST_AUTO_TEST_CASE(spacing_and_area_are_estimated_from_points_alone) {
+    Random random{0};
+    BOOST_TEST(estimate_spacing(Solid{Solid::Kind::box, 3, {}, {}, {1, 1, 1}}.fill(0.25F, 0, random), 3) == 0.25F);
+    BOOST_TEST(estimate_spacing(std::vector<Vec3>(5), 3) == 0);
+    for (const int dimension : {2, 3}) {
+        const Boundary ball = Solid{Solid::Kind::sphere, dimension, {}, {}, {1, 1, 1}}.sample_surface(0.07F);
+        const std::vector<float> areas = estimate_areas(ball, dimension, 1);
+        const double exact = 2 * (dimension - 1) * std::numbers::pi;
+        BOOST_TEST(std::abs(std::reduce(areas.begin(), areas.end()) / exact - 1) < 0.02);
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()

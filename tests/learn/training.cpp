@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include <Eigen/SVD>
+#include <boost/test/unit_test.hpp>
+#include <csignal>
+
+#include "analysis/evaluation.hpp"
+#include "core/files.hpp"
+#include "core/interrupt.hpp"
+#include "core/parallel.hpp"
+#include "infer/learned_stepper.hpp"
+#include "learn/train.hpp"
+#include "model/model_file.hpp"
+#include "store/dataset_writer.hpp"
+#include "support/scenes.hpp"
+
+using namespace mote;
+using namespace mote::test;
+
+namespace {
+
+/// Small heaps of 2D sand, and a job that trains on them.
+struct Heaps {
+    Heaps() {
+        DatasetWriter writer(scratch / "heaps.h5");
+        for (size_t index = 0; index < 30; ++index) {
+            const DrawnScene drawn = draw(R"(
+                dimension = 2
+                frames = 35
+                frame_dt = 0.01
+                spacing = 0.02
+                gravity = [0, -9.81]
+                material = { kind = "sand", friction_angle = { min = 20, max = 45 } }
+                obstacle = { shape = "plane", normal = [0, 1], width = 2 }
+                [[body]]
+                shape = "box"
+                size = [{ min = 0.1, max = 0.2 }, { min = 0.14, max = 0.24 }]
+                drop = { min = 0, max = 0.05 }
+                velocity = [{ min = -0.5, max = 0.5 }, 0])",
+                                          index);
+            writer.begin({std::to_string(index), default_split(index, 30)}, drawn.start.scene());
+            rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, writer);
+        }
+        writer.commit();
+        set_thread_count(1);
+        job.data = {scratch / "heaps.h5"};
+        job.output = scratch / "model.safetensors";
+        job.make_stepper = [](const Model& model, const Scene& scene) {
+            return make_learned_stepper(model, scene, true);
+        };
+    }
+
+    void configure(const std::string& settings) { write_file(job.config.emplace(scratch / "train.toml"), settings); }
+
+    /// On the test split: the model's error over the baseline's.
+    double error_ratio() const {
+        const Model model = load_model(job.output);
+        const Dataset dataset(job.data[0]);
+        double ours = 0, baseline = 0;
+        for (const TrajectoryEntry& entry : dataset.in_split("test")) {
+            const Trial trial =
+                run_trial("", dataset.open(entry), [&](const Scene& s) { return job.make_stepper(model, s); });
+            ours += trial.model.relative_error;
+            baseline += trial.baseline.relative_error;
+        }
+        return ours / baseline;
+    }
+
+    Scratch scratch;
+    TrainJob job;
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(training_suite)
+
+BOOST_AUTO_TEST_CASE(orthogonalizing_flattens_the_spectrum_and_keeps_the_directions) {
+    using Dense = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+    for (const auto [rows, cols] : {std::array<size_t, 2>{50, 20}, {13, 70}}) {
+        std::vector<float> values = random_values(rows * cols, 1);
+        const Eigen::Map<Dense> matrix(values.data(), static_cast<int>(rows), static_cast<int>(cols));
+        const Eigen::JacobiSVD<Eigen::MatrixXf, Eigen::ComputeThinU | Eigen::ComputeThinV> svd(matrix);
+        orthogonalize({values.data(), rows, cols});
+        const Eigen::MatrixXf core = svd.matrixU().transpose() * matrix * svd.matrixV();
+        BOOST_TEST(core.isDiagonal(1e-3F));
+        BOOST_TEST((core.diagonal().minCoeff() > 0.65F && core.diagonal().maxCoeff() < 1.21F));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(adamw_first_steps_by_the_rate_and_a_nan_gradient_changes_nothing) {
+    Model model = zero_model({}, sand_block(2).scene);
+    Optimizer optimizer(model.table);
+    const size_t bias = model.table.head_out.bias.value_or(0);
+    std::vector<Gradient> gradients(1, Gradient(model.weights.size()));
+    gradients[0][bias] = {3, -0.02F, 0, 0, 0, 0};
+    BOOST_TEST(optimizer.step(model, gradients, {0.01, 0.1, 1}));
+    gradients[0][bias] = {NAN, 1, 0, 0, 0, 0};
+    BOOST_TEST(!optimizer.step(model, gradients, {0.01, 0.1, 1}));
+    BOOST_TEST(std::abs(model.weights[bias][0] + 0.01F) < 1e-6F);
+    BOOST_TEST(std::abs(model.weights[bias][1] - 0.01F) < 1e-6F);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_short_run_with_no_settings_beats_the_baseline, Heaps) {
+    job.steps = 600;
+    BOOST_TEST(train(job).finished);
+    BOOST_TEST(error_ratio() < 0.6);
+    BOOST_TEST((scratch.files() == std::vector<std::string>{"heaps.h5", "model.log.csv", "model.safetensors"}));
+}
+
+BOOST_FIXTURE_TEST_CASE(so_does_one_with_gradients_through_the_window, Heaps) {
+    configure("unroll = 'through'\nsteps = 250\nscenes = 1");
+    BOOST_TEST(train(job).finished);
+    BOOST_TEST(error_ratio() < 0.8);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_run_that_is_stopped_twice_equals_an_unbroken_one, Heaps) {
+    for (const char* unroll : {"pushforward", "through"}) {
+        configure(fmt::format("unroll = '{}'\nsteps = 40\nscenes = 2\nvalidations = 4", unroll));
+        job.resume = false;
+        job.on_update = [](const Progress&, double) {};
+        const TrainResult whole = train(job);
+        const Model unbroken = load_model(job.output);
+        std::filesystem::remove(job.output);
+
+        job.on_update = [](const Progress& progress, double) {
+            if (progress.updates == 7 || progress.updates == 20) set_interrupt_signal(SIGTERM);
+        };
+        for (const size_t threads : {2, 1}) {
+            BOOST_TEST(!train(job).finished);
+            BOOST_TEST(!std::filesystem::exists(job.output));
+            set_interrupt_signal(0);
+            set_thread_count(threads);
+            job.resume = true;
+        }
+        BOOST_TEST(train(job).progress.best_error == whole.progress.best_error);
+        BOOST_TEST((load_model(job.output).weights == unbroken.weights));
+    }
+}
+
+BOOST_FIXTURE_TEST_CASE(the_weights_that_validated_best_are_the_ones_kept, Heaps) {
+    // Only the second of four validations runs the model as it is; the others let it fall through the floor.
+    size_t updates = 0;
+    std::vector<std::vector<float>> second;
+    const Model falling = zero_model({}, sand_block(2, 2).scene);
+    configure("steps = 40\nvalidations = 4");
+    job.on_update = [&](const Progress& progress, double) { updates = progress.updates; };
+    job.make_stepper = [&](const Model& model, const Scene& scene) {
+        if (updates == 19) second = model.weights;
+        return make_learned_stepper(updates == 19 ? model : falling, scene, updates == 19);
+    };
+    BOOST_TEST(train(job).progress.best_update == 20U);
+    BOOST_TEST((load_model(job.output).weights == second));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "core/rollout.hpp"
+#include "model/model.hpp"
+#include "solvers/scene_file.hpp"
+
+namespace mote::test {
+
+/// A folder that is removed with the test.
+struct Scratch {
+    Scratch();
+    ~Scratch();
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+
+    std::filesystem::path operator/(const std::string& name) const { return path / name; }
+    std::vector<std::string> files() const;
+
+    std::filesystem::path path;
+};
+
+struct Case {
+    Scene scene;
+    State state;
+    Forcing forcing;
+};
+
+/// A shaken block of side³ particles, 2 cm apart, just above a floor, with an attribute and random velocities.
+Case sand_block(size_t side, int dimension = 3);
+
+/// The same with everything else that a scene can have: edges, a pushed and a prescribed particle, unequal masses,
+/// and a moving floor with an attribute.
+Case rich_block(size_t side);
+
+/// A model for that scene whose weights are all zero.
+Model zero_model(const ModelSpec& spec, const Scene& scene);
+
+/// Every weight is random, those that training starts at zero too, so that no stage can hide behind a zero.
+Model random_model(const ModelSpec& spec, const Scene& scene);
+
+Recording first_frame(const Case& block);
+DrawnScene draw(const std::string& toml, size_t index = 0);
+Recording record(Stepper& stepper, const Trajectory& source, size_t frames);
+Recording simulate(const DrawnScene& drawn);
+
+std::vector<float> random_values(size_t count, uint64_t seed);
+float largest_difference(const std::vector<Vec3>& a, const std::vector<Vec3>& b);
+float largest_difference(ConstMatrix a, ConstMatrix b);
+Vec3 mean_of(const std::vector<Vec3>& vectors);
+
+/// The message and hint of the error, of this kind, that `body` throws.
+std::string refusal(const std::function<void()>& body, Fault fault = Fault::input);
+inline bool has(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+
+}  // namespace mote::test

@@ -1,0 +1,73 @@
+import subprocess
+import unittest
+from pathlib import Path
+
+import h5py
+import numpy as np
+from harness import MOTE, SAND_MODEL, SMALL_SCENE, Case, read, relative_error
+
+ROLLOUT = ["rollout", SAND_MODEL, "data.h5", "-o", "out.h5", "--force"]
+
+
+class Rollout(Case):
+    def test_only_frame_0_is_read_and_evaluate_agrees_with_numpy(self):
+        self.generate(count=20)
+        reported = self.mote("evaluate", SAND_MODEL, "data.h5")
+        names = [trial["name"] for trial in reported["per_trajectory"]]
+        self.assertEqual(names, ["0009", "0019"])
+        truths = [read("data.h5", "position", name) for name in names]
+        with self.edit() as file:
+            for run in file["trajectories"].values():
+                run["position"][1:] = run["velocity"][1:] = np.nan
+        self.mote(*ROLLOUT)
+        errors = [relative_error(read("out.h5", "position", n), truth) for n, truth in zip(names, truths, strict=True)]
+        self.assertAlmostEqual(reported["relative_error"], np.mean(errors), places=5)
+
+    def test_a_scene_file_gives_what_its_dataset_gives_and_runs_on(self):
+        self.generate()
+        self.mote(*ROLLOUT)
+        self.mote("rollout", SAND_MODEL, "scene.toml", "-o", "scene.h5", "--frames", 20)
+        self.assertEqual(len(read("scene.h5", "position")), 20)
+        np.testing.assert_array_equal(read("scene.h5", "position")[:12], read("out.h5", "position"))
+
+    def test_the_torch_engine_agrees_and_mote_itself_does_not_load_it(self):
+        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0\nvelocity = [0.3, -1, 0]"))
+        results = []
+        for engine in ("native", "torch"):
+            self.assertEqual(self.mote(*ROLLOUT, "--engine", engine, "--frames", 2)["engine"], engine)
+            results.append(read("out.h5", "position"))
+        self.assertLess(relative_error(*results), 1e-3)
+        libraries = subprocess.run(["ldd", MOTE], capture_output=True, text=True, check=True).stdout
+        self.assertIn("libhdf5", libraries)
+        self.assertNotIn("libtorch", libraries)
+
+    def test_divergence_keeps_the_good_frames_and_is_counted(self):
+        self.generate()
+        with self.edit() as file:
+            force = np.zeros_like(file["trajectories/0000/position"][1:])
+            force[4, 7, 1] = 1e12
+            file["trajectories/0000/force"] = force
+        self.assertEqual(self.mote(*ROLLOUT, code=4)["diverged"], 1)
+        self.assertEqual(self.mote("info", "out.h5")["frames"]["max"], 5)
+        with h5py.File("out.h5") as file:
+            self.assertIn("frame 5", file["trajectories/0000"].attrs["diverged"])
+        result = self.mote("evaluate", SAND_MODEL, "data.h5")
+        self.assertEqual(result["diverged"], 1)
+        self.assertGreater(result["relative_error"], 0.1)
+
+    def test_a_model_that_does_not_fit(self):
+        self.generate(scene=SMALL_SCENE.replace("frame_dt = 0.01", "frame_dt = 0.02"))
+        self.refused(3, ROLLOUT, "expected a step (frame_dt) of 0.01", "found 0.02")
+        self.generate(scene=SMALL_SCENE.replace("{ min = 25, max = 40 }", "60"))
+        self.assertIn("outside the training range", self.mote(*ROLLOUT)["warnings"][0])
+        self.refused(3, [*ROLLOUT, "--trajectory", "000"], "did you mean '0000'?")
+        self.refused(3, [*ROLLOUT, "--split", "valid"], "no trajectory in the split")
+        with self.edit() as file:
+            del file["trajectories/0000/attributes"]
+        self.refused(3, ["evaluate", SAND_MODEL, "data.h5"], "'friction_angle'")
+        Path("cut.safetensors").write_bytes(SAND_MODEL.read_bytes()[:-9])
+        self.refused(3, ["evaluate", "cut.safetensors", "data.h5"], "cut.safetensors", "truncated")
+
+
+if __name__ == "__main__":
+    unittest.main()
