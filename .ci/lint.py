@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CONFIGURATION = [".clang-tidy", "environment.yml", "CMakeLists.txt"]
+CONFIGURATION = [".clang-tidy", "tests/.clang-tidy", "environment.yml", "CMakeLists.txt"]
 
 
 def files(folders: str, pattern: str) -> list[Path]:

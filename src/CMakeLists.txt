@@ -59,7 +59,7 @@ target_include_directories(mote_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gen
 mote_library(formats
   SOURCES npz.cpp npz_arrays.cpp npz_import.cpp vtk_export.cpp vtk_series.cpp
   PUBLIC mote_store
-  PRIVATE mote_kernels ${ZIP_LIBRARY} ${VTK_LIBRARIES})
+  PRIVATE mote_kernels HighFive::HighFive ${ZIP_LIBRARY} ${VTK_LIBRARIES})
 
 mote_library(learn
   SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp fused_operations.cpp network.cpp objective.cpp

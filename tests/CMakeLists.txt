@@ -3,7 +3,6 @@ find_package(Python REQUIRED COMPONENTS Interpreter)
 
 add_library(mote_test_support STATIC support/main.cpp support/scenes.cpp)
 target_include_directories(mote_test_support PUBLIC .)
-target_compile_definitions(mote_test_support PUBLIC MOTE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(mote_test_support PUBLIC mote_model mote_solvers mote_store Boost::unit_test_framework)
 
 # One program for each folder of src/, and one CTest entry for each file, whose suite has the file's name.

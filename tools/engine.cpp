@@ -17,17 +17,17 @@ void Engine::declare_options(Command& command) {
 
 void Engine::load(Context& context) {
     make_ = name == "torch" ? context.torch().make_stepper : make_learned_stepper;
-    model_ = load_model(path);
+    model_ = std::make_unique<Model>(load_model(path));
 }
 
 void Engine::admit(const Trajectory& source, Console& console) const {
-    const Domain& domain = model_.value().domain;
+    const Domain& domain = model_->domain;
     require_fit(domain, source, path.string());
     for (const std::string& warning : fit_warnings(domain, source)) console.warn(warning);
 }
 
 StepperFactory Engine::steppers() const {
-    return [this](const Scene& scene) { return make_(model_.value(), scene, !no_project); };
+    return [this](const Scene& scene) { return make_(*model_, scene, !no_project); };
 }
 
 }  // namespace mote

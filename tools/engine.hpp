@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "model/model.hpp"
@@ -28,7 +28,7 @@ public:
     bool no_project = false;
 
 private:
-    std::optional<Model> model_;
+    std::unique_ptr<Model> model_;
     std::unique_ptr<Stepper> (*make_)(const Model&, const Scene&, bool) = nullptr;
 };
 

@@ -60,7 +60,9 @@ private:
         std::vector<std::filesystem::path> inputs = job_.data;
         inputs.push_back(config_);
         claim_output(files.model, force_ || stopped, inputs);
-        claim_output(files.log, true, inputs);
+        const bool our_log =
+            std::filesystem::is_regular_file(files.log) && read_file(files.log, 15) == "update,seconds,";
+        claim_output(files.log, force_ || our_log, inputs);
         const AtomicOutput writable(files.model);  // fails now, rather than after the training
         if (job_.resume && !stopped)
             console.note("there is no checkpoint to resume, so training starts from the beginning");

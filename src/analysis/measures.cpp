@@ -61,6 +61,7 @@ void PlausibilityMeter::add(const State& state, const Forcing& forcing) {
 
     if (scene_.topology.empty()) return;
     std::vector<float> strains;
+    strains.reserve(scene_.topology.edges.size());
     for (const Edge edge : scene_.topology.edges) {
         strains.push_back(
             std::abs(norm(state.position[edge[1]] - state.position[edge[0]]) / scene_.topology.rest_length(edge) - 1));

@@ -38,7 +38,8 @@ std::vector<Vec3> read_vectors(NpyArray& array, size_t count, std::optional<size
     const std::vector<double> values = array.read(count * width);
     std::vector<Vec3> vectors(count);
     for (size_t k = 0; k < values.size(); ++k) {
-        if (std::isfinite(vectors[k / width][k % width] = static_cast<float>(values[k]))) continue;
+        vectors[k / width][k % width] = static_cast<float>(values[k]);
+        if (is_finite(vectors[k / width])) continue;
         const std::string place = frame ? fmt::format("frame {}, particle", *frame) : "row";
         array.fail(fmt::format("{} {}: expected a finite number, found {}", place, k / width, values[k]),
                    "remove the trajectory, or cut it before the fault");

@@ -1,6 +1,7 @@
 #include "formats/vtk_export.hpp"
 
 #include <fmt/format.h>
+#include <hdf5.h>
 #include <vtkCallbackCommand.h>
 #include <vtkHDFWriter.h>
 #include <vtkInformation.h>
@@ -49,7 +50,6 @@ void run_writer(Writer& writer, const fs::path& path, const AtomicOutput& output
 class SeriesSource : public vtkPolyDataAlgorithm {
 public:
     static SeriesSource* New();
-    vtkTypeMacro(SeriesSource, vtkPolyDataAlgorithm);
 
     VtkSeries series;
     std::exception_ptr failure;  ///< exceptions must not pass through VTK's pipeline
@@ -86,6 +86,26 @@ private:
 };
 vtkStandardNewMacro(SeriesSource);
 
+/// vtkHDFWriter ignores the failures that HDF5 reports while it closes a file, which is when a full disk shows.
+class WriteWatch {
+public:
+    WriteWatch() { H5Eset_auto2(H5E_DEFAULT, on_failure, &failed); }
+    ~WriteWatch() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+    WriteWatch(const WriteWatch&) = delete;
+    WriteWatch& operator=(const WriteWatch&) = delete;
+
+    bool failed = false;
+
+private:
+    static herr_t on_failure(hid_t stack, void* flag) {
+        const auto look = [](unsigned, const H5E_error2_t* entry, void* seen) -> herr_t {
+            if (entry->maj_num == H5E_IO) *static_cast<bool*>(seen) = true;
+            return 0;
+        };
+        return H5Ewalk2(stack, H5E_WALK_UPWARD, look, flag);
+    }
+};
+
 /// Outputs that are committed together, in order, once all are written.
 using Pending = std::list<AtomicOutput>;
 
@@ -93,12 +113,16 @@ void write_vtkhdf(const VtkSeries& series, const fs::path& path, Pending& pendin
     const AtomicOutput& output = pending.emplace_back(path);
     vtkNew<SeriesSource> source;
     source->series = series;
-    vtkNew<vtkHDFWriter> writer;
-    writer->SetInputConnection(source->GetOutputPort());
-    writer->SetWriteAllTimeSteps(true);
-    writer->SetChunkSize(4096);
-    run_writer(*writer, output.temporary(), output);
+    WriteWatch watch;
+    {
+        vtkNew<vtkHDFWriter> writer;
+        writer->SetInputConnection(source->GetOutputPort());
+        writer->SetWriteAllTimeSteps(true);
+        writer->SetChunkSize(4096);
+        run_writer(*writer, output.temporary(), output);
+    }
     if (source->failure) std::rethrow_exception(source->failure);
+    if (watch.failed) output.fail("HDF5 could not write to the disk");
 }
 
 /// VTK has no writer for the .pvd index, which is ParaView's.

@@ -69,9 +69,9 @@ void sample_steps(const TrainingData& data, const Visit& visit) {
         const StoredTrajectory trajectory = data.train()[k * data.train().size() / count].open();
         const size_t available = trajectory.frames() - 1 - trajectory.start();
         const size_t taken = std::min(available, sampled_steps * sampled_trajectories / count);
-        std::vector<size_t> steps;
+        std::vector<size_t> steps(taken);
         for (size_t i = 0; i < taken; ++i)
-            steps.push_back(trajectory.start() + (i * available + random.below(available)) / taken);
+            steps[i] = trajectory.start() + (i * available + random.below(available)) / taken;
         visit(trajectory, steps);
     }
 }

@@ -74,6 +74,7 @@ NetworkInput TensorStep::gather_input(const Network& network, const TensorState&
         if (present == parts.end()) return Tensor();
         const Tensor example = member(*present);
         std::vector<Tensor> pieces;
+        pieces.reserve(parts.size());
         for (const NetworkInput& part : parts) {
             pieces.push_back(member(part).defined() ? member(part)
                                                     : example.new_zeros({part.frames.size(0), example.size(1)}));

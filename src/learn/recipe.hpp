@@ -17,7 +17,7 @@ struct Recipe {
     size_t seed = 0;
 
     bool through_window = false;  ///< gradients through the whole window, rather than pushforward
-    size_t window = 16;           ///< the steps unrolled, in the end
+    size_t window = 12;           ///< the steps unrolled, in the end
     double early_bias = 1.3;      ///< windows start at u^early_bias of a trajectory's length, for uniform u
 
     size_t lanes = 0;   ///< gradients computed side by side for an update; 0 for one on each thread, and at least 2

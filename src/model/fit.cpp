@@ -104,6 +104,8 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
     warn_if(!scene.topology.empty() && !domain.saw_topology, "the training data had no topology, so it has no effect");
     warn_if(trajectory.start() > 0 && !domain.saw_derived_velocity,
             "velocities are backward differences here, but were stored in the training data");
+    warn_if(trajectory.start() == 0 && trajectory.frames() > 1 && !domain.saw_true_velocity,
+            "velocities are stored here, but were backward differences in the training data");
     return warnings;
 }
 

@@ -22,13 +22,12 @@ struct Scales {
 };
 
 struct Interval {
-    double low = INFINITY, high = -INFINITY;
+    double low = HUGE_VAL, high = -HUGE_VAL;
 
     void include(double value) {
         low = std::min(low, value);
         high = std::max(high, value);
     }
-    bool empty() const { return low > high; }
 };
 
 struct AttributeRange {

@@ -118,7 +118,7 @@ struct DatasetWriter::Open {
 
     AtomicOutput output;
     std::optional<HighFive::File> file;
-    std::optional<HighFive::Group> group;
+    std::unique_ptr<HighFive::Group> group;
     std::map<std::string, HighFive::DataSet> series;
     bool with_velocity = true;
     Boundary first_boundary;  ///< empty unless it moves
@@ -147,7 +147,8 @@ void DatasetWriter::begin(const TrajectoryHeader& header, const Scene& scene) {
             file.createGroup("trajectories", untimed<HighFive::GroupCreateProps>());
         }
         HighFive::Group all = open.file->getGroup("trajectories");
-        HighFive::Group& group = open.group.emplace(subgroup(all, header.name));
+        open.group = std::make_unique<HighFive::Group>(subgroup(all, header.name));
+        HighFive::Group& group = *open.group;
         group.createAttribute("split", header.split);
         group.createAttribute("provenance", header.provenance);
         put_scene(group, scene);
@@ -171,7 +172,7 @@ void DatasetWriter::write(const State& state, const Forcing& forcing) {
 }
 
 void DatasetWriter::mark_diverged(const std::string& cause) {
-    open_->guarded([&] { open_->group.value().createAttribute("diverged", cause); });
+    open_->guarded([&] { open_->group->createAttribute("diverged", cause); });
 }
 
 void DatasetWriter::commit() {

@@ -25,7 +25,13 @@ bool holds_numbers(const HighFive::DataType& type) {
 std::unique_lock<std::recursive_mutex> lock_hdf5() {
     static std::recursive_mutex mutex;
     std::unique_lock lock(mutex);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // failures arrive as exceptions; HDF5 need not print them too
+    thread_local bool prepared = false;
+    if (!std::exchange(prepared, true)) {
+        H5dont_atexit();  // its clean-up crashes on a file that could not be closed, as on a full disk
+        // Failures arrive as exceptions; the libraries need not print them too.
+        H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+        HighFive::register_logging_callback([](auto&&...) {});
+    }
     return lock;
 }
 
@@ -46,7 +52,7 @@ Hdf5Reader::Hdf5Reader(const std::filesystem::path& path) : path_(path) {
     try {
         HighFive::FileAccessProps access;
         access.add(Unlocked{});
-        file_.emplace(path.string(), HighFive::File::ReadOnly, access);
+        file_ = std::make_unique<HighFive::File>(path.string(), HighFive::File::ReadOnly, access);
     } catch (const HighFive::Exception& error) {
         if (!read_file(path, 4).starts_with("\x89HDF")) {
             throw Error(Fault::input, path.string() + ": expected a mote dataset (HDF5), found other content",

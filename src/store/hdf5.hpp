@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <highfive/H5File.hpp>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -59,7 +60,7 @@ private:
     auto guarded(const std::string& place, const Body& body) const;
 
     std::filesystem::path path_;
-    std::optional<HighFive::File> file_;
+    std::unique_ptr<HighFive::File> file_;
     mutable std::map<std::string, HighFive::DataSet> open_;
     mutable size_t open_weight_ = 0;
 };

@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(attention_equals_a_plain_softmax) {
     on_every_target([] {
         const Owned query(19, 18, 1), key(23, 18, 2), value(23, 18, 3), bias(1, 23, 4), out(19, 18);
         Attention(23, 18).forward({query.view, key.view, value.view, bias.view.data, 3}, out.view);
-        BOOST_TEST(out.differs_from([&](size_t r, size_t c) {
+        const auto expected = [&](size_t r, size_t c) {
             double sum = 0, total = 0;
             for (size_t k = 0; k < 23; ++k) {
                 const double weight = std::exp(
@@ -90,7 +90,8 @@ BOOST_AUTO_TEST_CASE(attention_equals_a_plain_softmax) {
                 total += weight;
             }
             return sum / total;
-        }) < 1e-5F);
+        };
+        BOOST_TEST(out.differs_from(expected) < 1e-5F);
     });
 }
 
