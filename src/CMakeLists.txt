@@ -62,8 +62,8 @@ mote_library(formats
   PRIVATE mote_kernels HighFive::HighFive ${ZIP_LIBRARY} ${VTK_LIBRARIES})
 
 mote_library(learn
-  SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp fused_operations.cpp network.cpp objective.cpp
-          optimizer.cpp plain_operations.cpp recipe.cpp tensor_features.cpp torch_stepper.cpp train.cpp
-          training_data.cpp validation.cpp
+  SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp fused_operations.cpp job.cpp network.cpp
+          objective.cpp optimizer.cpp plain_operations.cpp recipe.cpp tensor_features.cpp torch_stepper.cpp
+          train.cpp training_data.cpp validation.cpp
   PUBLIC mote_model mote_store mote_config
   PRIVATE mote_analysis torch nlohmann_json::nlohmann_json)

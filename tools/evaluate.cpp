@@ -38,8 +38,9 @@ public:
         summary.update(summarize(trials));
         std::string text =
             fmt::format("{} on {}: {}\n", engine_.path.string(), data_.string(), describe_splits(splits_));
-        for (const auto& row : summary_table(summary))
+        for (const auto& row : summary_table(summary)) {
             text += fmt::format("\n{:32}{:>12}{:>16}{:>12}", row[0], row[1], row[2], row[3]);
+        }
         if (!report_.empty()) {
             write_report(dataset, trials, summary, console);
             summary["report"] = report_.string();

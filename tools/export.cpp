@@ -25,8 +25,9 @@ public:
         Console& console = context.console;
         const ExportFormat& format = format_of_output();
         for (const auto& path : format.outputs(output_)) {
-            if (path == output_ || !force_ || !std::filesystem::is_directory(path))
+            if (path == output_ || !force_ || !std::filesystem::is_directory(path)) {
                 claim_output(path, force_, {data_, truth_});
+            }
         }
         const Dataset dataset(data_);
         const auto entries = dataset.select(split_, name_);
@@ -41,8 +42,9 @@ public:
 
         const auto progress = [&](size_t done, size_t count) { console.progress("export", done, count, entry.name); };
         std::vector<std::string> files;
-        for (const auto& path : format.write({trajectory, truth ? &*truth : nullptr, output_, progress}))
+        for (const auto& path : format.write({trajectory, truth ? &*truth : nullptr, output_, progress})) {
             files.push_back(path.string());
+        }
         console.result(
             {{"output", output_.string()}, {"files", files}, {"trajectory", entry.name}, {"frames", entry.frames}},
             fmt::format("wrote {}: '{}', {} frames", fmt::join(files, " and "), entry.name, entry.frames));
@@ -74,8 +76,9 @@ private:
                                     data_.string(), describe(truth.scene())),
                         "--truth takes the dataset that the rollout started from");
         }
-        if (theirs.frames < ours.frames)
+        if (theirs.frames < ours.frames) {
             console.warn(fmt::format("the truth ends after {} frames; later errors are NaN", theirs.frames));
+        }
         return truth;
     }
 

@@ -73,8 +73,9 @@ public:
 
 private:
     void complete_options(Console& console) {
-        if (options_.rigid && !options_.topology.empty())
+        if (options_.rigid && !options_.topology.empty()) {
             throw Error(Fault::usage, "expected --rigid or --topology, found both", "give one");
+        }
         if (!planes_.empty() && !boundary_.empty()) {
             throw Error(Fault::usage, "expected --plane or --boundary, found both",
                         "a TOML boundary file can hold planes too");
@@ -106,8 +107,9 @@ private:
             const std::vector<double> numbers = numbers_of("--plane", text);
             const auto direction = std::span(numbers).first(std::max<size_t>(numbers.size(), 1) - 1);
             const Vec3 normal = vector_for(direction, scene.dimension, "--plane, before its offset D");
-            if (norm(normal) == 0)
+            if (norm(normal) == 0) {
                 throw Error(Fault::usage, "--plane: expected a normal, found zero", "a floor at z = 0 is 0,0,1,0");
+            }
             const auto offset = static_cast<float>(numbers.back());
             if (dot(normal, visited.center()) < offset) {
                 console.warn(

@@ -62,9 +62,10 @@ public:
 
 private:
     void run_dataset(DatasetWriter& writer, Console& console) {
-        if (count_)
+        if (count_) {
             throw Error(Fault::usage, "--count applies to a scene file, found a dataset",
                         "use --split or --trajectory");
+        }
         const Dataset dataset(source_);
         const auto entries = dataset.select(engine_.split, engine_.trajectory);
         for (const TrajectoryEntry& entry : entries) {

@@ -31,8 +31,9 @@ public:
         Console& console = context.console;
         const TorchBackend& backend = context.torch();
         const TrainFiles files(job_.output);
-        if (job_.minutes && job_.steps)
+        if (job_.minutes && job_.steps) {
             throw Error(Fault::usage, "expected one budget, found --minutes and --steps", "give one");
+        }
         if (!config_.empty()) job_.config = config_;
         claim_files(files, console);
 
@@ -64,15 +65,17 @@ private:
             std::filesystem::is_regular_file(files.log) && read_file(files.log, 15) == "update,seconds,";
         claim_output(files.log, force_ || our_log, inputs);
         const AtomicOutput writable(files.model);  // fails now, rather than after the training
-        if (job_.resume && !stopped)
+        if (job_.resume && !stopped) {
             console.note("there is no checkpoint to resume, so training starts from the beginning");
+        }
         job_.resume = job_.resume && stopped;
     }
 
     static int report(const TrainResult& result, const TrainFiles& files, Console& console) {
         const Progress& progress = result.progress;
-        if (progress.skipped > 0)
+        if (progress.skipped > 0) {
             console.warn(fmt::format("{} updates were skipped because they were not finite", progress.skipped));
+        }
         Json object{{"finished", result.finished},     {"updates", progress.updates},
                     {"seconds", progress.seconds},     {"cpu_seconds", progress.cpu_seconds},
                     {"parameters", result.parameters}, {"log", files.log.string()}};
@@ -83,10 +86,12 @@ private:
                                        progress.updates, files.checkpoint.string()));
             return exit_code::resumable;
         }
-        if (progress.best_diverged > 0)
+        if (progress.best_diverged > 0) {
             console.warn(fmt::format("{} validation rollouts diverged", progress.best_diverged));
-        if (progress.best_error >= result.baseline_error)
+        }
+        if (progress.best_error >= result.baseline_error) {
             console.warn("the model is no better than no interaction; train it for longer");
+        }
         object.update({{"output", files.model.string()},
                        {"valid_error", progress.best_error},
                        {"valid_diverged", progress.best_diverged},

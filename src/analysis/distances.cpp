@@ -61,8 +61,9 @@ double transport(const Costs& costs, double blur) {
 
 std::vector<size_t> spread_indices(size_t count, size_t most) {
     std::vector<size_t> indices(std::min(count, most));
-    for (size_t i = 0; i < indices.size(); ++i)
+    for (size_t i = 0; i < indices.size(); ++i) {
         indices[i] = indices.size() == 1 ? 0 : i * (count - 1) / (indices.size() - 1);
+    }
     return indices;
 }
 

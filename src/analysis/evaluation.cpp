@@ -152,8 +152,9 @@ std::vector<std::array<std::string, 4>> summary_table(const Json& summary) {
             const Json value = object.value(Json::json_pointer(row.key), Json());
             return value.is_number() ? fmt::format(fmt::runtime(row.format), row.factor * value.get<double>()) : "";
         };
-        if (!cell(summary).empty())
+        if (!cell(summary).empty()) {
             table.push_back({row.label, cell(summary), cell(summary["baseline"]), cell(summary["truth"])});
+        }
     }
     return table;
 }

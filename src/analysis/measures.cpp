@@ -9,30 +9,26 @@ namespace {
 
 constexpr float wall_reach = 3;  // spacings
 
-class Meter final : public Observer {
-public:
-    explicit Meter(const Trajectory& truth) : truth_(truth), plausibility(truth.scene()) {}
+struct Meter final : Observer {
+    explicit Meter(const Trajectory& truth) : truth(truth), plausibility(truth.scene()) {}
 
     void observe(const FramePair& pair) override {
-        if (pair.frame < truth_.start()) return;
+        if (pair.frame < truth.start()) return;
         measures.position_mse.push_back(mean_square(pair.predicted.position, pair.truth.position));
         measures.velocity_mse.push_back(mean_square(pair.predicted.velocity, pair.truth.velocity));
         plausibility.add(pair.predicted, pair.forcing);
-        if (pair.frame + 1 < truth_.frames()) return;
+        if (pair.frame + 1 < truth.frames()) return;
         measures.chamfer = chamfer_distance(pair.predicted.position, pair.truth.position);
         measures.sinkhorn = sinkhorn_divergence(pair.predicted.position, pair.truth.position);
     }
 
-private:
     double mean_square(const std::vector<Vec3>& a, const std::vector<Vec3>& b) const {
         double sum = 0;
         for (size_t i = 0; i < a.size(); ++i) sum += squared_norm(a[i] - b[i]);
-        return sum / static_cast<double>(a.size()) / truth_.scene().dimension;
+        return sum / static_cast<double>(a.size()) / truth.scene().dimension;
     }
 
-    const Trajectory& truth_;
-
-public:
+    const Trajectory& truth;
     Measures measures;
     PlausibilityMeter plausibility;
 };

@@ -152,8 +152,9 @@ Settings Settings::drawing(Draws& draws) const {
 
 void Settings::allow_only(const std::vector<std::string>& keys) const {
     for (const auto& [key, value] : *node_->table) {
-        if (std::ranges::find(keys, key.str()) == keys.end())
+        if (std::ranges::find(keys, key.str()) == keys.end()) {
             fail(key.str(), "unknown setting", suggest(key.str(), keys));
+        }
     }
 }
 

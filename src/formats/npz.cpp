@@ -56,8 +56,9 @@ NpyArray::NpyArray(std::shared_ptr<zip> archive, const std::string& member, std:
     file_.reset(file, zip_fclose);
 
     const std::string start = read_bytes(8);
-    if (!start.starts_with("\x93NUMPY"))
+    if (!start.starts_with("\x93NUMPY")) {
         fail("expected a NumPy array, found other content", "write the file with numpy.savez");
+    }
     const size_t width = start[6] == 1 ? 2 : 4, length = unsigned_from(read_bytes(width), false);
     if (length > longest_header) fail(fmt::format("expected a short header, found {} bytes", length), damaged);
     parse_header(read_bytes(length));
@@ -105,8 +106,9 @@ std::string NpyArray::read_bytes(size_t count) {
 }
 
 std::vector<double> NpyArray::decode(size_t count) {
-    if (static_cast<double>(count) > most_values)
+    if (static_cast<double>(count) > most_values) {
         fail(fmt::format("{} values are too many to read", count), "check its shape");
+    }
     const std::string bytes = read_bytes(count * item_);
     std::vector<double> values(count);
     for (size_t i = 0; i < count; ++i) {
@@ -161,8 +163,9 @@ NpzFile::NpzFile(const std::filesystem::path& path) : path_(path) {
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
         const char* member = zip_get_name(archive, static_cast<zip_uint64_t>(i), 0);
         const std::string_view name = member != nullptr ? member : "";
-        if (name.ends_with(".npy") && !name.starts_with("__MACOSX/"))
+        if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) {
             names_.emplace_back(name.substr(0, name.size() - 4));
+        }
     }
     std::ranges::sort(names_, natural_less);
 }

@@ -35,8 +35,9 @@ std::vector<Source> find_sources(std::vector<std::filesystem::path> paths) {
             name.pop_back();
             std::ranges::replace(name, '/', '_');
             const std::string wanted = name;
-            for (size_t copy = 2; !is_plain_name(name) || !taken.insert(name).second; ++copy)
+            for (size_t copy = 2; !is_plain_name(name) || !taken.insert(name).second; ++copy) {
                 name = fmt::format("{}_{}", wanted, copy);
+            }
             sources.push_back({path, prefix, name});
         }
         if (sources.size() == before) {
@@ -77,8 +78,9 @@ public:
         std::optional<NpyArray> velocity, force;
         const size_t width = position_.shape()[2];
         if (file_.has(prefix_ + "velocity")) require_shape(velocity.emplace(open_own("velocity")), position_.shape());
-        if (file_.has(prefix_ + "force"))
+        if (file_.has(prefix_ + "force")) {
             require_shape(force.emplace(open_own("force")), {frames_ - 1, particles_, width});
+        }
         if (!velocity) notes_.emplace("no velocity: backward differences will be used, so frame 0 is only history");
         header.with_velocity = velocity.has_value();
         writer.begin(header, scene_);
@@ -135,8 +137,9 @@ private:
         scene_.dt = read_step();
         scene_.spacing = options_.spacing ? static_cast<float>(*options_.spacing)
                                           : estimate_spacing(state_.position, scene_.dimension);
-        if (scene_.spacing == 0)
+        if (scene_.spacing == 0) {
             position_.fail("frame 0 has no two distinct particles to measure a spacing by", "give --spacing");
+        }
         if (!options_.spacing) notes_.emplace("no --spacing: estimated from frame 0");
 
         const auto mass = options_.mass ? std::nullopt : find("mass");
@@ -144,8 +147,9 @@ private:
                            : std::vector(particles_, static_cast<float>(options_.mass.value_or(1)));
         if (!mass && !options_.mass) notes_.emplace("no --mass: assuming 1");
         if (const auto flags = find("prescribed")) {
-            for (const float flag : read_scalars(*flags, particles_, false))
+            for (const float flag : read_scalars(*flags, particles_, false)) {
                 scene_.prescribed.push_back(flag != 0 ? 1 : 0);
+            }
         }
 
         for (const auto& [name, value] : options_.attributes) {
@@ -239,8 +243,9 @@ ImportSummary import_npz(const std::vector<std::filesystem::path>& paths, const 
             options.on_progress(i + 1, sources.size());
         }
         for (const std::string& name : file.names()) {
-            if (!used.contains(name))
+            if (!used.contains(name)) {
                 summary.notes.insert(fmt::format("the array '{}' is not used", name.substr(name.rfind('/') + 1)));
+            }
         }
     }
     return summary;

@@ -42,8 +42,9 @@ void run_writer(Writer& writer, const fs::path& path, const AtomicOutput& output
     });
     writer.AddObserver(vtkCommand::ErrorEvent, listener);
     writer.SetFileName(path.c_str());
-    if (!writer.Write() || writer.GetErrorCode() != 0 || !message.empty())
+    if (!writer.Write() || writer.GetErrorCode() != 0 || !message.empty()) {
         output.fail("VTK: " + message.substr(0, message.find('\n')));
+    }
 }
 
 /// Feeds a series to a writer that asks for one time after another.
@@ -145,8 +146,9 @@ template <class Write>
 std::vector<fs::path> write_both(const ExportJob& job, Pending& pending, const Write& write) {
     std::vector<fs::path> written{job.output};
     const bool has_boundary = !job.trajectory.scene().boundary.empty();
-    if (has_boundary)
+    if (has_boundary) {
         write(boundary_series(job.trajectory), "boundary", written.emplace_back(boundary_path(job.output)));
+    }
     const VtkSeries particles = particle_series(job.trajectory, job.truth);
     const auto frame = [&](size_t index) {
         throw_if_interrupted();

@@ -88,11 +88,13 @@ VtkSeries particle_series(const StoredTrajectory& trajectory, const Trajectory* 
                 cloud.add("velocity", state.velocity);
                 cloud.add("mass", scene.mass);
                 if (truth != nullptr) add_errors(cloud, state, *truth, frame);
-                if (!scene.prescribed.empty())
+                if (!scene.prescribed.empty()) {
                     cloud.add("prescribed", std::vector<float>(scene.prescribed.begin(), scene.prescribed.end()));
+                }
                 for (const Attribute& attribute : scene.attributes) cloud.add(attribute.name, attribute.values);
-                for (const Field& field : trajectory.read_fields(frame))
+                for (const Field& field : trajectory.read_fields(frame)) {
                     cloud.add(field.name, field.values.data(), field.components);
+                }
                 if (scene.topology.faces.empty()) {
                     cloud.add_vertices();
                     cloud.data->SetLines(PointCloud::cells(scene.topology.edges));

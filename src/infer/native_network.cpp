@@ -29,8 +29,9 @@ NativeNetwork::NativeNetwork(const SceneGeometry& geometry)
         if (!branch || (b == topology_branch && !geometry.has_topology())) continue;
         const ConstMatrix weight = model_.matrix(branch->mix.weight);
         scaled_mix_[b] = model_.weights[branch->mix.weight];
-        for (size_t i = 0; i < scaled_mix_[b].size(); ++i)
+        for (size_t i = 0; i < scaled_mix_[b].size(); ++i) {
             scaled_mix_[b][i] *= model_.weights[branch->scale][i / weight.cols];
+        }
         features[b] = MatrixBuffer(tile, weight.rows);
     }
 
@@ -151,8 +152,9 @@ void NativeNetwork::tokenize(const StepGeometry& step) {
         FeatureRows rows;
         for (size_t b = 0; b < branch_count; ++b) {
             const auto& branch = model_.table.branches[b];
-            if (branch && !scaled_mix_[b].empty())
+            if (branch && !scaled_mix_[b].empty()) {
                 rows[b] = worker.features[b].view(count, model_.matrix(branch->mix.weight).rows);
+            }
         }
         const auto used = worker.builder.fill(step, begin, rows);
         const Matrix tokens = level.tokens().row_range(begin, count);

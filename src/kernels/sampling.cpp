@@ -31,7 +31,9 @@ std::vector<float> neighbour_distances(std::span<const Vec3> points, size_t rank
 }  // namespace
 
 float estimate_spacing(std::span<const Vec3> points, int dimension) {
-    const std::vector<float> distances = neighbour_distances(points, static_cast<size_t>(dimension), 101);
+    // Neighbours are weighted by the cube of this, so it gets as many probes as are cheap.
+    const size_t probes = std::max<size_t>(101, 1'000'000 / (points.size() + 1));
+    const std::vector<float> distances = neighbour_distances(points, static_cast<size_t>(dimension), probes);
     return distances.empty() ? 0 : distances[distances.size() / 2];
 }
 

@@ -30,8 +30,9 @@ HWY_INLINE float dot_product(const float* a, const float* b, size_t count) {
     const Full d;
     auto sum = hn::Zero(d);
     size_t i = 0;
-    for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
+    for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
         sum = hn::MulAdd(hn::LoadU(d, a + i), hn::LoadU(d, b + i), sum);
+    }
     float total = hn::ReduceSum(d, sum);
     for (; i < count; ++i) total += a[i] * b[i];
     return total;

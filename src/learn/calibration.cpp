@@ -38,8 +38,9 @@ void include_scene(Domain& domain, const Trajectory& trajectory, const std::stri
     const Scene& scene = trajectory.scene();
     widen(domain.attributes, scene.attributes, trajectory.label(), first);
     if (!scene.boundary.empty()) {
-        if (!std::exchange(domain.saw_boundary, true))
+        if (!std::exchange(domain.saw_boundary, true)) {
             domain.boundary_attributes = ranges_for(scene.boundary.attributes);
+        }
         widen(domain.boundary_attributes, scene.boundary.attributes, trajectory.label(), "an earlier boundary");
     }
     domain.spacing.include(scene.spacing);
@@ -70,8 +71,9 @@ void sample_steps(const TrainingData& data, const Visit& visit) {
         const size_t available = trajectory.frames() - 1 - trajectory.start();
         const size_t taken = std::min(available, sampled_steps * sampled_trajectories / count);
         std::vector<size_t> steps(taken);
-        for (size_t i = 0; i < taken; ++i)
+        for (size_t i = 0; i < taken; ++i) {
             steps[i] = trajectory.start() + (i * available + random.below(available)) / taken;
+        }
         visit(trajectory, steps);
     }
 }
@@ -146,8 +148,9 @@ Scales measure_scales(const TrainingData& data, const Domain& domain, const Mode
             pitches.push_back(
                 std::pow(quantile(scene.boundary.area, 0.5, 0), 1.0F / static_cast<float>(scene.dimension - 1)));
         }
-        for (const Edge edge : scene.topology.edges)
+        for (const Edge edge : scene.topology.edges) {
             longest_edge = std::max(longest_edge, scene.topology.rest_length(edge));
+        }
         Walls walls;
         walls.build(scene.boundary, 2 * scene.spacing, scene.dimension);
         for (const size_t step : steps) {

@@ -84,8 +84,9 @@ NetworkInput TensorStep::gather_input(const Network& network, const TensorState&
     NetworkInput input{{},
                        joined([](const NetworkInput& part) { return part.position; }),
                        joined([](const NetworkInput& part) { return part.frames; })};
-    for (size_t b = 0; b < branch_count; ++b)
+    for (size_t b = 0; b < branch_count; ++b) {
         input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
+    }
     return input;
 }
 

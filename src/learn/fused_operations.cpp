@@ -194,8 +194,9 @@ const Operations& fused_operations() {
         .gate = [](const Tensor& x) { return FusedRowwise<gate, gate_backward, 2>::apply(x.contiguous()); },
         .rotate =
             [](const Tensor& x, const Tensor& turns, float sign) {
-                if (turns.requires_grad())
+                if (turns.requires_grad()) {
                     return plain_operations().rotate(x, turns, sign);  // the kernel holds them fixed
+                }
                 return FusedRotate::apply(x.contiguous(), turns.contiguous(), sign);
             },
         .attention =

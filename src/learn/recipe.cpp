@@ -50,8 +50,9 @@ Recipe read_recipe(const Settings& file) {
     recipe.through_window = file.word("unroll", {"pushforward", "through"}, "pushforward") == "through";
     if (recipe.through_window) recipe.window = 4;  // each step of it costs a backward pass
     read_members(file, recipe_fields, {"unroll", "model"}, recipe);
-    if (recipe.minutes > 0 && recipe.steps > 0)
+    if (recipe.minutes > 0 && recipe.steps > 0) {
         file.fail("steps", "expected one budget, found minutes too", "remove one");
+    }
 
     const Settings model = file.table("model");
     recipe.spec = preset(model.word("preset", preset_names, "default"));

@@ -11,7 +11,6 @@
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
-#include "learn/calibration.hpp"
 #include "learn/objective.hpp"
 #include "learn/validation.hpp"
 #include "model/model_file.hpp"
@@ -21,7 +20,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr double default_minutes = 5, checkpoint_seconds = 60;
+constexpr double checkpoint_seconds = 60;
 constexpr size_t log_rows = 200, most_skipped_in_a_row = 50;
 
 /// A short warm-up, then flat, then linear decay over the last 70%.
@@ -33,56 +32,6 @@ double rate_factor(const Progress& progress) {
 /// Grows from one step to the full window over the first half.
 size_t window_at(const Recipe& recipe, const Progress& progress) {
     return std::min(recipe.window, 1 + static_cast<size_t>(2 * progress.fraction * static_cast<double>(recipe.window)));
-}
-
-/// The job's settings laid over `recipe`, with what they leave open taken from it.
-Recipe apply_job(const TrainJob& job, const Recipe& base) {
-    Recipe recipe = job.config ? read_recipe(Settings::load(*job.config)) : base;
-    const auto set_budget = [&](double minutes, size_t steps) {
-        recipe.minutes = minutes;
-        recipe.steps = steps;
-    };
-    if (job.minutes || job.steps) set_budget(job.minutes.value_or(0), job.steps.value_or(0));
-    if (recipe.minutes == 0 && recipe.steps == 0) set_budget(base.minutes, base.steps);
-    recipe.seed = job.seed.value_or(recipe.seed == 0 ? base.seed : recipe.seed);
-    if (recipe.lanes == 0) recipe.lanes = base.lanes;
-    if (recipe.scenes == 0) recipe.scenes = base.scenes;
-    return recipe;
-}
-
-Recipe default_recipe(const TrainingData& data) {
-    size_t particles = 0;
-    for (const TrainingData::Item& item : data.train()) particles += item.entry.particles;
-    Recipe recipe;
-    recipe.minutes = default_minutes;
-    recipe.lanes = std::clamp<size_t>(thread_count(), 2, 16);
-    recipe.scenes = std::clamp<size_t>(256 * data.train().size() / particles, 1, 32);
-    return recipe;
-}
-
-void require_same_run(const TrainJob& job, const Checkpoint& run, const TrainingData& data, const std::string& hash) {
-    const std::string path = TrainFiles(job.output).checkpoint.string();
-    const char* hint = "repeat the first command with --resume, or start again with --force and without --resume";
-    if (run.data_hash != hash) {
-        throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash),
-                    hint);
-    }
-    const Recipe &stored = run.recipe, asked = apply_job(job, stored);
-    const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
-    for (const auto& [key, value] : before.items()) {
-        if (now.at(key) == value) continue;
-        throw Error(Fault::usage,
-                    fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
-    }
-    if (asked.spec != stored.spec) throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
-    const auto fits = [&](const Episode& e) {
-        if (e.remaining == 0) return true;
-        if (e.trajectory >= data.train().size()) return false;
-        const TrajectoryEntry& entry = data.train()[e.trajectory].entry;
-        return e.state.size() == entry.particles && e.frame + e.remaining < entry.frames;
-    };
-    if (!std::ranges::all_of(run.episodes, fits))
-        throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
 }
 
 class Trainer {
@@ -191,8 +140,9 @@ private:
     }
 
     void log_row(const std::optional<Score>& score) {
-        if (progress_.log.empty())
+        if (progress_.log.empty()) {
             progress_.log = "update,seconds,learning_rate,window,loss,valid_error,valid_diverged\n";
+        }
         const auto count = static_cast<double>(std::exchange(progress_.loss_count, 0));
         progress_.log += fmt::format("{},{:.2f},{:.4g},{},{:.6g},{}\n", progress_.updates, progress_.seconds, rate_,
                                      window_at(recipe_, progress_), std::exchange(progress_.loss_sum, 0) / count,
@@ -245,19 +195,7 @@ private:
 TrainResult train(const TrainJob& job) {
     const Stopwatch clock;
     const TrainingData data(job.data);
-    const Recipe recipe = apply_job(job, default_recipe(data));
-    const std::string hash = hash_files(job.data);
-    std::set<std::string> notes(data.notes().begin(), data.notes().end());
-
-    Checkpoint run = job.resume ? load_checkpoint(TrainFiles(job.output).checkpoint)
-                                : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
-    if (job.resume) {
-        require_same_run(job, run, data, hash);
-    } else {
-        run.recipe = recipe;
-        run.data_hash = hash;
-    }
-    std::ranges::for_each(notes, job.on_note);
+    Checkpoint run = job.resume ? resume_run(job, data) : begin_run(job, data);
     return Trainer(job, data, run, clock).run();
 }
 

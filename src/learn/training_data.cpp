@@ -31,8 +31,9 @@ TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : da
         return;
     }
     std::vector<Item> all = std::exchange(train_, {});
-    for (size_t i = 0; i < all.size(); ++i)
+    for (size_t i = 0; i < all.size(); ++i) {
         (default_split(i, all.size()) == "test" ? valid_ : train_).push_back(all[i]);
+    }
     notes_.push_back(
         fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
 }

@@ -73,8 +73,9 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
         }
     };
     require_attributes(domain.attributes, scene.attributes, "attribute");
-    if (!scene.boundary.empty())
+    if (!scene.boundary.empty()) {
         require_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute");
+    }
     if (scene.topology.empty() && domain.saw_topology && !domain.saw_no_topology) {
         refuse("a topology", "none", "add topology/edges, or import with --rigid or --topology");
     }

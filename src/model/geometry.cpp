@@ -116,8 +116,9 @@ void StepGeometry::update(const State& state, const Forcing& forcing, const Basi
     predict(scene, forcing, predicted_);
     const Vec3 center = bounds_of(predicted_.position).center();
     token_positions_.resize(size());
-    for (size_t i = 0; i < size(); ++i)
+    for (size_t i = 0; i < size(); ++i) {
         token_positions_[i] = view.to_local(predicted_.position[i] - center) / model.scales.radius;
+    }
     curve_.sort(token_positions_, scene.spacing / model.scales.radius);
     if (model.spec.spatial) cells_.build(predicted_.position, model.scales.radius);
     walls_moved_ = !forcing.boundary.empty();

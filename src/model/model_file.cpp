@@ -72,11 +72,13 @@ const std::vector<float>& stored_parameter(const TensorFile& file, const std::st
     const auto found = file.tensors.find(name);
     if (found == file.tensors.end()) refuse(path, fmt::format("expected a tensor {}, found none", name));
     const TensorFile::Tensor& tensor = found->second;
-    if (tensor.shape != shape)
+    if (tensor.shape != shape) {
         refuse(path, fmt::format("tensor {}: expected shape {}, found {}", name, shape, tensor.shape));
+    }
     const auto bad = std::ranges::find_if_not(tensor.values, [](float value) { return std::isfinite(value); });
-    if (bad != tensor.values.end())
+    if (bad != tensor.values.end()) {
         refuse(path, fmt::format("tensor {}: expected finite numbers, found {}", name, *bad));
+    }
     return tensor.values;
 }
 
@@ -113,8 +115,9 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
         stored_parameter(file, "", parameter, path);
     }
     Model model(spec, scales, std::move(domain));
-    for (size_t i = 0; i < model.weights.size(); ++i)
+    for (size_t i = 0; i < model.weights.size(); ++i) {
         model.weights[i] = file.tensors.at(model.table.parameters[i].name).values;
+    }
     model.training = metadata(file, "training");
     return model;
 }

@@ -178,12 +178,14 @@ private:
         slabs_.assign(1, low[0]);
         if (const size_t threads = thread_count(); threads > 1) {
             plane_counts_.assign(static_cast<size_t>(grid_.size[0]), 0);
-            for (const Transfer& transfer : transfers_)
+            for (const Transfer& transfer : transfers_) {
                 ++plane_counts_[static_cast<size_t>(transfer.node[0] + 1 - low[0])];
+            }
             for (size_t plane = 0, seen = 0; slabs_.size() < threads; ++plane) {
                 seen += plane_counts_[plane];
-                if (seen * threads >= slabs_.size() * transfers_.size())
+                if (seen * threads >= slabs_.size() * transfers_.size()) {
                     slabs_.push_back(low[0] + static_cast<int>(plane) + 1);
+                }
                 if (seen == transfers_.size()) break;
             }
         }

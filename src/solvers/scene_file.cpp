@@ -100,15 +100,17 @@ std::string add_body(const Settings& table, const Scene& scene, Random& random, 
 
     Vec3 shift;
     if (table.has("drop")) {
-        if (norm(scene.gravity) == 0)
+        if (norm(scene.gravity) == 0) {
             table.fail("drop", "a drop needs gravity", "set gravity, or place the body by center");
+        }
         const auto found =
             shift_for_drop(points, solids, scene, static_cast<float>(table.number("drop", not_negative)));
         if (!found) return "a body with a drop has nothing below it";
         shift = *found;
     }
-    if (least_distance(points, shift, solids) < 0.2F * scene.spacing)
+    if (least_distance(points, shift, solids) < 0.2F * scene.spacing) {
         return "a body overlaps an obstacle or another body";
+    }
     for (const Vec3& point : points) {
         state.position.push_back(point + shift);
         state.velocity.push_back(velocity + cross(spin, point - solid.center));
@@ -126,8 +128,9 @@ SceneFile::SceneFile(Settings settings, std::string label) : settings_(std::move
     settings_.allow_only({"solver", "dimension", "count", "frames", "frame_dt", "spacing", "boundary_spacing",
                           "gravity", "min_particles", "max_particles", "material", "body", "obstacle", "mpm"});
     settings_.word("solver", {"mpm"}, "mpm");
-    if (settings_.tables("body").empty())
+    if (settings_.tables("body").empty()) {
         settings_.fail("body", "expected at least one body, found none", "add a [[body]]");
+    }
 }
 
 size_t SceneFile::count() const { return settings_.count("count", {.low = 1}, 1); }

@@ -53,8 +53,9 @@ Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene
 Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene) {
     const Settings file = Settings::load(path);
     file.allow_only({"boundary_spacing", "obstacle"});
-    if (file.tables("obstacle").empty())
+    if (file.tables("obstacle").empty()) {
         file.fail("obstacle", "expected at least one, found none", "add an [[obstacle]]");
+    }
     Random random{0};
     const auto pitch = static_cast<float>(file.number("boundary_spacing", positive, scene.spacing));
     return read_obstacles(file, scene.dimension, pitch, random).samples;

@@ -52,6 +52,7 @@ public:
 
 private:
     void load_particles();
+    void load_spacing();
     void load_boundary();
     void load_topology();
     void note_unknown_members();

@@ -99,6 +99,7 @@ StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, Traje
       scene_(std::move(scene)) {
     note_unknown_members();
     load_particles();
+    load_spacing();
     load_boundary();
     load_topology();
 }
@@ -132,7 +133,6 @@ void StoredTrajectory::load_particles() {
         return found;
     };
     require_vectors(file, group_ + "/position", {entry_.frames, count}, scene_.dimension);
-    const std::vector<Vec3> first = read_vectors(file, group_ + "/position", 0, scene_.dimension);
 
     has_velocity_ = has("velocity", entry_.frames > 1 ? "using backward differences, so frame 0 is only history"
                                                       : "starting from rest");
@@ -154,16 +154,20 @@ void StoredTrajectory::load_particles() {
     }
     scene_.periodic = has("periodic") && std::ranges::any_of(file.floats(group_ + "/periodic"), not_zero);
     scene_.attributes = read_attributes(file, group_ + "/attributes", count);
+}
 
-    const auto spacing = file.number(group_, "spacing");
-    scene_.spacing = spacing ? static_cast<float>(*spacing) : estimate_spacing(first, scene_.dimension);
-    if (!spacing) notes_.emplace_back("no spacing: estimated from frame 0");
-    if (!(scene_.spacing > 0) || !std::isfinite(scene_.spacing)) {
-        file.fail(group_,
-                  spacing ? fmt::format("attribute 'spacing': expected a length above 0, found {}", *spacing)
-                          : "cannot estimate the spacing, since frame 0 has no two distinct particles",
-                  "set the attribute 'spacing' to the size of a particle");
+void StoredTrajectory::load_spacing() {
+    if (const auto given = file_->number(group_, "spacing")) {
+        scene_.spacing = static_cast<float>(*given);
+        if (scene_.spacing > 0 && std::isfinite(scene_.spacing)) return;
+        file_->fail(group_, fmt::format("attribute 'spacing': expected a length above 0, found {}", *given),
+                    "set it to the mean distance between particles");
     }
+    scene_.spacing =
+        estimate_spacing(read_vectors(*file_, group_ + "/position", 0, scene_.dimension), scene_.dimension);
+    notes_.emplace_back(scene_.spacing > 0 ? "no spacing: estimated from frame 0"
+                                           : "no spacing, and no two distinct particles to measure it by: assuming 1");
+    if (scene_.spacing == 0) scene_.spacing = 1;
 }
 
 std::vector<Vec3> StoredTrajectory::normals(size_t frame) const {

@@ -95,8 +95,9 @@ BOOST_AUTO_TEST_CASE(text_is_ordered_parsed_and_escaped) {
     BOOST_TEST(!natural_less("run10", "run9"));
     BOOST_TEST(parse_number(" 1/4 ").value_or(0) == 0.25);
     BOOST_TEST(parse_number("+1e-3").value_or(0) == 0.001);
-    for (const char* bad : {"", "1,5", "1/0", "nan", "inf", "10ms", "1/2/3"})
+    for (const char* bad : {"", "1,5", "1/0", "nan", "inf", "10ms", "1/2/3"}) {
         BOOST_TEST(!parse_number(bad).has_value(), bad);
+    }
     BOOST_TEST(escape_markup("<a b=\"&\">") == "&lt;a b=&quot;&amp;&quot;&gt;");
     BOOST_TEST(suggest("frction", {"mass", "friction"}) == "did you mean 'friction'?");
 }

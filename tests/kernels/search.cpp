@@ -23,8 +23,9 @@ void check_against_brute_force(const std::vector<Vec3>& points, float radius, Ra
         for (const uint32_t j : cells.find(center, buffer)) ++times_found[j];
         for (size_t j = 0; j < points.size(); ++j) {
             const float distance = norm(points[j] - center) / radius;
-            if (std::abs(distance - 1) > 1e-5F && times_found[j] != (distance < 1 ? 1 : 0))
+            if (std::abs(distance - 1) > 1e-5F && times_found[j] != (distance < 1 ? 1 : 0)) {
                 BOOST_FAIL("at distance " << distance);
+            }
         }
     }
 }
@@ -53,8 +54,9 @@ BOOST_AUTO_TEST_CASE(the_curve_steps_from_each_grid_point_to_a_neighbour_whereve
     std::vector<Vec3> points = Solid{Solid::Kind::box, 3, {}, {}, {4, 4, 4}}.fill(1, 0, random);
     CurveOrder curve, moved;
     curve.sort(points, 1);
-    for (size_t k = 1; k < points.size(); ++k)
+    for (size_t k = 1; k < points.size(); ++k) {
         BOOST_REQUIRE(norm(points[curve.order()[k]] - points[curve.order()[k - 1]]) == 1);
+    }
     for (Vec3& point : points) point += {-37.3F, 12.9F, 1000.1F};
     moved.sort(points, 1);
     BOOST_TEST(std::ranges::equal(curve.order(), moved.order()));

@@ -67,8 +67,9 @@ BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
             const NetworkInput fast = native_input({&step, 1});
             for (size_t b = 0; b < branch_count; ++b) {
                 BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());
-                if (fast.features[b].defined())
+                if (fast.features[b].defined()) {
                     require_close("features", as_matrix(fast.features[b]), input.features[b]);
+                }
             }
             native.tokenize(step);
             const Tokens tokens = network.tokenize(input.features, input.position, {{0, step.size()}});

@@ -39,8 +39,9 @@ double bar_period(int dimension) {
         solver->advance({}, state);
         double amplitude = 0;
         for (size_t i = 0; i < state.size(); ++i) amplitude += mode(i) * state.velocity[i].x;
-        if (amplitude * before < 0)
+        if (amplitude * before < 0) {
             crossings.push_back(0.002 * (static_cast<double>(frame) - amplitude / (amplitude - before)));
+        }
         before = amplitude;
     }
     return (crossings.at(4) - crossings.at(0)) / 2;

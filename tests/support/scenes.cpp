@@ -22,8 +22,9 @@ Scratch::~Scratch() {
 
 std::vector<std::string> Scratch::files() const {
     std::vector<std::string> names;
-    for (const auto& entry : std::filesystem::directory_iterator(path))
+    for (const auto& entry : std::filesystem::directory_iterator(path)) {
         names.push_back(entry.path().filename().string());
+    }
     std::ranges::sort(names);
     return names;
 }
@@ -39,8 +40,9 @@ Case sand_block(size_t side, int dimension) {
     const float half = 0.01F * static_cast<float>(side);
     const Solid block{Solid::Kind::box, dimension, {0, half + 0.004F, 0}, {}, {half, half, half}};
     made.state.position = block.fill(scene.spacing, 0.5F, random);
-    for (size_t i = 0; i < made.state.size(); ++i)
+    for (size_t i = 0; i < made.state.size(); ++i) {
         made.state.velocity.push_back(0.2F * random.normal_vector(dimension));
+    }
     scene.mass.assign(made.state.size(), 0.01F);
     scene.attributes.push_back({"friction_angle", "degree", std::vector<float>(scene.size(), 30)});
     scene.boundary = make_plane({}, {0, 1, 0}, 2 * half + 0.4F, dimension).sample_surface(scene.spacing);
@@ -51,8 +53,9 @@ Case rich_block(size_t side) {
     Case made = sand_block(side);
     Scene& scene = made.scene;
     Random random{side, 1};
-    for (const Vec3& point : made.state.position)
+    for (const Vec3& point : made.state.position) {
         scene.topology.rest.push_back(point + 0.001F * random.normal_vector());
+    }
     // The last particle has no edge and the one before it only one, so neither has a frame of its own.
     const auto count = static_cast<uint32_t>(scene.size());
     for (uint32_t i = 0; i + 2 < count; ++i) {
@@ -81,10 +84,12 @@ Model zero_model(const ModelSpec& spec, const Scene& scene) {
     Domain domain;
     domain.dt = scene.dt;
     domain.dimension = scene.dimension;
-    for (const Attribute& attribute : scene.attributes)
+    for (const Attribute& attribute : scene.attributes) {
         domain.attributes.push_back({attribute.name, attribute.unit, {20, 45}});
-    for (const Attribute& attribute : scene.boundary.attributes)
+    }
+    for (const Attribute& attribute : scene.boundary.attributes) {
         domain.boundary_attributes.push_back({attribute.name, "", {-3, 3}});
+    }
     domain.spacing.include(scene.spacing);
     domain.gravity.include(norm(scene.gravity));
     domain.speed = {0, 3};

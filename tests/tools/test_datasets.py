@@ -43,6 +43,29 @@ class Datasets(Case):
             self.assertIn(words, notes)
         np.testing.assert_array_equal(read("out.h5", "position")[:2], read("data.h5", "position")[:2])
 
+    def test_the_least_that_a_dataset_can_hold(self):
+        with h5py.File("data.h5", "w") as file:
+            file.attrs.update(format="mote-dataset", version=1)
+            file[f"{RUN}/position"] = np.arange(18).reshape(6, 1, 3)
+            file[RUN].attrs["frame_dt"] = 2
+        self.mote("train", "data.h5", "-o", "m.safetensors", "--steps", 5)
+        self.assertLess(self.mote("evaluate", "m.safetensors", "data.h5", "--report", "r.html")["relative_error"], 1e-3)
+
+    def test_forces_handles_faces_and_a_moving_floor_pass_through_every_verb(self):
+        self.generate()
+        with self.edit() as file:
+            run = file[RUN]
+            run["prescribed"] = np.arange(len(run["mass"])) == 4
+            run["force"] = np.full(run["position"][1:].shape, 1e-3)
+            run["topology/faces"] = [[0, 1, 6], [1, 6, 7]]
+            run["boundary/position"] = run.pop("boundary/position")[()] + np.outer(range(12), [1e-3, 0, 0])[:, None]
+        self.mote("train", "data.h5", "-o", "m.safetensors", "--steps", 20)
+        self.assertIn("edge_strain", self.mote("evaluate", "m.safetensors", "data.h5", "--report", "r.html"))
+        self.mote("rollout", "m.safetensors", "data.h5", "-o", "out.h5", "--frames", 14)
+        held = [*range(12), 11, 11]
+        np.testing.assert_array_equal(read("out.h5", "position")[:, 4], read("data.h5", "position")[held, 4])
+        np.testing.assert_array_equal(read("out.h5", "boundary/position"), read("data.h5", "boundary/position")[held])
+
     def test_faults_are_named_with_their_place(self):
         def replace(name, value):
             def change(file):

@@ -1,0 +1,88 @@
+#include "learn/job.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "learn/calibration.hpp"
+
+namespace mote {
+namespace {
+
+using nlohmann::json;
+
+constexpr double default_minutes = 5;
+
+/// The job's settings laid over `base`, with what they leave open taken from it.
+Recipe apply_job(const TrainJob& job, const Recipe& base) {
+    Recipe recipe = job.config ? read_recipe(Settings::load(*job.config)) : base;
+    const auto set_budget = [&](double minutes, size_t steps) {
+        recipe.minutes = minutes;
+        recipe.steps = steps;
+    };
+    if (job.minutes || job.steps) set_budget(job.minutes.value_or(0), job.steps.value_or(0));
+    if (recipe.minutes == 0 && recipe.steps == 0) set_budget(base.minutes, base.steps);
+    recipe.seed = job.seed.value_or(recipe.seed == 0 ? base.seed : recipe.seed);
+    if (recipe.lanes == 0) recipe.lanes = base.lanes;
+    if (recipe.scenes == 0) recipe.scenes = base.scenes;
+    return recipe;
+}
+
+Recipe default_recipe(const TrainingData& data) {
+    size_t particles = 0;
+    for (const TrainingData::Item& item : data.train()) particles += item.entry.particles;
+    Recipe recipe;
+    recipe.minutes = default_minutes;
+    recipe.lanes = std::clamp<size_t>(thread_count(), 2, 16);
+    recipe.scenes = std::clamp<size_t>(256 * data.train().size() / particles, 1, 32);
+    return recipe;
+}
+
+void require_same_run(const TrainJob& job, const Checkpoint& run, const TrainingData& data) {
+    const std::string path = TrainFiles(job.output).checkpoint.string(), hash = hash_files(job.data);
+    const char* hint = "repeat the first command with --resume, or start again with --force and without --resume";
+    if (run.data_hash != hash) {
+        throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash),
+                    hint);
+    }
+    const Recipe &stored = run.recipe, asked = apply_job(job, stored);
+    const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
+    for (const auto& [key, value] : before.items()) {
+        if (now.at(key) == value) continue;
+        throw Error(Fault::usage,
+                    fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
+    }
+    if (asked.spec != stored.spec) throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
+    const auto fits = [&](const Episode& e) {
+        if (e.remaining == 0) return true;
+        if (e.trajectory >= data.train().size()) return false;
+        const TrajectoryEntry& entry = data.train()[e.trajectory].entry;
+        return e.state.size() == entry.particles && e.frame + e.remaining < entry.frames;
+    };
+    if (!std::ranges::all_of(run.episodes, fits)) {
+        throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
+    }
+}
+
+}  // namespace
+
+Checkpoint begin_run(const TrainJob& job, const TrainingData& data) {
+    const Recipe recipe = apply_job(job, default_recipe(data));
+    std::set<std::string> notes(data.notes().begin(), data.notes().end());
+    Checkpoint run(calibrated_model(data, survey(data, notes), recipe));
+    run.recipe = recipe;
+    run.data_hash = hash_files(job.data);
+    std::ranges::for_each(notes, job.on_note);
+    return run;
+}
+
+Checkpoint resume_run(const TrainJob& job, const TrainingData& data) {
+    Checkpoint run = load_checkpoint(TrainFiles(job.output).checkpoint);
+    require_same_run(job, run, data);
+    return run;
+}
+
+}  // namespace mote

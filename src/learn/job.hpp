@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/rollout.hpp"
+#include "learn/checkpoint.hpp"
+#include "learn/recipe.hpp"
+
+namespace mote {
+
+/// The files of a run, all named after the model.
+struct TrainFiles {
+    explicit TrainFiles(const std::filesystem::path& output)
+        : model(output), checkpoint(stem(output) += ".checkpoint"), log(stem(output) += ".log.csv") {}
+
+    std::filesystem::path model, checkpoint, log;
+
+private:
+    static std::filesystem::path stem(std::filesystem::path path) {
+        return path.extension() == ".safetensors" ? path.replace_extension() : path;
+    }
+};
+
+struct TrainJob {
+    std::vector<std::filesystem::path> data;
+    std::filesystem::path output;
+
+    std::optional<std::filesystem::path> config;
+    std::optional<double> minutes;  ///< these three override the config
+    std::optional<size_t> steps;
+    std::optional<uint64_t> seed;
+
+    /// Go on from the checkpoint, with its recipe. Settings given again must agree with it.
+    bool resume = false;
+    std::string command;  ///< recorded in the model
+
+    /// The engine for validation rollouts.
+    std::function<std::unique_ptr<Stepper>(const Model&, const Scene&)> make_stepper;
+    std::function<void(const std::string&)> on_note = [](const std::string&) {};
+    std::function<void(const Progress&, double loss)> on_update = [](const Progress&, double) {};
+};
+
+/// A run before its first update: the data checked, the scales measured, the recipe complete.
+Checkpoint begin_run(const TrainJob& job, const TrainingData& data);
+
+/// The job's checkpoint. Throws unless it is of the same data and settings.
+Checkpoint resume_run(const TrainJob& job, const TrainingData& data);
+
+}  // namespace mote
