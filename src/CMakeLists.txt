@@ -32,7 +32,8 @@ mote_library(store
 
 mote_library(solvers
   SOURCES material.cpp mpm.cpp scene_file.cpp shape.cpp solid_settings.cpp
-  PUBLIC mote_config Eigen3::Eigen)
+  PUBLIC mote_config Eigen3::Eigen
+  PRIVATE mote_kernels)
 
 mote_library(model
   SOURCES features.cpp fit.cpp geometry.cpp model.cpp model_file.cpp parameters.cpp safetensors.cpp spec.cpp

@@ -5,6 +5,7 @@
 
 #include "core/random.hpp"
 #include "core/scene.hpp"
+#include "solvers/motion.hpp"
 
 namespace mote {
 
@@ -39,6 +40,15 @@ struct Solid {
 struct Obstacle {
     Solid solid;
     float friction = 0.5F;  ///< Coulomb coefficient
+    Motion motion{};
+
+    Solid at(double time) const {
+        if (!motion.moves()) return solid;
+        Solid moved = solid;
+        moved.center = motion.carry(solid.center, time);
+        moved.basis = motion.turn(solid.basis, time);
+        return moved;
+    }
 };
 
 /// The samples of all obstacles, less those buried in another one.
