@@ -25,7 +25,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(HighFive REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Torch REQUIRED)
-find_package(VTK REQUIRED COMPONENTS CommonCore CommonDataModel CommonExecutionModel IOXML IOHDF)
+find_package(VTK REQUIRED COMPONENTS CommonCore CommonDataModel CommonExecutionModel FiltersCore IOGeometry
+             IOHDF IOPLY IOXML)
 # These two have no CMake package that loads without their command-line programs.
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)

@@ -17,7 +17,8 @@ mote_library(config
   PRIVATE tomlplusplus::tomlplusplus)
 
 mote_library(kernels
-  SOURCES attention.cpp cell_list.cpp curve.cpp lattice.cpp matmul.cpp merge.cpp rowwise.cpp sampling.cpp walls.cpp
+  SOURCES attention.cpp cell_list.cpp curve.cpp density.cpp lattice.cpp matmul.cpp merge.cpp rowwise.cpp sampling.cpp
+          walls.cpp
   PUBLIC mote_core
   PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a size known when compiling. The x86 targets left out add nothing
@@ -31,12 +32,15 @@ mote_library(store
   PRIVATE mote_kernels HighFive::HighFive)
 
 mote_library(solvers
-  SOURCES material.cpp mpm.cpp scene_file.cpp shape.cpp solid_settings.cpp
+  SOURCES body_settings.cpp material.cpp material_settings.cpp meshing.cpp mpm.cpp scene_file.cpp script.cpp shape.cpp
+          solid_settings.cpp sph.cpp sph_neighbours.cpp sph_walls.cpp surface_mesh.cpp vbd.cpp vbd_bending.cpp
+          vbd_cloth.cpp vbd_contact.cpp vbd_obstacles.cpp vbd_proximity.cpp vbd_solid.cpp
   PUBLIC mote_config Eigen3::Eigen
   PRIVATE mote_kernels)
 
 mote_library(model
-  SOURCES features.cpp fit.cpp geometry.cpp model.cpp model_file.cpp parameters.cpp safetensors.cpp spec.cpp
+  SOURCES crowding.cpp features.cpp fit.cpp geometry.cpp model.cpp model_file.cpp parameters.cpp safetensors.cpp
+          spec.cpp springs.cpp
   PUBLIC mote_kernels
   PRIVATE nlohmann_json::nlohmann_json)
 
@@ -58,13 +62,14 @@ configure_file(analysis/report/assets.hpp.in generated/report_assets.hpp @ONLY)
 target_include_directories(mote_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 mote_library(formats
-  SOURCES npz.cpp npz_arrays.cpp npz_import.cpp vtk_export.cpp vtk_series.cpp
+  SOURCES mesh_file.cpp npz.cpp npz_arrays.cpp npz_import.cpp vtk_export.cpp vtk_series.cpp
   PUBLIC mote_store
   PRIVATE mote_kernels HighFive::HighFive ${ZIP_LIBRARY} ${VTK_LIBRARIES})
 
 mote_library(learn
   SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp fused_operations.cpp job.cpp network.cpp
-          objective.cpp optimizer.cpp plain_operations.cpp recipe.cpp tensor_features.cpp torch_stepper.cpp
-          train.cpp training_data.cpp validation.cpp
+          objective.cpp optimizer.cpp physical_terms.cpp plain_operations.cpp recipe.cpp spring_fit.cpp
+          survey.cpp tensor_features.cpp tensor_springs.cpp torch_stepper.cpp train.cpp
+          training_data.cpp validation.cpp
   PUBLIC mote_model mote_store mote_config
   PRIVATE mote_analysis torch nlohmann_json::nlohmann_json)

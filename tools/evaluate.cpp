@@ -20,6 +20,7 @@ public:
         engine_.declare_model(command);
         command.option("DATA.h5", data_, "The true trajectories");
         command.option("--report", report_, "Also write an HTML page with curves and a 3D playback");
+        command.count("--frames", frames_, "Compare only this many frames, counting frame 0; default: all");
         command.flag("--force", force_, "Replace an existing report");
         engine_.declare_options(command);
     }
@@ -55,11 +56,12 @@ private:
         const auto entries = dataset.select(engine_.split, engine_.trajectory);
         std::vector<Trial> trials;
         for (const TrajectoryEntry& entry : entries) {
-            const StoredTrajectory truth = open_noting(dataset, entry, console);
-            if (entry.frames < entry.start + 2) {
+            StoredTrajectory truth = open_noting(dataset, entry, console);
+            truth.shorten(frames_.value_or(SIZE_MAX));
+            if (truth.frames() < entry.start + 2) {
                 throw Error(Fault::input,
                             fmt::format("{}: expected at least {} frames, found {}", truth.label(), entry.start + 2,
-                                        entry.frames),
+                                        truth.frames()),
                             "there is no step to compare; 'mote rollout --frames' runs a model from a single frame");
             }
             engine_.admit(truth, console);
@@ -86,7 +88,8 @@ private:
              {std::pair{"median", trials.size() / 2}, {"worst", trials.size() - 1}, {"best", 0}}) {
             if (!shown.insert(index).second) continue;
             const Trial& trial = trials[index];
-            const StoredTrajectory truth = dataset.open(dataset.entry(trial.name));
+            StoredTrajectory truth = dataset.open(dataset.entry(trial.name));
+            truth.shorten(frames_.value_or(SIZE_MAX));
             const std::string title = fmt::format("{}: {}, error {:.3f}", rank, trial.name, trial.model.relative_error);
             playbacks.push_back(record_playback(title, *engine_.steppers()(truth.scene()), truth));
         }
@@ -102,6 +105,7 @@ private:
 
     Engine engine_;
     std::filesystem::path data_, report_;
+    std::optional<size_t> frames_;
     bool force_ = false;
     std::map<std::string, size_t> splits_;
 };

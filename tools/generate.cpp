@@ -6,6 +6,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "formats/mesh_file.hpp"
 #include "solvers/scene_file.hpp"
 #include "store/dataset.hpp"
 #include "store/dataset_writer.hpp"
@@ -16,16 +17,39 @@ namespace {
 
 /// Trajectories with at most this many particle-frames run side by side in memory, which scales better than
 /// threading each one. Larger ones stream to the file. Either way the file gets the same bytes.
-constexpr size_t small_trajectory = 1'000'000;
+constexpr size_t small_trajectory = 2'000'000;
 
-bool is_small(const DrawnScene& drawn) { return drawn.frames * drawn.start.scene().size() <= small_trajectory; }
+bool is_small(const DrawnScene& drawn) {
+const Scene& scene = drawn.start.scene();
+return drawn.frames * (scene.size() + (scene.boundary_moves ? scene.boundary.size() : 0)) <= small_trajectory; }
 
-void simulate(const DrawnScene& drawn, FrameSink& sink) {
-    const RolloutResult result = rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, sink);
+/// Leaves out the first frames. The first one that is kept has no step before it, and so no force.
+struct LateSink final : FrameSink {
+    LateSink(FrameSink& next, size_t skip) : next(next), skip(skip) {}
+
+    void write(const State& state, const Forcing& forcing) override {
+        if (seen == skip) next.write(state, {{}, {}, forcing.boundary});
+        if (seen++ > skip) next.write(state, forcing);
+    }
+
+    FrameSink& next;
+    size_t skip, seen = 0;
+};
+
+/// Keeps frames until the file is free.
+struct Buffer final : FrameSink {
+    void write(const State& state, const Forcing& forcing) override { frames.emplace_back(state, forcing); }
+
+    std::vector<std::pair<State, Forcing>> frames;
+};
+
+void simulate(const DrawnScene& drawn, size_t skip, FrameSink& sink) {
+    LateSink late(sink, skip);
+    const RolloutResult result = rollout(*drawn.solver(drawn.start.scene()), drawn.start, skip + drawn.frames, late);
     if (result.diverged()) {
         throw Error(Fault::diverged,
                     fmt::format("{}: the solver became unstable at {}", drawn.start.label(), result.divergence),
-                    "lower courant under [mpm], or make the scene gentler; nothing was written");
+                    "take smaller substeps (courant under [mpm] or [sph], substeps under [vbd]), or make the scene gentler; nothing was written");
     }
 }
 
@@ -36,13 +60,15 @@ public:
         command.output(output_, force_, "The dataset to write");
         command.seed(seed_);
         command.count("--count", count_, "Trajectories; default: the scene file's count, or 1");
+        command.count("--frames", frames_, "Frames to store; default: the scene file's");
+        command.count("--skip", skip_, "Simulate this many frames before the first that is stored");
         command.choice("--split", split_, split_names, "Put every trajectory in this split; default: 80/10/10");
         command.option("--shard", shard_, "I/N: make only trajectories I, I+N, I+2N, ..., counting from 0");
     }
 
     int run(Context& context) override {
         claim_output(output_, force_, {scene_});
-        const SceneFile file(scene_);
+        SceneFile file(scene_, read_mesh_file);
         const size_t count = count_.value_or(file.count());
         const uint64_t seed = seed_.value_or(0);
         const std::vector<size_t> indices = shard_indices(count);
@@ -54,21 +80,23 @@ public:
             std::vector<DrawnScene> wave;
             do {
                 wave.push_back(file.draw(seed, indices[done + wave.size()]));
+                wave.back().frames = frames_.value_or(wave.back().frames);
             } while (is_small(wave.back()) && wave.size() < 8 * thread_count() && done + wave.size() < indices.size());
 
-            std::vector<Recording> recordings(wave.size() - (is_small(wave.back()) ? 0 : 1), Recording("", {}));
-            parallel_for(recordings.size(), [&](size_t i, size_t) { simulate(wave[i], recordings[i]); });
+            std::vector<Buffer> recordings(wave.size() - (is_small(wave.back()) ? 0 : 1));
+            parallel_for(recordings.size(), [&](size_t i, size_t) { simulate(wave[i], skip_.value_or(0), recordings[i]); });
             for (size_t i = 0; i < wave.size(); ++i) {
                 const size_t index = indices[done++];
                 const std::string split = split_.empty() ? default_split(index, count) : split_;
                 ++splits[split];
-                writer.begin({SceneFile::trajectory_name(index), split,
-                              provenance("generate", describe_draw(wave[i], scene_, seed, index))},
+                Json origin = describe_draw(wave[i], scene_, seed, index);
+                if (skip_) origin["skip"] = *skip_;
+                writer.begin({SceneFile::trajectory_name(index), split, provenance("generate", origin)},
                              wave[i].start.scene());
                 if (i == recordings.size()) {
-                    simulate(wave[i], writer);
+                    simulate(wave[i], skip_.value_or(0), writer);
                 } else {
-                    for (size_t frame = 0; frame < wave[i].frames; ++frame) writer.write(recordings[i][frame], {});
+                    for (const auto& [state, forcing] : recordings[i].frames) writer.write(state, forcing);
                 }
                 context.console.progress("generate", done, indices.size(),
                                          fmt::format("{} of {} trajectories", done, indices.size()));
@@ -100,7 +128,7 @@ private:
     std::filesystem::path scene_, output_;
     bool force_ = false;
     std::optional<uint64_t> seed_;
-    std::optional<size_t> count_;
+    std::optional<size_t> count_, frames_, skip_;
     std::string split_, shard_ = "0/1";
 };
 

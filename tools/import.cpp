@@ -6,6 +6,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "formats/mesh_file.hpp"
 #include "formats/npz_arrays.hpp"
 #include "formats/npz_import.hpp"
 #include "solvers/solid_settings.hpp"
@@ -100,7 +101,7 @@ private:
     }
 
     Boundary walls(const Scene& scene, const Bounds& visited, Console& console) const {
-        if (is_scene_file(boundary_)) return read_boundary_file(boundary_, scene);
+        if (is_scene_file(boundary_)) return read_boundary_file(boundary_, scene, read_mesh_file);
         if (!boundary_.empty()) return read_boundary(NpzFile(boundary_), "", scene.dimension, scene.spacing);
         std::vector<Obstacle> planes;
         for (const std::string& text : planes_) {
@@ -117,7 +118,8 @@ private:
             }
             planes.push_back({plane_around(visited, normal, offset, scene)});
         }
-        return sample_obstacles(planes, scene.spacing, false);
+        std::vector<size_t> owners;
+        return sample_obstacles(planes, scene.spacing, owners);
     }
 
     std::vector<std::filesystem::path> paths_;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common.hpp"
+#include "formats/mesh_file.hpp"
 #include "formats/npz.hpp"
 #include "kernels/matmul.hpp"
 #include "learn/checkpoint.hpp"
@@ -73,7 +74,7 @@ Json describe_model(const std::filesystem::path& path) {
 }
 
 Json describe_scene_file(const std::filesystem::path& path) {
-    const SceneFile file(path);
+    SceneFile file(path, read_mesh_file);
     const size_t draws = std::min<size_t>(file.count(), 20);
     Json info{{"kind", "scene"}, {"trajectories", file.count()}, {"scenes_drawn", draws}};
     for (size_t index = 0; index < draws; ++index) {

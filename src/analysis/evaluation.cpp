@@ -25,6 +25,13 @@ double mean(const std::vector<Trial>& trials, const Value& value) {
     return total(trials, value) / static_cast<double>(trials.size());
 }
 
+/// Over the trials that have the value; nothing if none does.
+template <class Value>
+void put_mean(Json& object, const char* key, const std::vector<Trial>& trials, const Value& value) {
+    const double count = total(trials, [&](const Trial& t) { return value(t).has_value(); });
+    if (count > 0) object[key] = total(trials, [&](const Trial& t) { return value(t).value_or(0); }) / count;
+}
+
 /// At each frame, over the trials that last that long.
 template <class Curve>
 std::vector<double> mean_curve(const std::vector<Trial>& trials, const Curve& curve_of) {
@@ -56,10 +63,8 @@ Json summarize_plausibility(const std::vector<Trial>& trials, const Pick& pick) 
     double deepest = 0;
     for (const Trial& trial : trials) deepest = std::max(deepest, pick(trial).penetration);
     Json object{{"penetration", deepest}, {"leaked", mean(trials, [&](const Trial& t) { return pick(t).leaked; })}};
-    if (const double meshes = total(trials, [&](const Trial& t) { return pick(t).edge_strain.has_value(); });
-        meshes > 0) {
-        object["edge_strain"] = total(trials, [&](const Trial& t) { return pick(t).edge_strain.value_or(0); }) / meshes;
-    }
+    put_mean(object, "edge_strain", trials, [&](const Trial& t) { return pick(t).edge_strain; });
+    put_mean(object, "divergence", trials, [&](const Trial& t) { return pick(t).divergence; });
     object["curves"]["kinetic_energy"] = mean_curve(trials, [&](const Trial& t) { return pick(t).kinetic_energy; });
     return object;
 }
@@ -70,6 +75,13 @@ double energy_error(const std::vector<double>& predicted, const std::vector<doub
     for (size_t i = 0; i < truth.size(); ++i) sum += std::pow(predicted[i] - truth[i], 2);
     const double peak = std::max(std::ranges::max(truth), 1e-6 * std::ranges::max(predicted));
     return peak > 0 ? std::sqrt(sum / static_cast<double>(truth.size())) / peak : 0;
+}
+
+/// The largest of any frame.
+std::optional<double> volume_error(const std::vector<double>& predicted, const std::vector<double>& truth) {
+    std::optional<double> worst;
+    for (size_t i = 0; i < truth.size(); ++i) worst = std::max(worst.value_or(0), std::abs(predicted[i] / truth[i] - 1));
+    return worst;
 }
 
 Json summarize_stepper(const std::vector<Trial>& trials, Measures Trial::* which) {
@@ -96,6 +108,7 @@ Json summarize_stepper(const std::vector<Trial>& trials, Measures Trial::* which
                                               })},
                 {"projected", run(&RolloutResult::projections) / std::max(particle_steps, 1.0)},
                 {"steps_per_second", run(&RolloutResult::steps) / std::max(run(&RolloutResult::seconds), 1e-9)}};
+    put_mean(object, "volume_error", trials, [&](const Trial& t) { return volume_error((t.*which).plausibility.volume, t.truth.volume); });
     object.update(summarize_plausibility(trials, of(&Measures::plausibility)));
     object["curves"].update({{"position_mse", positions}, {"velocity_mse", velocities}});
     return object;
@@ -129,7 +142,7 @@ std::vector<std::array<std::string, 4>> summary_table(const Json& summary) {
         const char *label, *key, *format;
         double factor = 1;
     };
-    static constexpr std::array<Row, 15> rows{{
+    static constexpr std::array<Row, 17> rows{{
         {"relative error", "/relative_error", "{:.4f}"},
         {"its standard error", "/standard_error", "{:.4f}"},
         {"diverged rollouts", "/diverged", "{:.0f}"},
@@ -141,6 +154,8 @@ std::vector<std::array<std::string, 4>> summary_table(const Json& summary) {
         {"Sinkhorn divergence, last frame", "/sinkhorn", "{:.2e}"},
         {"kinetic energy error, of peak", "/kinetic_energy_error", "{:.2f}%", 100},
         {"edge strain, 95th percentile", "/edge_strain", "{:.2f}%", 100},
+        {"volume error, worst frame", "/volume_error", "{:.2f}%", 100},
+        {"velocity divergence", "/divergence", "{:.3g}"},
         {"deepest penetration", "/penetration", "{:.2e}"},
         {"particles leaked", "/leaked", "{:.2f}%", 100},
         {"particle-steps projected", "/projected", "{:.2f}%", 100},

@@ -7,8 +7,6 @@
 namespace mote {
 namespace {
 
-constexpr float wall_reach = 3;  // spacings
-
 struct Meter final : Observer {
     explicit Meter(const Trajectory& truth) : truth(truth), plausibility(truth.scene()) {}
 
@@ -35,12 +33,16 @@ struct Meter final : Observer {
 
 }  // namespace
 
-PlausibilityMeter::PlausibilityMeter(const Scene& scene) : scene_(scene), inside_(scene.size()) {
-    walls_.build(scene.boundary, wall_reach * scene.spacing, scene.dimension);
-}
+PlausibilityMeter::PlausibilityMeter(const Scene& scene) : scene_(scene), density_(scene), inside_(scene.size()) {}
 
 void PlausibilityMeter::add_contacts(const State& state, const Forcing& forcing) {
-    if (!forcing.boundary.empty()) walls_.build(forcing.boundary, wall_reach * scene_.spacing, scene_.dimension);
+    // A particle that passes through a wall must be seen behind it at least once, however fast it goes.
+    const float travel = norm(std::ranges::max(state.velocity, {}, squared_norm)) * static_cast<float>(scene_.dt);
+    const float needed = std::clamp(travel + scene_.spacing, 3 * scene_.spacing, 30 * scene_.spacing);
+    if (needed > reach_ || !forcing.boundary.empty()) {
+        reach_ = std::max(reach_, needed);
+        walls_.build(forcing.boundary.empty() ? scene_.boundary : forcing.boundary, reach_, scene_.dimension);
+    }
     for (size_t i = 0; i < state.size(); ++i) {
         const auto gap = scene_.is_prescribed(i) ? std::nullopt : walls_.gap(state.position[i], found_);
         if (!gap) continue;
@@ -54,8 +56,25 @@ void PlausibilityMeter::add(const State& state, const Forcing& forcing) {
     for (size_t i = 0; i < state.size(); ++i) energy += 0.5 * scene_.mass[i] * squared_norm(state.velocity[i]);
     sums_.kinetic_energy.push_back(energy);
     add_contacts(state, forcing);
+    scene_.topology.empty() ? add_divergence(state) : add_shape(state);
+}
 
-    if (scene_.topology.empty()) return;
+void PlausibilityMeter::add_divergence(const State& state) {
+    density_.measure(state, walls_);
+    double sum = 0;
+    for (const DensityField::Point& point : density_.points()) sum += std::abs(point.rate);
+    sums_.divergence = sums_.divergence.value_or(0) + sum / scene_.spacing / static_cast<double>(state.size());
+}
+
+void PlausibilityMeter::add_shape(const State& state) {
+    const auto volume = [](const std::vector<Vec3>& x, std::array<uint32_t, 4> t) {
+        return dot(cross(x[t[1]] - x[t[0]], x[t[2]] - x[t[0]]), x[t[3]] - x[t[0]]) / 6;
+    };
+    if (!scene_.topology.tets.empty()) sums_.volume.push_back(0);
+    for (const auto& tet : scene_.topology.tets) {  // one that is turned inside out counts against the rest
+        sums_.volume.back() += std::copysign(1.0F, volume(scene_.topology.rest, tet)) * volume(state.position, tet);
+    }
+
     std::vector<float> strains;
     strains.reserve(scene_.topology.edges.size());
     for (const Edge edge : scene_.topology.edges) {
@@ -71,16 +90,16 @@ Plausibility PlausibilityMeter::result() const {
     Plausibility result = sums_;
     result.leaked =
         static_cast<double>(std::count(inside_.begin(), inside_.end(), true)) / static_cast<double>(inside_.size());
-    if (result.edge_strain) *result.edge_strain /= static_cast<double>(result.kinetic_energy.size());
+    for (std::optional<double>* sum : {&result.edge_strain, &result.divergence}) {
+        if (*sum) **sum /= static_cast<double>(result.kinetic_energy.size());
+    }
     return result;
 }
 
-Measures measure(Stepper& stepper, const Trajectory& truth, Observer* also) {
+Measures measure(Stepper& stepper, const Trajectory& truth) {
     RelativeError error(truth.scene());
     Meter meter(truth);
-    std::vector<Observer*> observers{&error, &meter};
-    if (also != nullptr) observers.push_back(also);
-    meter.measures.rollout = compare(stepper, truth, observers);
+    meter.measures.rollout = compare(stepper, truth, {&error, &meter});
     meter.measures.relative_error = error.value();
     meter.measures.plausibility = meter.plausibility.result();
     return meter.measures;

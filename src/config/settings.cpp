@@ -188,6 +188,25 @@ std::string Settings::word(std::string_view key, const std::vector<std::string>&
     return node_->word(node, node_->name(key), choices);
 }
 
+std::filesystem::path Settings::path(std::string_view key) const {
+    const std::string name = node_->name(key);
+    const auto read = [&](const toml::node& node) {
+        if (!node.is_string()) node_->mismatch(node, name, "a file's name", "write it in quotes");
+        auto file = std::filesystem::path(node_->source).parent_path() / node.as_string()->get();
+        if (std::error_code unread; !std::filesystem::is_regular_file(file, unread)) {
+            node_->fail(node, name, fmt::format("expected a file at {}, found none", file.string()),
+                        "a relative path starts from the folder of this file");
+        }
+        return file;
+    };
+    const toml::node& node = node_->required(key, "a file's name");
+    const toml::array* list = node_->options(node, name);
+    if (list == nullptr) return read(node);
+    std::filesystem::path chosen = node_->choose(*list, read);
+    node_->draws->words[name] = chosen.filename().string();
+    return chosen;
+}
+
 Vec3 Settings::vector(std::string_view key, int dimension, Limits limits, std::optional<Vec3> fallback) const {
     if (fallback && !has(key)) return *fallback;
     const std::string expected = fmt::format("a list of {} numbers", dimension), name = node_->name(key);

@@ -53,6 +53,9 @@ public:
     std::string word(std::string_view key, const std::vector<std::string>& choices,
                      const std::optional<std::string>& fallback = {}) const;
 
+    /// A file that exists, named from the folder of this one.
+    std::filesystem::path path(std::string_view key) const;
+
     /// A list of `dimension` numbers.
     Vec3 vector(std::string_view key, int dimension, Limits limits = {}, std::optional<Vec3> fallback = {}) const;
 

@@ -46,10 +46,11 @@ struct Scene {
     std::vector<Attribute> attributes;
     Boundary boundary;  ///< at frame 0, if it moves
     bool boundary_moves = false;
-    bool periodic = false;
+    Vec3 period;  ///< the length of the box along each periodic axis, and 0 along the others
     Topology topology;
 
     size_t size() const { return mass.size(); }
+    bool periodic() const { return period != Vec3{}; }
     bool is_prescribed(size_t particle) const { return !prescribed.empty() && prescribed[particle] != 0; }
 };
 

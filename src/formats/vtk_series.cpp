@@ -50,10 +50,18 @@ public:
         return array;
     }
 
-    /// Without cells, ParaView draws nothing.
-    void add_vertices() {
-        std::vector<std::array<uint32_t, 1>> vertices(count_);
-        for (uint32_t i = 0; i < count_; ++i) vertices[i] = {i};
+    /// Without cells, ParaView draws nothing. Points of a surface, or inside one, need none.
+    void add_vertices(const Topology& topology = {}) {
+        std::vector<bool> meshed(count_);
+        const auto mark = [&](const auto& cell) {
+            for (const uint32_t corner : cell) meshed[corner] = !topology.faces.empty();
+        };
+        std::ranges::for_each(topology.faces, mark);
+        std::ranges::for_each(topology.tets, mark);
+        std::vector<std::array<uint32_t, 1>> vertices;
+        for (uint32_t i = 0; i < count_; ++i) {
+            if (!meshed[i]) vertices.push_back({i});
+        }
         data->SetVerts(cells(vertices));
     }
 
@@ -95,8 +103,8 @@ VtkSeries particle_series(const StoredTrajectory& trajectory, const Trajectory* 
                 for (const Field& field : trajectory.read_fields(frame)) {
                     cloud.add(field.name, field.values.data(), field.components);
                 }
+                cloud.add_vertices(scene.topology);
                 if (scene.topology.faces.empty()) {
-                    cloud.add_vertices();
                     cloud.data->SetLines(PointCloud::cells(scene.topology.edges));
                 } else {
                     cloud.data->SetPolys(PointCloud::cells(scene.topology.faces));

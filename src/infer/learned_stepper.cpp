@@ -4,6 +4,7 @@
 
 #include "core/parallel.hpp"
 #include "infer/native_network.hpp"
+#include "model/crowding.hpp"
 
 namespace mote {
 namespace {
@@ -15,6 +16,7 @@ public:
           view_(canonical_view(scene)),
           step_(geometry_),
           network_(geometry_),
+          relief_(geometry_),
           project_(project),
           found_(thread_count(), std::vector<uint32_t>(CellList::buffer_size(scene.boundary.size()))) {}
 
@@ -25,19 +27,29 @@ public:
         network_.decode();
         network_.run_head();
         correct(state);
+        if (project_) project(state);
     }
 
     size_t projections() const override { return projections_; }
 
 private:
+    static constexpr size_t tile = 128;
+
     void correct(State& state) {
-        const float clearance = geometry_.model().scales.clearance;
-        parallel_tiles(state.size(), 128, [&](size_t begin, size_t count, size_t worker) {
-            size_t projected = 0;
+        parallel_tiles(state.size(), tile, [&](size_t begin, size_t count, size_t) {
             for (size_t row = begin; row < begin + count; ++row) {
-                const size_t i = step_.particle(row);
-                apply_correction(step_, i, network_.output()[row], state);
-                if (!project_ || geometry_.scene().is_prescribed(i)) continue;
+                apply_correction(step_, step_.particle(row), network_.output()[row], state);
+            }
+        });
+    }
+
+    void project(State& state) {
+        relief_.apply(step_.walls(), state);
+        const float clearance = geometry_.model().scales.clearance;
+        parallel_tiles(state.size(), tile, [&](size_t begin, size_t count, size_t worker) {
+            size_t projected = 0;
+            for (size_t i = begin; i < begin + count; ++i) {
+                if (geometry_.scene().is_prescribed(i)) continue;
                 if (step_.walls().project(state.position[i], state.velocity[i], clearance, found_[worker])) ++projected;
             }
             projections_ += projected;
@@ -48,6 +60,7 @@ private:
     Basis view_;
     StepGeometry step_;
     NativeNetwork network_;
+    CrowdingRelief relief_;
     bool project_;
     std::vector<std::vector<uint32_t>> found_;
     std::atomic<size_t> projections_{0};

@@ -1,65 +1,16 @@
 #include "learn/calibration.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "kernels/density.hpp"
 #include "learn/episode.hpp"
+#include "learn/spring_fit.hpp"
 #include "model/features.hpp"
-#include "model/fit.hpp"
 
 namespace mote {
 namespace {
 
 constexpr size_t sampled_trajectories = 48, sampled_steps = 8;
-
-std::vector<AttributeRange> ranges_for(const std::vector<Attribute>& attributes) {
-    std::vector<AttributeRange> ranges;
-    ranges.reserve(attributes.size());
-    for (const Attribute& attribute : attributes) ranges.push_back({attribute.name, attribute.unit, {}});
-    return ranges;
-}
-
-void widen(std::vector<AttributeRange>& ranges, const std::vector<Attribute>& attributes, const std::string& label,
-           const std::string& first) {
-    for (const Attribute& attribute : attributes) {
-        const auto known = std::ranges::find(ranges, attribute.name, &AttributeRange::name);
-        if (known == ranges.end()) {
-            throw Error(Fault::input,
-                        fmt::format("{}: has an attribute '{}' that {} lacks", label, attribute.name, first),
-                        "give every training trajectory the same attributes");
-        }
-        for (const float value : attribute.values) known->range.include(value);
-    }
-}
-
-void include_scene(Domain& domain, const Trajectory& trajectory, const std::string& first) {
-    const Scene& scene = trajectory.scene();
-    widen(domain.attributes, scene.attributes, trajectory.label(), first);
-    if (!scene.boundary.empty()) {
-        if (!std::exchange(domain.saw_boundary, true)) {
-            domain.boundary_attributes = ranges_for(scene.boundary.attributes);
-        }
-        widen(domain.boundary_attributes, scene.boundary.attributes, trajectory.label(), "an earlier boundary");
-    }
-    domain.spacing.include(scene.spacing);
-    domain.gravity.include(norm(scene.gravity));
-    domain.saw_prescribed = domain.saw_prescribed || !scene.prescribed.empty();
-    (scene.topology.empty() ? domain.saw_no_topology : domain.saw_topology) = true;
-    (trajectory.start() == 0 ? domain.saw_true_velocity : domain.saw_derived_velocity) = true;
-}
-
-void include_frames(Domain& domain, const Trajectory& trajectory) {
-    State state;
-    Forcing forcing;
-    for (size_t frame = 0; frame < trajectory.frames(); ++frame) {
-        trajectory.read(frame, state);
-        trajectory.read_forcing(frame, forcing);
-        for (const Vec3& velocity : state.velocity) domain.speed.include(norm(velocity));
-    }
-    domain.saw_force = domain.saw_force || !forcing.force.empty();
-}
 
 /// Calls visit(trajectory, steps) for trajectories spread over the training split, with steps spread over each.
 template <class Visit>
@@ -93,14 +44,16 @@ struct Mean {
 struct Residuals {
     Mean speed, acceleration, dv, dx, product;
 
-    void add(const Trajectory& trajectory, size_t step) {
+    void add(const SceneGeometry& geometry, const Trajectory& trajectory, size_t step) {
         const Scene& scene = trajectory.scene();
         State state, next;
         Forcing forcing;
         trajectory.read(step, state);
         trajectory.read(step + 1, next);
         trajectory.read_forcing(step, forcing);
-        predict(scene, forcing, state);
+        StepGeometry predictor(geometry);
+        predictor.predict(state, forcing);
+        state = predictor.predicted();
         for (size_t i = 0; i < state.size(); ++i) {
             if (scene.is_prescribed(i)) continue;
             const Vec3 v = next.velocity[i] - state.velocity[i];
@@ -115,13 +68,7 @@ struct Residuals {
 };
 
 /// Adds the least gap between a free particle and a wall in a frame.
-void add_least_gap(const Trajectory& trajectory, size_t step, float radius, Walls& walls, std::vector<float>& gaps) {
-    const Scene& scene = trajectory.scene();
-    State state;
-    Forcing forcing;
-    trajectory.read(step + 1, state);
-    trajectory.read_forcing(step, forcing);
-    if (scene.boundary_moves) walls.build(forcing.boundary, radius, scene.dimension);
+void add_least_gap(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& gaps) {
     std::vector<uint32_t> found;
     float least = INFINITY;
     for (size_t i = 0; i < state.size(); ++i) {
@@ -137,9 +84,22 @@ float quantile(std::vector<float> values, double fraction, float otherwise) {
     return values[static_cast<size_t>(fraction * static_cast<double>(values.size() - 1))];
 }
 
-Scales measure_scales(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
-    Residuals residuals;
-    std::vector<float> spacings, pitches, gaps;
+void add_densities(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& densities) {
+    DensityField field(scene);
+    field.measure(state, walls);
+    for (size_t i = 0; i < state.size(); i += 1 + state.size() / 2000) densities.push_back(field.points()[i].density);
+}
+
+/// Data is incompressible if most of its particles sit just under one density.
+float density_ceiling(const std::vector<float>& densities) {
+    const float ceiling = quantile(densities, 0.95, 0);
+    if (std::getenv("K_SHOW")) { for (double q : {0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999}) fprintf(stderr, "%g:%g ", q, quantile(densities, q, 0)); }
+    return ceiling > 0.5F && quantile(densities, 0.6, 0) > 0.97F * ceiling ? ceiling : 0;
+}
+
+/// The radii, the clearance and the density ceiling.
+Scales measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
+    std::vector<float> spacings, pitches, gaps, top_speeds, densities;
     float longest_edge = 0;
     sample_steps(data, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const Scene& scene = trajectory.scene();
@@ -153,29 +113,49 @@ Scales measure_scales(const TrainingData& data, const Domain& domain, const Mode
         }
         Walls walls;
         walls.build(scene.boundary, 2 * scene.spacing, scene.dimension);
+        State state;
+        Forcing forcing;
         for (const size_t step : steps) {
-            residuals.add(trajectory, step);
-            add_least_gap(trajectory, step, 2 * scene.spacing, walls, gaps);
+            trajectory.read(step + 1, state);
+            trajectory.read_forcing(step, forcing);
+            if (scene.boundary_moves) walls.build(forcing.boundary, 2 * scene.spacing, scene.dimension);
+            add_least_gap(scene, state, walls, gaps);
+            if (!domain.saw_topology) add_densities(scene, state, walls, densities);
+            top_speeds.push_back(norm(std::ranges::max(state.velocity, {}, squared_norm)));
         }
     });
 
     Scales scales;
-    const float spacing = quantile(spacings, 0.5, 1), slowest = 1e-6F * spacing / static_cast<float>(domain.dt);
+    const float spacing = quantile(spacings, 0.5, 1);
     scales.radius = static_cast<float>(spec.radius) * spacing;
-    scales.boundary_radius = std::max(scales.radius, 2.5F * quantile(pitches, 0.5, 0));
+    // A wall must still be in sight from as deep as the predictor carries a fast particle into it.
+    const float travel = std::min(quantile(top_speeds, 0.9, 0) * static_cast<float>(domain.dt), 4 * scales.radius);
+    scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
     scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
-    scales.velocity = std::max(residuals.speed.root(), slowest);
+    // Projection must not fight the data: it acts only where true particles hardly ever are.
+    scales.clearance = std::clamp(quantile(gaps, 0.1, 0), -spacing, spacing / 2);
+    scales.density_ceiling = density_ceiling(densities);
+    return scales;
+}
+
+/// The scales of speeds and of what the model's predictor misses.
+void measure_motion(const TrainingData& data, Model& model) {
+    Residuals residuals;
+    sample_steps(data, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+        const SceneGeometry geometry(model, trajectory.scene());
+        for (const size_t step : steps) residuals.add(geometry, trajectory, step);
+    });
+    Scales& scales = model.scales;
+    const auto dt = static_cast<float>(model.domain.dt);
+    scales.velocity = std::max(residuals.speed.root(), 1e-6F * scales.radius / dt);
     scales.residual = std::max(residuals.dv.root(), 1e-3F * scales.velocity);
-    scales.acceleration = std::max(residuals.acceleration.root(), scales.residual / static_cast<float>(domain.dt));
+    scales.acceleration = std::max(residuals.acceleration.root(), scales.residual / dt);
     if (const double dv = residuals.dv.value(); dv > 0) {
         const double lag = std::clamp(residuals.product.value() / dv, 0.0, 1.0);
         const double rest = residuals.dx.value() - 2 * lag * residuals.product.value() + lag * lag * dv;
         scales.lag = static_cast<float>(lag);
         scales.drift = std::max(static_cast<float>(std::sqrt(std::max(rest, 0.0))) / scales.residual, 0.1F);
     }
-    // Projection must not fight the data: it acts only where true particles hardly ever are.
-    scales.clearance = std::clamp(quantile(gaps, 0.1, 0), -spacing, spacing / 2);
-    return scales;
 }
 
 /// Scales each input to about unit size. One that is always zero gets the scale zero: its weights never train, and
@@ -217,8 +197,7 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
     std::vector<Mean>& own = squares[own_branch];
     if (model.domain.saw_prescribed) own[motion_features] = {1, 1};
     for (size_t k = 0; k < model.domain.attributes.size(); ++k) {
-        const AttributeRange& attribute = model.domain.attributes[k];
-        own[motion_features + 2 + k] = {attribute.normalize(static_cast<float>(attribute.range.high)) / 3, 1};
+        own[motion_features + 2 + k] = {1, 3};
     }
     for (size_t b = 0; b < branch_count; ++b) {
         const auto& branch = model.table.branches[b];
@@ -231,31 +210,10 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
 
 }  // namespace
 
-Domain survey(const TrainingData& data, std::set<std::string>& notes) {
-    const StoredTrajectory first = data.train().front().open();
-    Domain domain;
-    domain.dt = first.scene().dt;
-    domain.units = first.scene().units;
-    domain.dimension = first.scene().dimension;
-    domain.attributes = ranges_for(first.scene().attributes);
-    for (const TrainingData::Item& item : data.train()) {
-        const StoredTrajectory trajectory = item.open();
-        notes.insert(trajectory.notes().begin(), trajectory.notes().end());
-        include_scene(domain, trajectory, first.label());
-        require_fit(domain, trajectory, first.label());
-        include_frames(domain, trajectory);
-    }
-    for (const TrainingData::Item& item : data.valid()) {
-        const StoredTrajectory trajectory = item.open();
-        require_fit(domain, trajectory, first.label());
-        Domain unused;
-        include_frames(unused, trajectory);
-    }
-    return domain;
-}
-
 Model calibrated_model(const TrainingData& data, const Domain& domain, const Recipe& recipe) {
-    Model model(recipe.spec, measure_scales(data, domain, recipe.spec), domain);
+    Model model(recipe.spec, measure_lengths(data, domain, recipe.spec), domain);
+    if (recipe.spec.springs && domain.saw_topology) fit_springs(data, model);
+    measure_motion(data, model);
     measure_input_scales(data, recipe, model);
     model.initialize(recipe.seed);
     return model;

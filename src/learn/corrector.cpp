@@ -2,14 +2,14 @@
 
 #include <ATen/ops/cat.h>
 
+#include "learn/tensor_springs.hpp"
+#include "model/crowding.hpp"
+#include "model/features.hpp"
+
 namespace mote {
 namespace {
 
 Tensor rows_of(const Tensor& x, Range range) { return x.narrow(0, extent(range.begin), extent(range.count)); }
-
-/// Zero, with the gradient of x. The predictor and the projection are affine in the state, so adding this, times
-/// their Jacobian, to the value that the native code computed gives both the same bits and the exact gradient.
-Tensor variation(const Tensor& x) { return x - x.detach(); }
 
 bool differentiated(const TensorState& state) {
     return state.position.requires_grad() || state.velocity.requires_grad();
@@ -29,17 +29,32 @@ TensorStep::TensorStep(const Network& network, std::span<const SceneStep> scenes
             row_of[ranges_[s].begin + steps_[s].particle(row)] = extent(ranges_[s].begin + row);
         }
     }
-    const Model& model = network.model();
+    const Tensor rows = to_tensor(row_of);
+    const Tensor vectors = output.narrow(1, 0, 6).view({-1, 2, 3}).bmm(input.frames).index_select(0, rows);
+    corrected_ = correct(network.model(), predicted, vectors, output.narrow(1, 6, 1).index_select(0, rows));
+}
+
+/// Mirrors apply_correction.
+TensorState TensorStep::correct(const Model& model, const TensorState& predicted, const Tensor& vectors, const Tensor& grip) const {
+    const Scales& scales = model.scales;
     const std::array<float, 3> axes{1, 1, model.domain.dimension == 3 ? 1.0F : 0.0F};
-    const Tensor scale = (free_ * to_tensor(axes) * model.scales.residual).unsqueeze(1);
-    const auto parts = (output.view({-1, 2, 3}).bmm(input.frames).index_select(0, to_tensor(row_of)) * scale).unbind(1);
-    const double dt = steps_.front().geometry().scene().dt;
-    corrected_ = {predicted.position + (parts[0] * (dt * model.scales.lag)).add(parts[1], dt * model.scales.drift),
-                  predicted.velocity + parts[0]};
+    const auto parts = (vectors * (free_ * to_tensor(axes) * scales.residual).unsqueeze(1)).unbind(1);
+    const double dt = steps_.front().geometry().scene().dt, slow = hold_speed * scales.residual;
+    const Tensor velocity = predicted.velocity + parts[0], shift = (parts[0] * scales.lag).add(parts[1], scales.drift);
+    if (!model.spec.hold) return {predicted.position.add(shift, dt), velocity};
+
+    const Tensor travel = change_.position + shift;
+    const Tensor pace = (velocity.square() + travel.square()).sum(1, true) / (2 * slow * slow);
+    const Tensor hold = free_ * grip.clamp(-1, 1) / (1 + pace.square());
+    return {predicted.position.add(shift - hold * travel, dt), (1 - hold) * velocity};
+}
+
+TensorState TensorStep::corrected(size_t scene) const {
+    return {rows_of(corrected_.position, ranges_[scene]), rows_of(corrected_.velocity, ranges_[scene])};
 }
 
 TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorState& state) {
-    State all;
+    State all, changes;
     std::vector<float> free;
     steps_.reserve(scenes.size());
     for (const SceneStep& scene : scenes) {
@@ -48,13 +63,25 @@ TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorS
         StepGeometry& step = steps_.emplace_back(*scene.geometry);
         step.update(current, *scene.forcing, scene.view);
         all.append(step.predicted());
+        changes.append(step.change());
         for (size_t i = 0; i < range.count; ++i) free.push_back(scene.geometry->scene().is_prescribed(i) ? 0 : 1);
     }
     free_ = to_tensor(free).unsqueeze(1);
     TensorState predicted = to_tensors(all);
+    change_ = to_tensors(changes);
     if (!differentiated(state)) return predicted;
-    const Tensor dx = free_ * variation(state.position), dv = free_ * variation(state.velocity);
-    return {predicted.position + dx + scenes.front().geometry->scene().dt * dv, predicted.velocity + dv};
+
+    const double dt = scenes.front().geometry->scene().dt;
+    std::vector<Tensor> positions, velocities;
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        const TensorState own{rows_of(state.position, ranges_[s]), rows_of(state.velocity, ranges_[s])};
+        const TensorState next = scenes[s].geometry->springs().empty() ? TensorState{own.position.add(own.velocity, dt), own.velocity} : tensor_springs(steps_[s], own);
+        positions.push_back(next.position);
+        velocities.push_back(next.velocity);
+    }
+    const Tensor dx = free_ * variation(at::cat(positions)), dv = free_ * variation(at::cat(velocities));
+    change_ = {change_.position + (dx - variation(state.position)) / dt, change_.velocity + dv - free_ * variation(state.velocity)};
+    return {predicted.position + dx, predicted.velocity + dv};
 }
 
 NetworkInput TensorStep::gather_input(const Network& network, const TensorState& predicted) const {
@@ -63,7 +90,7 @@ NetworkInput TensorStep::gather_input(const Network& network, const TensorState&
     std::vector<NetworkInput> parts;
     for (size_t s = 0; s < steps_.size(); ++s) {
         const TensorState own{rows_of(predicted.position, ranges_[s]), rows_of(predicted.velocity, ranges_[s])};
-        parts.push_back(tensor_input(steps_[s], own, network.operations()));
+        parts.push_back(tensor_input(steps_[s], own, rows_of(change_.velocity, ranges_[s]), network.operations()));
     }
     if (parts.size() == 1) return parts.front();
 
@@ -91,7 +118,12 @@ NetworkInput TensorStep::gather_input(const Network& network, const TensorState&
 }
 
 TensorState TensorStep::projected(size_t& count) const {
-    State state{to_vectors(corrected_.position), to_vectors(corrected_.velocity)};
+    State state;
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        State own{to_vectors(corrected(s).position), to_vectors(corrected(s).velocity)};
+        CrowdingRelief(steps_[s].geometry()).apply(steps_[s].walls(), own);
+        state.append(own);
+    }
     std::vector<Vec3> pushed(state.size()), stopped(state.size());  // the normals along which each was changed
     std::vector<uint32_t> found;
     for (size_t s = 0; s < steps_.size(); ++s) {

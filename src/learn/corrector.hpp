@@ -19,7 +19,12 @@ public:
 
     const TensorState& corrected() const { return corrected_; }
 
-    /// The corrected state with particles put back out of walls. Adds their number to `count`.
+    /// A scene's geometry, and its rows of the corrected state.
+    const StepGeometry& geometry(size_t scene) const { return steps_[scene]; }
+    TensorState corrected(size_t scene) const;
+
+    /// The corrected state with crowding relieved and particles put back out of walls. Adds their number to `count`.
+    /// The gradient is exact for walls, and passes through the relief as if it had not acted.
     TensorState projected(size_t& count) const;
 
     /// [N,1]: 1 for a free particle, 0 for a prescribed one.
@@ -29,10 +34,12 @@ private:
     TensorState predict(std::span<const SceneStep> scenes, const TensorState& state);
     NetworkInput gather_input(const Network& network, const TensorState& predicted) const;
 
+    TensorState correct(const Model& model, const TensorState& predicted, const Tensor& vectors, const Tensor& grip) const;
+
     std::vector<StepGeometry> steps_;
     std::vector<Range> ranges_;
     Tensor free_;
-    TensorState corrected_;
+    TensorState change_, corrected_;
 };
 
 }  // namespace mote

@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "core/parallel.hpp"
 #include "learn/calibration.hpp"
+#include "learn/survey.hpp"
 
 namespace mote {
 namespace {

@@ -4,17 +4,29 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "learn/corrector.hpp"
+#include "learn/physical_terms.hpp"
 
 namespace mote {
 namespace {
 
-Tensor step_loss(const TensorStep& step, const TensorState& truth, const Model& model, const Recipe& recipe) {
-    const auto size = [&](const Tensor& error, double unit) {
-        return (row_dot(error, error) * (1 / (unit * unit)) + recipe.smoothing * recipe.smoothing).sqrt();
-    };
-    const Tensor velocity = size(step.corrected().velocity - truth.velocity, model.scales.residual);
-    const Tensor position = size(step.corrected().position - truth.position, model.scales.residual * model.domain.dt);
-    return (velocity.add(position, recipe.position_weight) * (step.free() / step.free().sum().clamp_min(1))).sum();
+Tensor step_loss(const TensorStep& step, const std::vector<State>& truths, const Model& model, const Recipe& recipe) {
+    State all;
+    for (const State& truth : truths) all.append(truth);
+    const TensorState truth = to_tensors(all);
+    const double residual = model.scales.residual;
+    const Tensor velocity = smoothed_size(step.corrected().velocity - truth.velocity, residual, recipe);
+    const Tensor position = smoothed_size(step.corrected().position - truth.position, residual * model.domain.dt, recipe);
+    Tensor sum = (velocity.add(position, recipe.position_weight) * step.free()).sum();
+    for (size_t s = 0; s < truths.size(); ++s) {
+        const StepGeometry& geometry = step.geometry(s);
+        if (model.scales.density_ceiling > 0 && recipe.divergence_weight + recipe.density_weight > 0) {
+            sum = sum + incompressibility_loss(geometry, step.corrected(s), truths[s], recipe);
+        }
+        if (geometry.geometry().has_topology() && recipe.strain_weight > 0) {
+            sum = sum + strain_loss(geometry, step.corrected(s), truths[s], recipe);
+        }
+    }
+    return sum / step.free().sum().clamp_min(1);
 }
 
 void store_gradient(const Tensor& loss, const std::vector<Tensor>& parameters, Gradient& gradient) {
@@ -59,14 +71,13 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
     TensorState state = to_tensors(start);
     Tensor total;
     for (size_t k = 0; k < steps; ++k) {
-        State truth, frame;
+        std::vector<State> truths(episodes.size());
         for (size_t e = 0; e < episodes.size(); ++e) {
             episodes[e]->source->trajectory.read_forcing(episodes[e]->frame, forcings[e]);
-            episodes[e]->source->trajectory.read(++episodes[e]->frame, frame);
-            truth.append(frame);
+            episodes[e]->source->trajectory.read(++episodes[e]->frame, truths[e]);
         }
         const TensorStep step(*network_, scenes, state);
-        const Tensor loss = step_loss(step, to_tensors(truth), model, recipe_) / static_cast<double>(steps);
+        const Tensor loss = step_loss(step, truths, model, recipe_) / static_cast<double>(steps);
         total = k == 0 ? loss : total + loss;
         const at::AutoGradMode more_steps_follow(k + 1 < steps);
         size_t projections = 0;
@@ -80,7 +91,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
         const int64_t count = extent(episode->state.size());
         episode->state = {to_vectors(state.position.narrow(0, first, count)),
                           to_vectors(state.velocity.narrow(0, first, count))};
-        episode->remaining = std::isfinite(loss) ? episode->remaining - steps : 0;
+        episode->remaining = std::isfinite(loss) && !recipe_.through_window ? episode->remaining - steps : 0;
         first += count;
     }
     return loss;

@@ -60,6 +60,10 @@ inline std::vector<Vec3> to_vectors(const Tensor& tensor) {
     return {first, first + packed.size(0)};
 }
 
+/// Zero, with the gradient of x. Adding this, times a Jacobian, to a value that native code computed gives both the
+/// native bits and the gradient.
+inline Tensor variation(const Tensor& x) { return x - x.detach(); }
+
 /// Row by row, for [N,3] vectors and [N,3,3] frames.
 inline Tensor row_dot(const Tensor& a, const Tensor& b) { return (a * b).sum(-1, true); }
 inline Tensor to_local(const Tensor& frames, const Tensor& vectors) {

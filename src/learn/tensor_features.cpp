@@ -34,21 +34,25 @@ public:
           velocity_(pick(predicted.velocity, order_)),
           frames_(frames()) {}
 
-    NetworkInput build() const {
+    NetworkInput build(const Tensor& impulse) const {
         const ModelSpec& spec = geometry_.model().spec;
         const Tensor velocity = to_local(frames_, velocity_);
         const Tensor acceleration = by_row<Vec3>([&](size_t i) { return step_.acceleration(i); });
         std::vector<Tensor> own{velocity / scales_.velocity, direction(velocity, units_.creep),
                                 to_local(frames_, acceleration) / scales_.acceleration,
+ to_local(frames_, pick(impulse, order_)) / scales_.velocity,
                                 pick(to_tensor(geometry_.constants()), order_)};
         NetworkInput input;
-        if (spec.spatial) input.features[spatial_branch] = spatial();
-        if (spec.boundary) input.features[boundary_branch] = boundary(own.emplace_back());
+        Tensor density = velocity.new_zeros({extent(step_.size()), density_features}), wall;
+        if (spec.spatial) input.features[spatial_branch] = spatial(density);
+        if (spec.boundary) input.features[boundary_branch] = boundary(density, wall);
+        own.push_back(describe_density(density));
+        if (spec.boundary) own.push_back(wall);
         if (spec.topology && geometry_.has_topology()) input.features[topology_branch] = topology();
         input.features[own_branch] = at::cat(own, 1);
         const Tensor view = to_tensor(std::span(&step_.view(), 1))[0];
         input.position = by_row<Vec3>([&](size_t i) { return step_.token_position(i); }) +
-                         (position_ - position_.detach()).mm(view.t()) / scales_.radius;
+                         variation(position_).mm(view.t()) / scales_.radius;
         input.frames = frames_;
         return input;
     }
@@ -104,7 +108,23 @@ private:
         return at::stack({x, at::linalg_cross(z, x), step_.view().mirrors() ? -z : z}, 1);
     }
 
-    Tensor spatial() const {
+    /// Adds the pairs to the sums of density, rate and gradient. Offsets are in spacings.
+    void add_density(const Pairs& pairs, const Tensor& offset, const Tensor& velocity, const Tensor& volume, Tensor& sums) const {
+        if (scales_.density_ceiling == 0) return;
+        const Tensor q = (row_dot(offset, offset) + 1e-12).sqrt(), outer = (2 - q).clamp_min(0), inner = (1 - q).clamp_min(0);
+        const Tensor gradient = (0.75 * outer.square() - 3 * inner.square()) / q * offset;
+        const Tensor values = at::cat({0.25 * outer.pow(3) - inner.pow(3), -row_dot(gradient, velocity), gradient}, 1);
+        sums = sums.index_add(0, pairs.row, spline_peak(geometry_.scene().dimension) * volume * values);
+    }
+
+    Tensor describe_density(const Tensor& sums) const {
+        if (scales_.density_ceiling == 0) return sums;
+        const auto parts = sums.split_with_sizes({1, 1, 3}, 1);
+        const Tensor density = parts[0] + spline_peak(geometry_.scene().dimension);
+        return at::cat({(10 * (density / scales_.density_ceiling - 1)).tanh(), (units_.per_relative_velocity * parts[1]).tanh(), 2 * parts[2]}, 1);
+    }
+
+    Tensor spatial(Tensor& density) const {
         std::vector<uint32_t> found;
         const Pairs pairs = pairs_of([&](uint32_t i, const auto& add) {
             for (const uint32_t j : step_.cells().find(step_.predicted().position[i], found)) {
@@ -113,12 +133,13 @@ private:
         });
         const Tensor offset = relative(pairs, state_.position, position_) / scales_.radius;
         const Tensor velocity = relative(pairs, state_.velocity, velocity_), one = ones_beside(offset);
+        add_density(pairs, offset * (scales_.radius / geometry_.scene().spacing), velocity, one, density);
         const Tensor crowding = 8 * (1 - 4 * row_dot(offset, offset)).clamp_min(0).pow(3);
         return bin(pairs, offset, units_.per_volume * one,
                    {one, units_.per_relative_velocity * velocity, direction(velocity, units_.creep), crowding});
     }
 
-    Tensor boundary(Tensor& wall) const {
+    Tensor boundary(Tensor& density, Tensor& wall) const {
         const Boundary& samples = step_.walls().boundary();
         std::vector<uint32_t> found;
         const Pairs pairs = pairs_of([&](uint32_t i, const auto& add) {
@@ -129,7 +150,10 @@ private:
         const Tensor offset = relative(pairs, points, position_) / scales_.boundary_radius;
         const Tensor velocity = relative(pairs, motion, velocity_), one = ones_beside(offset);
         const Tensor normal = to_local(pairs.frames, pick(to_tensor(samples.normal), pairs.other));
-        const Tensor weight = units_.per_area * pick(to_tensor(samples.area), pairs.other).unsqueeze(1);
+        const Tensor area = pick(to_tensor(samples.area), pairs.other).unsqueeze(1), weight = units_.per_area * area;
+        const Scene& scene = geometry_.scene();
+        add_density(pairs, offset * (scales_.boundary_radius / scene.spacing) - 0.5 * normal, velocity,
+                    area / std::pow(scene.spacing, scene.dimension - 1), density);
         const Tensor distance = -row_dot(offset, normal), inside = 1 - row_dot(offset, offset);
 
         const Tensor values =
@@ -210,8 +234,8 @@ NetworkInput native_input(std::span<const StepGeometry> steps) {
     return input;
 }
 
-NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Operations& operations) {
-    return TensorFeatures(step, predicted, operations).build();
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse, const Operations& operations) {
+    return TensorFeatures(step, predicted, operations).build(impulse);
 }
 
 }  // namespace mote

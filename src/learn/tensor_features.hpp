@@ -22,7 +22,8 @@ struct NetworkInput {
 /// From the native feature builder: fast, but constant as far as gradients go.
 NetworkInput native_input(std::span<const StepGeometry> steps);
 
-/// The same in tensor operations, differentiable with respect to the predicted state, which is given by particles.
-NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Operations& operations);
+/// The same in tensor operations, differentiable with respect to the predicted state, which is given by particles,
+/// and to `impulse`, the velocity of StepGeometry::change.
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse, const Operations& operations);
 
 }  // namespace mote

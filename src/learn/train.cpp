@@ -196,6 +196,7 @@ TrainResult train(const TrainJob& job) {
     const Stopwatch clock;
     const TrainingData data(job.data);
     Checkpoint run = job.resume ? resume_run(job, data) : begin_run(job, data);
+    if (!job.resume) std::filesystem::remove(TrainFiles(job.output).checkpoint);  // of the run that this one replaces
     return Trainer(job, data, run, clock).run();
 }
 

@@ -17,10 +17,13 @@ Validation::Validation(const TrainingData& data, const Recipe& recipe) {
     const double budget =
         recipe.steps > 0 ? 0.2 * scene_steps * size_of(data.valid().front()) : work_per_minute * recipe.minutes;
     double left = budget / static_cast<double>(recipe.validations);
+    // Long trajectories are cut short rather than left to eat the budget.
+    constexpr double fewest = 4, shortest = 50;
+    frames_ = static_cast<size_t>(std::max(left / (fewest * size_of(data.valid().front())), shortest));
     size_t count = 0;
     for (const TrainingData::Item& item : data.valid()) {
-        left -= size_of(item) * static_cast<double>(item.entry.frames);
-        if (left < 0 && count >= 4) break;
+        left -= size_of(item) * static_cast<double>(std::min(item.entry.frames, frames_));
+        if (left < 0 && static_cast<double>(count) >= fewest) break;
         ++count;
     }
     items_ = std::span(data.valid()).first(count);
@@ -30,7 +33,8 @@ Score Validation::score(const StepperFactory& make_stepper) const {
     const DeferInterrupts whole;
     std::vector<Score> scores(items_.size());
     parallel_for(items_.size(), [&](size_t i, size_t) {
-        const StoredTrajectory truth = items_[i].open();
+        StoredTrajectory truth = items_[i].open();
+        truth.shorten(frames_);
         RelativeError error(truth.scene());
         const RolloutResult result = compare(*make_stepper(truth.scene()), truth, {&error});
         scores[i] = {error.value(), result.diverged() ? 1U : 0U};

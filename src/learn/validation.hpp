@@ -11,7 +11,7 @@ struct Score {
     size_t diverged = 0;
 };
 
-/// Whole rollouts of as many validation trajectories as take a few per cent of the budget, and at least four.
+/// Rollouts of as many validation trajectories as take a few per cent of the budget, and at least four.
 class Validation {
 public:
     Validation(const TrainingData& data, const Recipe& recipe);
@@ -22,6 +22,7 @@ public:
 
 private:
     std::span<const TrainingData::Item> items_;
+    size_t frames_ = 0;  ///< of each, at most
 };
 
 }  // namespace mote

@@ -43,7 +43,7 @@ void in_batches(std::span<const T> neighbours, PairBatch& pairs, const Fill& fil
 
 size_t own_feature_count(const ModelSpec& spec, const Domain& domain) {
     const size_t wall = spec.boundary ? wall_features + domain.boundary_attributes.size() : 0;
-    return motion_features + 2 + domain.attributes.size() + wall;
+    return motion_features + 2 + domain.attributes.size() + density_features + wall;
 }
 
 FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
@@ -70,6 +70,7 @@ struct FeatureBuilder::Subject {
     uint32_t particle;
     Vec3 position, velocity;
     Basis frame;
+    std::optional<DensitySum> density{};
 };
 
 struct FeatureBuilder::WallSums {
@@ -89,7 +90,7 @@ void FeatureBuilder::flush(float* bins) {
 }
 
 /// Channels: 1, relative velocity, its direction, and a second, narrower window for crowding.
-bool FeatureBuilder::bin_spatial(const Subject& subject, float* bins) {
+bool FeatureBuilder::bin_spatial(Subject& subject, float* bins) {
     const State& state = subject.step.predicted();
     const Basis frame = subject.frame;
     const FeatureUnits units = units_;
@@ -100,6 +101,9 @@ bool FeatureBuilder::bin_spatial(const Subject& subject, float* bins) {
             set(pairs_.offset.data(), k, state.position[part[k]] - subject.position);
             set(&pairs_.channel[1], k, state.velocity[part[k]] - subject.velocity);
             pairs_.weight[k] = part[k] == subject.particle ? 0 : units.per_volume;
+        }
+        for (size_t k = 0; subject.density && k < part.size(); ++k) {
+            if (part[k] != subject.particle) subject.density->add(get(pairs_.offset.data(), k), get(&pairs_.channel[1], k));
         }
         for (size_t k = 0; k < (part.size() + 3) / 4 * 4; ++k) {  // apart from the gather, so that it vectorises
             const Vec3 offset = per_radius * frame.to_local(get(pairs_.offset.data(), k));
@@ -117,7 +121,7 @@ bool FeatureBuilder::bin_spatial(const Subject& subject, float* bins) {
 }
 
 /// Channels: 1, normal, relative velocity, and the distance from the sample's plane.
-bool FeatureBuilder::bin_boundary(const Subject& subject, float* bins, WallSums& sums) {
+bool FeatureBuilder::bin_boundary(Subject& subject, float* bins, WallSums& sums) {
     static_assert(wall_sharpness == 12);
     const Boundary& boundary = subject.step.walls().boundary();
     const ConstMatrix constants = subject.step.geometry().wall_constants();
@@ -136,6 +140,7 @@ bool FeatureBuilder::bin_boundary(const Subject& subject, float* bins, WallSums&
             set(&pairs_.channel[4], k, units_.per_relative_velocity * velocity);
             pairs_.channel[7][k] = 4 * distance;
 
+            if (subject.density) subject.density->add_wall(boundary, part[k], subject.position, subject.velocity);
             const float inside = 1 - squared_norm(offset), cubed = inside * inside * inside;
             const float sharp = inside > 0.01F ? weight * cubed * cubed * cubed * cubed : 0;
             sums.weight += sharp;
@@ -187,7 +192,16 @@ void FeatureBuilder::describe_wall(const WallSums& sums, float* out) const {
     for (float& attribute : sums.attributes) attribute *= per_weight;
 }
 
+/// Nor can the lattice tell a density that is off by one per cent.
+void FeatureBuilder::describe_density(const Subject& subject, float* out) const {
+    if (!subject.density) return;
+    out = put(out, std::tanh(10 * (subject.density->density / model_.scales.density_ceiling - 1)));
+    out = put(out, std::tanh(units_.per_relative_velocity * subject.density->rate));
+    put(out, 2 * subject.frame.to_local(subject.density->gradient));
+}
+
 std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, size_t first, const FeatureRows& rows) {
+    const Scene& scene = step.geometry().scene();
     const ConstMatrix constants = step.geometry().constants();
     std::array<bool, branch_count> used{false, false, false, true};
     for (size_t row = 0; row < rows[own_branch].rows; ++row) {
@@ -195,11 +209,13 @@ std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, si
             if (branch.data != nullptr) std::fill_n(branch[row], branch.cols, 0.0F);
         }
         const uint32_t i = step.particle(first + row);
-        const Subject subject{step, i, step.predicted().position[i], step.predicted().velocity[i], step.frame(i)};
+        Subject subject{step, i, step.predicted().position[i], step.predicted().velocity[i], step.frame(i)};
+        if (model_.scales.density_ceiling > 0) subject.density.emplace(scene.spacing, scene.dimension);
         const Vec3 velocity = subject.frame.to_local(subject.velocity);
         float* own = put(rows[own_branch][row], velocity / model_.scales.velocity);
         own = put(own, direction(velocity, units_.creep));
         own = put(own, subject.frame.to_local(step.acceleration(i)) / model_.scales.acceleration);
+        own = put(own, subject.frame.to_local(step.change().velocity[i]) / model_.scales.velocity);
         own = std::copy_n(constants[i], constants.cols, own);
 
         if (rows[spatial_branch].data != nullptr && bin_spatial(subject, rows[spatial_branch][row])) {
@@ -208,30 +224,39 @@ std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, si
         if (rows[topology_branch].data != nullptr && bin_topology(subject, rows[topology_branch][row])) {
             used[topology_branch] = true;
         }
-        if (rows[boundary_branch].data == nullptr) continue;
-        WallSums sums;
-        sums.attributes = {own + wall_features, model_.domain.boundary_attributes.size()};
-        if (bin_boundary(subject, rows[boundary_branch][row], sums)) {
-            used[boundary_branch] = true;
-            describe_wall(sums, own);
+        if (rows[boundary_branch].data != nullptr) {
+            WallSums sums;
+            sums.attributes = {own + density_features + wall_features, model_.domain.boundary_attributes.size()};
+            if (bin_boundary(subject, rows[boundary_branch][row], sums)) {
+                used[boundary_branch] = true;
+                describe_wall(sums, own + density_features);
+            }
         }
+        describe_density(subject, own);
     }
     return used;
 }
 
 void apply_correction(const StepGeometry& step, size_t particle, const float* output, State& state) {
     const Scene& scene = step.geometry().scene();
-    const Scales& scales = step.geometry().model().scales;
+    const Model& model = step.geometry().model();
+    const Scales& scales = model.scales;
     const Basis frame = step.frame(particle);
-    Vec3 dv, dx;
-    if (!scene.is_prescribed(particle)) {
-        dv = scales.residual * frame.to_world({output[0], output[1], output[2]});
-        const Vec3 drift = (scales.drift * scales.residual) * frame.to_world({output[3], output[4], output[5]});
-        dx = static_cast<float>(scene.dt) * (scales.lag * dv + drift);
-    }
-    if (scene.dimension == 2) dv.z = dx.z = 0;
-    state.position[particle] = step.predicted().position[particle] + dx;
-    state.velocity[particle] = step.predicted().velocity[particle] + dv;
+    const auto vector_at = [&](size_t column) {
+        Vec3 value = scales.residual * frame.to_world({output[column], output[column + 1], output[column + 2]});
+        if (scene.dimension == 2) value.z = 0;
+        return scene.is_prescribed(particle) ? Vec3{} : value;
+    };
+    const auto dt = static_cast<float>(scene.dt);
+    const Vec3 dv = vector_at(0), velocity = step.predicted().velocity[particle] + dv;
+    const Vec3 shift = scales.lag * dv + scales.drift * vector_at(3);
+    const Vec3 travel = step.change().position[particle] + shift;  // the whole step's, over dt
+    const float slow = hold_speed * scales.residual;
+    const float pace = (squared_norm(velocity) + squared_norm(travel)) / (2 * slow * slow);
+    const bool holds = model.spec.hold && !scene.is_prescribed(particle);
+    const float hold = holds ? std::clamp(output[6], -1.0F, 1.0F) / (1 + pace * pace) : 0;
+    state.position[particle] = step.predicted().position[particle] + dt * (shift - hold * travel);
+    state.velocity[particle] = (1 - hold) * velocity;
 }
 
 }  // namespace mote

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "kernels/density.hpp"
 #include "kernels/lattice.hpp"
 #include "model/geometry.hpp"
 
@@ -10,7 +11,10 @@
 // learn/tensor_features.cpp computes the same in differentiable tensor operations.
 namespace mote {
 
-inline constexpr size_t motion_features = 9, wall_features = 20;
+inline constexpr size_t motion_features = 12, density_features = 5, wall_features = 20;
+
+/// In residuals: the speed below which a particle can be held.
+inline constexpr float hold_speed = 0.25F;
 
 size_t own_feature_count(const ModelSpec& spec, const Domain& domain);
 
@@ -45,10 +49,11 @@ private:
     struct Subject;
     struct WallSums;
 
-    bool bin_spatial(const Subject& subject, float* bins);
-    bool bin_boundary(const Subject& subject, float* bins, WallSums& sums);
+    bool bin_spatial(Subject& subject, float* bins);
+    bool bin_boundary(Subject& subject, float* bins, WallSums& sums);
     bool bin_topology(const Subject& subject, float* bins);
     void describe_wall(const WallSums& sums, float* out) const;
+    void describe_density(const Subject& subject, float* out) const;
     void flush(float* bins);
 
     const Model& model_;

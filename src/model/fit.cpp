@@ -16,11 +16,19 @@ bool outside(Interval range, double value, double relative_margin = 1e-3) {
 }
 
 std::string outside_text(const std::string& what, Interval range) {
+    if (range.low == range.high) return fmt::format("{} differs from its one value in training, {:.4g}", what, range.low);
     return fmt::format("{} lies outside the training range, {:.4g} to {:.4g}", what, range.low, range.high);
 }
 
-void warn_of_attributes(const std::vector<AttributeRange>& trained, const std::vector<Attribute>& given,
+/// A missing unit fits any.
+bool same_unit(const std::string& a, const std::string& b) {
+    const auto is_degree = [](const std::string& unit) { return unit == "deg" || unit == "degree" || unit == "degrees" || unit == "°"; };
+    return a == b || a.empty() || b.empty() || (is_degree(a) && is_degree(b));
+}
+
+void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<AttributeRange>& constants, const std::vector<Attribute>& given,
                         const char* kind, std::vector<std::string>& warnings) {
+    trained.insert(trained.end(), constants.begin(), constants.end());
     for (const Attribute& attribute : given) {
         const auto known = std::ranges::find(trained, attribute.name, &AttributeRange::name);
         const std::string what = fmt::format("{} '{}'", kind, attribute.name);
@@ -41,7 +49,7 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
                     fmt::format("{}: expected {}, as in {}, found {}", trajectory.label(), expected, owner, found),
                     hint);
     };
-    if (scene.periodic) {
+    if (scene.periodic()) {
         throw Error(Fault::input, trajectory.label() + ": expected an open or walled scene, found a periodic box",
                     "models do not see across periodic sides; use data without them");
     }
@@ -64,9 +72,7 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
                 refuse(expected, "none",
                        fmt::format("add it; it ran from {:.4g} to {:.4g}", attribute.range.low, attribute.range.high));
             }
-            // "degree" and "deg" or "degrees" are one unit; "degree" and "rad" are not.
-            if (found != nullptr && !found->unit.starts_with(attribute.unit) &&
-                !attribute.unit.starts_with(found->unit)) {
+            if (found != nullptr && !same_unit(found->unit, attribute.unit)) {
                 refuse(fmt::format("{} in '{}'", expected, attribute.unit), fmt::format("'{}'", found->unit),
                        "convert its values and its unit");
             }
@@ -87,8 +93,8 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
     const auto warn_if = [&](bool condition, const std::string& text) {
         if (condition) warnings.push_back(text);
     };
-    warn_of_attributes(domain.attributes, scene.attributes, "attribute", warnings);
-    warn_of_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute", warnings);
+    warn_of_attributes(domain.attributes, domain.constants, scene.attributes, "attribute", warnings);
+    warn_of_attributes(domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes, "boundary attribute", warnings);
     warn_if(outside(domain.spacing, scene.spacing, 0.15), outside_text("the spacing", domain.spacing));
     warn_if(outside(domain.gravity, norm(scene.gravity), 0.01), outside_text("gravity", domain.gravity));
 
@@ -101,6 +107,7 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
     warn_if(!forcing.force.empty() && !domain.saw_force, "the training data had no force besides gravity");
     warn_if(!scene.boundary.empty() && !domain.saw_boundary,
             "the training data had no boundary, so only projection acts there");
+    warn_if(scene.boundary_moves && !domain.saw_moving_boundary, "the training data had no moving boundary");
     warn_if(!scene.prescribed.empty() && !domain.saw_prescribed, "the training data had no prescribed particles");
     warn_if(!scene.topology.empty() && !domain.saw_topology, "the training data had no topology, so it has no effect");
     warn_if(trajectory.start() > 0 && !domain.saw_derived_velocity,

@@ -79,6 +79,7 @@ SceneGeometry::SceneGeometry(const Model& model, const Scene& scene) : model_(mo
     wall_constants_.resize(wall_constants().rows * wall_constants().cols);
     fill_attributes(model.domain.boundary_attributes, scene.boundary.attributes,
                     {wall_constants_.data(), wall_constants().rows, wall_constants().cols});
+    if (has_topology() && !model.scales.springs.empty()) springs_ = SpringNet(model, scene, constants());
 }
 
 void SceneGeometry::link_topology() {
@@ -107,13 +108,28 @@ void SceneGeometry::link_topology() {
     }
 }
 
+void StepGeometry::predict(const State& state, const Forcing& forcing) {
+    const Scene& scene = geometry_->scene();
+    const auto dt = static_cast<float>(scene.dt);
+    forcing_ = &forcing;
+    walls_moved_ = !forcing.boundary.empty();
+    if (walls_moved_) moved_walls_.build(forcing.boundary, geometry_->model().scales.boundary_radius, scene.dimension);
+    predicted_ = state;
+    mote::predict(scene, forcing, predicted_);
+    change_ = predicted_;
+    const bool sprung = !geometry_->springs().empty();
+    if (sprung) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
+    for (size_t i = 0; i < size(); ++i) {
+        change_.position[i] = sprung ? (predicted_.position[i] - state.position[i]) / dt : state.velocity[i] + (0.5F * dt) * acceleration(i);
+        change_.velocity[i] = predicted_.velocity[i] - change_.velocity[i];
+    }
+}
+
 void StepGeometry::update(const State& state, const Forcing& forcing, const Basis& view) {
     const Scene& scene = geometry_->scene();
     const Model& model = geometry_->model();
-    forcing_ = &forcing;
     view_ = view;
-    predicted_ = state;
-    predict(scene, forcing, predicted_);
+    predict(state, forcing);
     const Vec3 center = bounds_of(predicted_.position).center();
     token_positions_.resize(size());
     for (size_t i = 0; i < size(); ++i) {
@@ -121,8 +137,6 @@ void StepGeometry::update(const State& state, const Forcing& forcing, const Basi
     }
     curve_.sort(token_positions_, scene.spacing / model.scales.radius);
     if (model.spec.spatial) cells_.build(predicted_.position, model.scales.radius);
-    walls_moved_ = !forcing.boundary.empty();
-    if (walls_moved_) moved_walls_.build(forcing.boundary, model.scales.boundary_radius, scene.dimension);
 }
 
 Basis StepGeometry::frame(size_t particle) const {

@@ -7,7 +7,7 @@
 #include "core/random.hpp"
 #include "kernels/curve.hpp"
 #include "kernels/walls.hpp"
-#include "model/model.hpp"
+#include "model/springs.hpp"
 
 // Who is next to whom, and which way is which: the discrete choices that both networks share.
 namespace mote {
@@ -36,6 +36,8 @@ public:
     const Scene& scene() const { return scene_; }
     const Walls& walls() const { return walls_; }
 
+    const SpringNet& springs() const { return springs_; }
+
     bool has_topology() const { return !rest_.empty(); }
     std::span<const RestNeighbour> rest_neighbours(size_t particle) const {
         if (rest_.empty()) return {};
@@ -58,6 +60,7 @@ private:
     const Model& model_;
     const Scene& scene_;
     Walls walls_;
+    SpringNet springs_;
     std::vector<RestNeighbour> rest_;
     std::vector<size_t> rest_start_;
     std::vector<std::array<uint32_t, 2>> anchors_;
@@ -72,6 +75,10 @@ public:
     /// Runs the predictor and indexes its result. `forcing` must outlive the step. Allocates only the first time.
     void update(const State& state, const Forcing& forcing, const Basis& view);
 
+    /// The predictor alone.
+    void predict(const State& state, const Forcing& forcing);
+
+    const SpringRun& springs() const { return springs_; }
     const SceneGeometry& geometry() const { return *geometry_; }
     const State& predicted() const { return predicted_; }
     const Basis& view() const { return view_; }
@@ -81,6 +88,9 @@ public:
     size_t size() const { return predicted_.size(); }
     uint32_t particle(size_t row) const { return curve_.order()[row]; }
     Vec3 acceleration(size_t particle) const { return external_acceleration(geometry_->scene(), *forcing_, particle); }
+
+    /// The predicted displacement over dt, and the part of the predicted velocity that is owed to springs and walls.
+    const State& change() const { return change_; }
 
     /// The basis of a particle's inputs and outputs.
     Basis frame(size_t particle) const;
@@ -94,7 +104,8 @@ public:
 private:
     const SceneGeometry* geometry_;
     const Forcing* forcing_ = nullptr;
-    State predicted_;
+    State predicted_, change_;
+    SpringRun springs_;
     Basis view_;
     std::vector<Vec3> token_positions_;
     CurveOrder curve_;

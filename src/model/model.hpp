@@ -19,6 +19,9 @@ struct Scales {
     float lag = 0.5F, drift = 0.1F;
 
     float clearance = 0;  ///< how near particles come to a wall; negative if they sink in
+
+    float density_ceiling = 0;   ///< of incompressible data, and 0 for any other; see kernels/density.hpp
+    std::vector<float> springs{};  ///< see model/springs.hpp; empty for the plain predictor
 };
 
 struct Interval {
@@ -34,6 +37,8 @@ struct AttributeRange {
     std::string name, unit;
     Interval range;
 
+    bool constant() const { return range.high - range.low <= 1e-6 * std::abs(range.high); }
+
     /// Maps the range to [-1, 1], by logarithm if it spans a factor of 8 or more.
     float normalize(float value) const;
 };
@@ -43,9 +48,10 @@ struct Domain {
     double dt = 0;
     std::string units = "si";
     int dimension = 3;
-    std::vector<AttributeRange> attributes, boundary_attributes;
+    std::vector<AttributeRange> attributes, boundary_attributes;  ///< those that vary, which the network reads
+    std::vector<AttributeRange> constants, boundary_constants;    ///< those that do not, which a scene may lack
     Interval spacing, gravity, speed;
-    bool saw_boundary = false, saw_prescribed = false, saw_force = false;
+    bool saw_boundary = false, saw_moving_boundary = false, saw_prescribed = false, saw_force = false;
     bool saw_topology = false, saw_no_topology = false;
     bool saw_true_velocity = false, saw_derived_velocity = false;
 };

@@ -11,11 +11,11 @@
 namespace mote {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius, velocity, acceleration, residual, lag,
-                                   drift, clearance)
+                                   drift, clearance, density_ceiling, springs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, spacing, gravity,
-                                   speed, saw_boundary, saw_prescribed, saw_force, saw_topology, saw_no_topology,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants, boundary_constants, spacing, gravity,
+                                   speed, saw_boundary, saw_moving_boundary, saw_prescribed, saw_force, saw_topology, saw_no_topology,
                                    saw_true_velocity, saw_derived_velocity)
 
 namespace {
@@ -41,6 +41,7 @@ bool usable(const Scales& s, const Domain& domain) {
     return std::ranges::all_of(
                std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
                positive) &&
+           (s.springs.empty() || s.springs.size() == spring_traits * (domain.attributes.size() + 1)) &&
            positive(domain.dt) && (domain.dimension == 2 || domain.dimension == 3);
 }
 

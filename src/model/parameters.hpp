@@ -14,8 +14,8 @@ namespace mote {
 enum Branch : uint8_t { spatial_branch, boundary_branch, topology_branch, own_branch };
 inline constexpr size_t branch_count = 4;
 
-/// The head gives a velocity and a position correction.
-inline constexpr size_t output_width = 6;
+/// The head gives a velocity correction, a position correction, and how firmly to hold the particle.
+inline constexpr size_t output_width = 7;
 
 struct Parameter {
     enum class Role : uint8_t {

@@ -10,6 +10,7 @@ namespace mote {
 ModelSpec preset(const std::string& name) {
     if (name != "paper") return {};
     return {.width = 1152,
+            .springs = false,
             .local_frames = false,
             .concatenate = true,
             .lattice = 4,
@@ -31,13 +32,16 @@ ModelSpec preset(const std::string& name) {
             .longest_wave = 256,
             .head_layers = 4,
             .head_width = 512,
-            .head_gated = false};
+            .head_gated = false,
+.hold = false};
 }
 
 const std::vector<NamedMember<ModelSpec>>& spec_fields() {
     using S = ModelSpec;
     static const std::vector<NamedMember<ModelSpec>> fields{
         {"width", &S::width, 6, 4096},
+        {"springs", &S::springs},
+        {"spring_substeps", &S::spring_substeps, 1, 1000},
         {"spatial", &S::spatial},
         {"boundary", &S::boundary},
         {"topology", &S::topology},
@@ -64,6 +68,7 @@ const std::vector<NamedMember<ModelSpec>>& spec_fields() {
         {"head_layers", &S::head_layers, 0, 32},
         {"head_width", &S::head_width, 1, 16384},
         {"head_gated", &S::head_gated},
+        {"hold", &S::hold},
     };
     return fields;
 }

@@ -11,6 +11,9 @@ namespace mote {
 struct ModelSpec {
     size_t width = 64;
 
+    bool springs = true;          ///< edges act in the predictor, if that fits the data
+    size_t spring_substeps = 12;  ///< in each quarter of a step
+
     // Tokenizer
     bool spatial = true, boundary = true, topology = true;
     bool local_frames = true;
@@ -37,6 +40,7 @@ struct ModelSpec {
     // Head
     size_t head_layers = 1, head_width = 64;  ///< hidden layers
     bool head_gated = true;
+    bool hold = true;  ///< the head can bring a slow particle to exact rest
 
     bool operator==(const ModelSpec&) const = default;
 };

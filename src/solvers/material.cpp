@@ -33,7 +33,7 @@ Matrix3f expm1(const Matrix3f& m) {
 }  // namespace
 
 Constitutive::Constitutive(const Material& material, int dimension)
-    : plastic_(material.kind == Material::Kind::sand),
+    : material_(material),
       dimension_(static_cast<float>(dimension)),
       mu_(material.youngs_modulus / (2 * (1 + material.poisson_ratio))),
       lambda_(2 * mu_ * material.poisson_ratio / (1 - 2 * material.poisson_ratio)),
@@ -59,14 +59,32 @@ void Constitutive::yield(Matrix3f& strain, Deformation& point) const {
     point.stretch = expm1(2 * strain);
 }
 
-Matrix3f Constitutive::update(const Matrix3f& gradient, Deformation& point) const {
+void Constitutive::flow(Matrix3f& strain, float dt, Deformation& point) const {
+    const Matrix3f deviator = strain - strain.trace() / dimension_ * identity_;
+    const float trial = std::numbers::sqrt2_v<float> * mu_ * deviator.norm(), excess = trial - material_.yield_stress;
+    if (excess <= 0) return;
+    // Flowing relaxes the shear stress by r = mu dt rate, and r + k r^n = excess. Newton's method on log r starts
+    // above the root of a convex function, so it comes down without overshooting.
+    const float n = material_.flow_index, k = material_.consistency * std::pow(mu_ * dt, -n);
+    float relaxed = k > 0 ? std::min(excess, std::pow(excess / k, 1 / n)) : excess;
+    for (int iteration = 0; iteration < 3 && relaxed > 1e-6F * excess; ++iteration) {
+        const float viscous = k * std::pow(relaxed, n);
+        relaxed *= std::exp((excess - relaxed - viscous) / (relaxed + n * viscous));
+    }
+    strain -= (relaxed / trial) * deviator;
+    point.stretch = expm1(2 * strain);
+}
+
+Matrix3f Constitutive::update(const Matrix3f& velocity_gradient, float dt, Deformation& point) const {
+    const Matrix3f gradient = dt * velocity_gradient;
     // b <- (I + g) b (I + g)ᵀ. The second-order term in g keeps a spinning body from gaining volume.
     const Matrix3f g = gradient + 0.5F * gradient * gradient;
     const Matrix3f gb = g + g * point.stretch, change = 2 * gb + gb * g.transpose();
     point.stretch += 0.5F * (change + change.transpose());
 
     Matrix3f strain = 0.5F * log1p(point.stretch);
-    if (plastic_) yield(strain, point);
+    if (material_.kind == Material::Kind::sand) yield(strain, point);
+    if (material_.kind == Material::Kind::paste) flow(strain, dt, point);
     return 2 * mu_ * strain + lambda_ * strain.trace() * identity_;
 }
 

@@ -6,13 +6,16 @@
 namespace mote {
 
 struct Material {
-    enum class Kind : uint8_t { sand, elastic };
+    enum class Kind : uint8_t { sand, paste, elastic };
 
     Kind kind = Kind::sand;
     float density = 1600;
     float youngs_modulus = 1e6F;
     float poisson_ratio = 0.3F;
     float friction_angle = 30;  ///< degrees
+
+    // Paste in simple shear: stress = yield_stress + consistency rate^flow_index.
+    float yield_stress = 0, consistency = 0, flow_index = 1;
 };
 
 /// What a material point remembers.
@@ -24,20 +27,21 @@ struct Deformation {
 
 /// Hencky elasticity, tau = 2 mu eps + lambda tr(eps) I with eps = log(b)/2, and for sand the Drucker-Prager return
 /// mapping of Klar et al. (2016). Loose sand carries no stress until it is back at its old volume (Tampubolon et
-/// al., 2017); without that, a pile swells each time it is disturbed.
+/// al., 2017); without that, a pile swells each time it is disturbed. Paste flows by the Herschel-Bulkley law, taken implicitly (Yue et al., 2015).
 class Constitutive {
 public:
     Constitutive(const Material& material, int dimension);
 
-    /// Deforms a point by `gradient`, the velocity gradient times the time step, and returns its Kirchhoff stress.
-    Eigen::Matrix3f update(const Eigen::Matrix3f& gradient, Deformation& point) const;
+    /// Deforms a point at this velocity gradient for `dt`, and returns its Kirchhoff stress.
+    Eigen::Matrix3f update(const Eigen::Matrix3f& velocity_gradient, float dt, Deformation& point) const;
 
     float wave_speed() const { return wave_speed_; }
 
 private:
     void yield(Eigen::Matrix3f& strain, Deformation& point) const;
+    void flow(Eigen::Matrix3f& strain, float dt, Deformation& point) const;
 
-    bool plastic_;
+    Material material_;
     float dimension_, mu_, lambda_, wave_speed_;
     float cone_;                ///< the largest deviatoric strain for a unit of compression
     Eigen::Matrix3f identity_;  ///< of the plane, in 2D

@@ -65,7 +65,9 @@ public:
         if (particles_.empty()) adopt(state);
         const size_t substeps = count_substeps();
         const auto dt = static_cast<float>(scene_.dt / static_cast<double>(substeps));
-        for (size_t substep = 0; substep < substeps; ++substep) {
+        for (size_t substep = 0; substep < substeps; ++substep, time_ += scene_.dt / static_cast<double>(substeps)) {
+            solids_.clear();
+            for (const Obstacle& obstacle : obstacles_) solids_.push_back(obstacle.at(time_));
             each_particle([&](size_t i) {
                 if (substep > 0) gather(i, dt);
                 prepare(i, forcing, dt);
@@ -97,7 +99,10 @@ private:
             particles_.push_back(
                 {.position = state.position[i] - origin_, .velocity = state.velocity[i], .deformation = {}});
         }
-        for (Obstacle& obstacle : obstacles_) obstacle.solid.center -= origin_;
+        for (Obstacle& obstacle : obstacles_) {
+obstacle.solid.center -= origin_;
+obstacle.motion.pivot -= origin_;
+}
     }
 
     size_t count_substeps() const {
@@ -117,14 +122,16 @@ private:
         Vec3 total;
         for (size_t k = 0; k < obstacles_.size(); ++k) {
             Vec3& spring = springs_[i * obstacles_.size() + k];
-            const auto [distance, normal] = obstacles_[k].solid.nearest(particle.position, 2 * scene_.spacing);
-            const float overlap = scene_.spacing / 2 - distance, approach = dot(particle.velocity, normal);
+            const auto [distance, normal] = solids_[k].nearest(particle.position, 2 * scene_.spacing);
+            const float overlap = scene_.spacing / 2 - distance;
             if (overlap <= 0) {
                 spring = {};
                 continue;
             }
+            const Vec3 velocity = particle.velocity - obstacles_[k].motion.velocity_at(particle.position, time_);
+            const float approach = dot(velocity, normal);
             const float push = std::max(stiffness * overlap - damping * approach, 0.0F);
-            const Vec3 slip = particle.velocity - approach * normal;
+            const Vec3 slip = velocity - approach * normal;
             spring += dt * slip - dot(spring, normal) * normal;
             Vec3 grip = stiffness * spring + damping * slip;
             if (const float limit = obstacles_[k].friction * push; norm(grip) > limit) {
@@ -150,7 +157,7 @@ private:
             transfer.weight[axis] = {used ? 0.5F * (1.5F - x) * (1.5F - x) : 1, 0.75F - (x - 1) * (x - 1),
                                      0.5F * (x - 0.5F) * (x - 0.5F)};
         }
-        const Matrix3f stress = law_.update(dt * particle.affine, particle.deformation);
+        const Matrix3f stress = law_.update(particle.affine, dt, particle.deformation);
         const Matrix3f slope = cell_ * particle.affine - (4 * dt / (density_ * cell_)) * stress;
         const Vec3 velocity = particle.velocity + dt * (external_acceleration(scene_, forcing, i) + contact(i, dt));
         const float mass = scene_.mass[i];
@@ -240,6 +247,8 @@ private:
     const Scene& scene_;
     Constitutive law_;
     std::vector<Obstacle> obstacles_;
+    std::vector<Solid> solids_;  ///< where the obstacles are now
+    double time_ = 0;
     float density_, cell_, courant_;
     float contact_frequency_;  ///< of a particle on its contact spring, which is about as stiff as the material
     Vec3 origin_;

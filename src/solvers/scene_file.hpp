@@ -3,15 +3,17 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <variant>
 
 #include "config/settings.hpp"
 #include "core/rollout.hpp"
+#include "solvers/solid_settings.hpp"
 
 namespace mote {
 
 /// One scene drawn from a scene file.
 struct DrawnScene {
-    Recording start;  ///< the scene and its frame 0
+    ScriptedStart start;
     size_t frames;
     StepperFactory solver;
     std::map<std::string, double> numbers;  ///< what each range gave
@@ -21,20 +23,27 @@ struct DrawnScene {
 /// A TOML file that describes a family of scenes.
 class SceneFile {
 public:
-    explicit SceneFile(const std::filesystem::path& path);
-    explicit SceneFile(Settings settings, std::string label);
+    SceneFile(const std::filesystem::path& path, MeshReader read_mesh);
+    SceneFile(Settings settings, std::string label, MeshReader read_mesh);
 
     /// How many trajectories the file asks for.
     size_t count() const;
 
     /// Depends on the seed and index alone. Draws again while bodies overlap or have too few or too many particles.
-    DrawnScene draw(uint64_t seed, size_t index) const;
+    DrawnScene draw(uint64_t seed, size_t index);
 
     static std::string trajectory_name(size_t index);
 
 private:
+    size_t draw_variant(uint64_t seed, size_t index) const;
+
+    /// The scene, or why these draws give none.
+    std::variant<DrawnScene, std::string> try_draw(Draws& draws, size_t variant, const std::string& label);
+
     Settings settings_;
     std::string label_;
+    SolidReader solids_;
+    std::vector<double> weights_;  ///< of the variants
 };
 
 }  // namespace mote

@@ -83,6 +83,22 @@ public:
         }
     }
 
+    void torus(float radius, float tube) {
+        const Cells angles(pi, std::min(pitch_ / tube, pi / 2));
+        for (size_t i = 0; i < angles.count; ++i) {
+            const float out = std::cos(angles[i]), up = std::sin(angles[i]);
+            ring(radius + tube * out, tube * angles.width, [&](Vec3 ray, float area) {
+                const Vec3 normal = out * ray + Vec3{0, up, 0};
+                add(radius * ray + tube * normal, normal, area);
+            });
+        }
+    }
+
+    void mesh(const SurfaceMesh& surface, float scale) {
+        const Boundary own = surface.sample(pitch_ / scale);
+        for (size_t i = 0; i < own.size(); ++i) add(scale * own.position[i], own.normal[i], scale * scale * own.area[i]);
+    }
+
     Boundary samples;
 
 private:
@@ -123,11 +139,28 @@ Solid::Surface Solid::nearest(Vec3 point, float plane_depth) const {
             surface = {over ? local.y : INFINITY, {0, 1, 0}};
             break;
         }
+        case Kind::torus: {
+            const Vec3 from_ring = local - (half.x - half.y) * normalized({local.x, 0, local.z == 0 && local.x == 0 ? 1 : local.z});
+            surface = {norm(from_ring) - half.y, normalized(from_ring)};
+            break;
+        }
+        case Kind::mesh: {
+            surface = nearest_on_box(local, half, 3);
+            if (surface.distance > norm(half) / 2) break;
+            surface = mesh->nearest(local / mesh_scale);
+            surface.distance *= mesh_scale;
+            if (!mesh->closed() && surface.distance < -plane_depth) surface = {-surface.distance, -surface.normal};
+            break;
+        }
     }
     return {surface.distance, basis.to_world(surface.normal)};
 }
 
 double Solid::box_volume() const { return 4.0 * half.x * half.y * (dimension == 3 ? 2.0 * half.z : 1.0); }
+
+double Solid::box_surface() const {
+    return dimension == 3 ? 8.0 * (half.x * half.y + half.y * half.z + half.z * half.x) : 4.0 * (half.x + half.y);
+}
 
 std::vector<Vec3> Solid::fill(float pitch, float jitter, Random& random) const {
     const auto cells = [&](float extent) {
@@ -160,28 +193,28 @@ Boundary Solid::sample_surface(float pitch) const {
         case Kind::sphere: dimension == 3 ? sampler.sphere(half.x) : sampler.circle(half.x); break;
         case Kind::cylinder: sampler.cylinder(half.x, half.y); break;
         case Kind::plane: sampler.face(1, 1); break;
+        case Kind::torus: sampler.torus(half.x - half.y, half.y); break;
+        case Kind::mesh: sampler.mesh(*mesh, mesh_scale); break;
     }
     return std::move(sampler.samples);
 }
 
-Boundary sample_obstacles(const std::vector<Obstacle>& obstacles, float pitch, bool with_friction) {
+Boundary sample_obstacles(const std::vector<Obstacle>& obstacles, float pitch, std::vector<size_t>& owners) {
     Boundary all;
-    std::vector<float> friction;
     for (const Obstacle& obstacle : obstacles) {
         const Boundary samples = obstacle.solid.sample_surface(pitch);
         for (size_t i = 0; i < samples.size(); ++i) {
             const Vec3 just_outside = samples.position[i] + 0.01F * pitch * samples.normal[i];
             const auto buries = [&](const Obstacle& other) {
-                return &other != &obstacle && other.solid.nearest(just_outside, 4 * pitch).distance < 0;
+                return &other != &obstacle && !other.motion.moves() && !obstacle.motion.moves() && other.solid.nearest(just_outside, 4 * pitch).distance < 0;
             };
             if (std::ranges::any_of(obstacles, buries)) continue;
             all.position.push_back(samples.position[i]);
             all.normal.push_back(samples.normal[i]);
             all.area.push_back(samples.area[i]);
-            friction.push_back(obstacle.friction);
+            owners.push_back(static_cast<size_t>(&obstacle - obstacles.data()));
         }
     }
-    if (with_friction && !all.empty()) all.attributes.push_back({"friction", "", std::move(friction)});
     return all;
 }
 

@@ -14,12 +14,18 @@ constexpr float degree = std::numbers::pi_v<float> / 180;
 constexpr double most_samples = 2e7;
 
 const std::map<std::string, std::vector<std::string>> shape_keys{
-    {"box", {"size"}}, {"sphere", {"radius"}}, {"cylinder", {"radius", "height"}}, {"plane", {"normal", "width"}}};
+    {"box", {"size"}}, {"sphere", {"radius"}}, {"cylinder", {"radius", "height"}}, {"torus", {"radius", "tube_radius"}},
+    {"mesh", {"file", "scale"}}, {"plane", {"normal", "width"}}, {"tank", {"size", "lid"}}, {"sheet", {"width", "depth"}},
+    {"fill", {"from", "to"}}};
 
-/// About x, then y, then z; in 2D, one angle about z.
+/// A vector; in 2D, one number about z.
+Vec3 read_turn(const Settings& table, const char* key, int dimension) {
+    return dimension == 3 ? table.vector(key, 3, {}, Vec3{}) : Vec3{0, 0, static_cast<float>(table.number(key, {}, 0))};
+}
+
+/// About x, then y, then z.
 Basis rotated(Basis basis, const Settings& table, int dimension) {
-    const Vec3 angles = dimension == 3 ? table.vector("rotation", 3, {}, Vec3{})
-                                       : Vec3{0, 0, static_cast<float>(table.number("rotation", {}, 0))};
+    const Vec3 angles = read_turn(table, "rotation", dimension);
     const Basis world;
     for (size_t axis = 0; axis < 3; ++axis) {
         if (angles[axis] != 0) basis = basis.turned(world.axis[axis], angles[axis] * degree);
@@ -27,9 +33,36 @@ Basis rotated(Basis basis, const Settings& table, int dimension) {
     return basis;
 }
 
-double surface_of_box(const Solid& solid) {
-    const Vec3 h = solid.half;
-    return solid.dimension == 3 ? 8.0 * (h.x * h.y + h.y * h.z + h.z * h.x) : 4.0 * (h.x + h.y);
+void require_samplable(const Settings& table, const Solid& solid, float pitch) {
+    if (const double samples = solid.box_surface() / std::pow(pitch, solid.dimension - 1); samples > most_samples) {
+        table.fail("shape", fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
+                   "make the obstacle smaller or boundary_spacing larger");
+    }
+    if (solid.mesh && !solid.mesh->oriented()) {
+        table.fail("file", "expected triangles that agree on which side is out, found some that do not", "recompute the mesh's normals");
+    }
+}
+
+Solid in_whole_spacings(Solid box, float spacing) {
+    for (size_t axis = 0; axis < static_cast<size_t>(box.dimension); ++axis) {
+        box.half[axis] = std::max(std::round(2 * box.half[axis] / spacing), 1.0F) * spacing / 2;
+    }
+    return box;
+}
+
+/// The inner faces of a box, less the one at the top of its y and those across a periodic axis.
+std::vector<Solid> tank_walls(const Solid& box, bool lid, Vec3 period) {
+    std::vector<Solid> walls;
+    for (size_t axis = 0; axis < static_cast<size_t>(box.dimension); ++axis) {
+        const size_t u = box.dimension == 2 ? 1 - axis : (axis + 2) % 3, v = box.dimension == 2 ? 2 : (axis + 1) % 3;
+        for (const float side : {-1.0F, 1.0F}) {
+            if (period[axis] > 0 || (axis == 1 && side > 0 && !lid)) continue;
+            const Vec3 normal = -side * box.basis.axis[axis], along = box.basis.axis[u];
+            walls.push_back({Solid::Kind::plane, box.dimension, box.center - box.half[axis] * normal,
+                             Basis{{along, normal, cross(along, normal)}}, {box.half[u], 0, box.half[v]}});
+        }
+    }
+    return walls;
 }
 
 }  // namespace
@@ -50,70 +83,115 @@ Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene
     return make_plane(center, normal, width, scene.dimension);
 }
 
-Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene) {
+Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene, const MeshReader& read_mesh) {
     const Settings file = Settings::load(path);
     file.allow_only({"boundary_spacing", "obstacle"});
     if (file.tables("obstacle").empty()) {
         file.fail("obstacle", "expected at least one, found none", "add an [[obstacle]]");
     }
     Random random{0};
+    SolidReader reader(scene.dimension, read_mesh);
     const auto pitch = static_cast<float>(file.number("boundary_spacing", positive, scene.spacing));
-    return read_obstacles(file, scene.dimension, pitch, random).samples;
+    Obstacles obstacles = read_obstacles(file.tables("obstacle"), reader, scene, pitch, random, false);
+    if (!obstacles.moving.empty()) file.fail("obstacle", "expected obstacles that stand still, found a motion", "remove it");
+    const auto has_friction = [](const Settings& table) { return table.has("friction"); };
+    if (std::ranges::none_of(file.tables("obstacle"), has_friction)) obstacles.samples.attributes.clear();
+    return obstacles.samples;
 }
 
-Solid read_solid(const Settings& table, int dimension, const std::vector<std::string>& shapes,
-                 std::vector<std::string> other_keys) {
-    other_keys.insert(other_keys.end(), {"shape", "center", "rotation"});
-    const auto allow_sizes_of = [&](const std::vector<std::string>& names) {
+std::string SolidReader::shape(const Settings& table, const std::vector<std::string>& shapes, std::vector<std::string> other_keys) {
+    other_keys.emplace_back("shape");
+    const auto allow_keys_of = [&](const std::vector<std::string>& names) {
         std::vector<std::string> keys = other_keys;
         for (const std::string& name : names) std::ranges::copy(shape_keys.at(name), std::back_inserter(keys));
+        if (names != std::vector<std::string>{"fill"}) keys.insert(keys.end(), {"center", "rotation"});
         table.allow_only(keys);
     };
-    allow_sizes_of(shapes);
-    const std::string shape = table.word("shape", shapes);
-    if (!table.varies("shape")) allow_sizes_of({shape});
+    if (!table.has("shape")) allow_keys_of(shapes);
+    std::string shape = table.word("shape", shapes);
+    allow_keys_of(table.varies("shape") ? shapes : std::vector{shape});
+    return shape;
+}
 
+Solid SolidReader::mesh_solid(const Settings& table) {
+    const std::filesystem::path path = table.path("file");
+    auto& mesh = meshes_[path];
+    if (!mesh) mesh = std::make_shared<const SurfaceMesh>(read_mesh_(path), path.string());
+    const auto scale = static_cast<float>(table.number("scale", positive, 1));
+    return {Solid::Kind::mesh, 3, scale * mesh->center(), {}, scale * mesh->half(), mesh, scale};
+}
+
+Solid SolidReader::solid(const Settings& table, const std::string& shape) {
+    if (dimension_ == 2 && (shape == "cylinder" || shape == "torus" || shape == "mesh")) {
+        table.fail("shape", fmt::format("a {} needs a 3D scene", shape), "in 2D a sphere is a disc and a box a rectangle");
+    }
     const auto length = [&](const char* key) { return static_cast<float>(table.number(key, positive)); };
-    Solid solid{
-        .dimension = dimension, .center = table.vector("center", dimension, {}, Vec3{}), .basis = {}, .half = {}};
-    if (shape == "box") {
-        solid.half = 0.5F * table.vector("size", dimension, positive);
+    Solid solid = shape == "mesh" ? mesh_solid(table) : Solid{.dimension = dimension_, .center = {}, .basis = {}, .half = {}};
+    solid.center = table.vector("center", dimension_, {}, solid.center);
+    if (shape == "box" || shape == "tank") {
+        solid.half = 0.5F * table.vector("size", dimension_, positive);
+    } else if (shape == "sheet") {
+        solid.kind = Solid::Kind::plane;
+        solid.half = {length("width") / 2, 0, length("depth") / 2};
     } else if (shape == "plane") {
-        const Vec3 normal = table.vector("normal", dimension);
+        const Vec3 normal = table.vector("normal", dimension_);
         if (norm(normal) == 0) table.fail("normal", "expected a direction, found zero", "point it into the free space");
-        solid = make_plane(solid.center, normal, length("width"), dimension);
-    } else {
-        if (shape == "cylinder" && dimension == 2) {
-            table.fail("shape", "a cylinder needs a 3D scene", "in 2D a sphere is a disc and a box a rectangle");
-        }
+        solid = make_plane(solid.center, normal, length("width"), dimension_);
+    } else if (shape == "torus") {
+        const float radius = length("radius"), tube = length("tube_radius");
+        if (tube >= radius) table.fail("tube_radius", fmt::format("expected less than the radius, {}, found {}", radius, tube), "a torus needs a hole");
+        solid.kind = Solid::Kind::torus;
+        solid.half = {radius + tube, tube, radius + tube};
+    } else if (shape != "mesh") {
         const float radius = length("radius");
         solid.kind = shape == "sphere" ? Solid::Kind::sphere : Solid::Kind::cylinder;
         solid.half = {radius, shape == "sphere" ? radius : length("height") / 2, radius};
     }
-    solid.basis = rotated(solid.basis, table, dimension);
+    solid.basis = rotated(solid.basis, table, dimension_);
     return solid;
 }
 
-Obstacles read_obstacles(const Settings& file, int dimension, float pitch, Random& random) {
+Schedule read_schedule(const Settings& table) {
+    Schedule schedule;
+    schedule.start = table.number("start", not_negative, schedule.start);
+    schedule.stop = table.number("stop", {.low = schedule.start}, schedule.stop);
+    schedule.period = table.number("period", not_negative, schedule.period);
+    return schedule;
+}
+
+Motion read_motion(const Settings& table, int dimension, Vec3 pivot) {
+    return {table.vector("velocity", dimension, {}, Vec3{}), read_turn(table, "spin", dimension), pivot, read_schedule(table)};
+}
+
+Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch, Random& random, bool whole_tanks) {
     Obstacles obstacles;
-    std::optional<float> first_friction;
-    bool friction_varies = false;
-    for (const Settings& table : file.tables("obstacle")) {
-        const Obstacle obstacle{
-            read_solid(table, dimension, {"plane", "box", "sphere", "cylinder"}, {"friction", "chance"}),
-            static_cast<float>(table.number("friction", not_negative, Obstacle{}.friction))};
-        if (!first_friction) first_friction = obstacle.friction;
-        friction_varies = friction_varies || table.varies("friction") || obstacle.friction != first_friction;
-        if (const double samples = surface_of_box(obstacle.solid) / std::pow(pitch, dimension - 1);
-            samples > most_samples) {
-            table.fail(
-                "shape",
-                fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
-                "make the obstacle smaller or boundary_spacing larger");
+    for (const Settings& table : tables) {
+        const std::string shape = SolidReader::shape(table, {"plane", "box", "sphere", "cylinder", "torus", "mesh", "tank"},
+                                                     {"friction", "chance", "velocity", "spin", "start", "stop", "period"});
+        Solid solid = reader.solid(table, shape);
+        const auto friction = static_cast<float>(table.number("friction", not_negative, Obstacle{}.friction));
+        const Motion motion = read_motion(table, scene.dimension, solid.center);
+        require_samplable(table, solid, pitch);
+        if (!random.chance(table.number("chance", fraction, 1))) continue;
+        if (shape != "tank") {
+            obstacles.list.push_back({solid, friction, motion});
+            continue;
         }
-        if (random.chance(table.number("chance", fraction, 1))) obstacles.list.push_back(obstacle);
+        if (whole_tanks) solid = in_whole_spacings(solid, scene.spacing);
+        if (!obstacles.tank) obstacles.tank = solid;
+        for (const Solid& wall : tank_walls(solid, table.flag("lid", false), scene.period)) obstacles.list.push_back({wall, friction, motion});
     }
-    obstacles.samples = sample_obstacles(obstacles.list, pitch, friction_varies);
+    std::vector<size_t> owners;
+    obstacles.samples = sample_obstacles(obstacles.list, pitch, owners);
+    std::vector<float> friction;
+    std::map<size_t, Handle> moving;
+    for (uint32_t i = 0; i < owners.size(); ++i) {
+        const Obstacle& owner = obstacles.list[owners[i]];
+        friction.push_back(owner.friction);
+        if (owner.motion.moves()) moving.try_emplace(owners[i], Handle{{}, owner.motion}).first->second.members.push_back(i);
+    }
+    if (!owners.empty()) obstacles.samples.attributes.push_back({"friction", "", std::move(friction)});
+    for (auto& [owner, handle] : moving) obstacles.moving.push_back(std::move(handle));
     return obstacles;
 }
 

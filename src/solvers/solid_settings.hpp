@@ -1,27 +1,58 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <map>
 #include <vector>
 
 #include "config/settings.hpp"
+#include "solvers/script.hpp"
 #include "solvers/shape.hpp"
 
 namespace mote {
 
-/// The shape and placement in a `[[body]]` or `[[obstacle]]` table, which may hold `other_keys` too.
-Solid read_solid(const Settings& table, int dimension, const std::vector<std::string>& shapes,
-                 std::vector<std::string> other_keys);
+/// Gives the vertices, as `rest`, and the triangles of a mesh file.
+using MeshReader = std::function<Topology(const std::filesystem::path&)>;
+
+/// Reads the shapes in `[[body]]` and `[[obstacle]]` tables, and each mesh file once.
+class SolidReader {
+public:
+    SolidReader(int dimension, MeshReader read_mesh) : dimension_(dimension), read_mesh_(std::move(read_mesh)) {}
+
+    int dimension() const { return dimension_; }
+
+    /// The table's shape, one of `shapes`. It may hold `other_keys` too.
+    static std::string shape(const Settings& table, const std::vector<std::string>& shapes, std::vector<std::string> other_keys);
+
+    /// A tank comes back as the box that it encloses, and a sheet as a plane.
+    Solid solid(const Settings& table, const std::string& shape);
+
+private:
+    Solid mesh_solid(const Settings& table);
+
+    int dimension_;
+    MeshReader read_mesh_;
+    std::map<std::filesystem::path, std::shared_ptr<const SurfaceMesh>> meshes_;
+};
+
+/// `start`, `stop` and `period`.
+Schedule read_schedule(const Settings& table);
+
+/// Those, and `velocity` and `spin`.
+Motion read_motion(const Settings& table, int dimension, Vec3 pivot);
 
 struct Obstacles {
     std::vector<Obstacle> list;
     Boundary samples;
+    std::vector<Handle> moving;  ///< of the samples
+    std::optional<Solid> tank;   ///< the inside of the first
 };
 
-/// Every `[[obstacle]]` of a file that comes up by its chance, sampled `pitch` apart. The samples carry friction as an
-/// attribute if it is a range or differs between the tables.
-Obstacles read_obstacles(const Settings& file, int dimension, float pitch, Random& random);
+/// Those of the `[[obstacle]]` tables that come up by their chance, sampled `pitch` apart. With `whole_tanks`, a tank's sides are rounded to whole spacings, so that it can be filled evenly.
+Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch, Random& random, bool whole_tanks);
 
 /// The samples of a TOML file that holds only obstacles, for imported data.
-Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene);
+Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene, const MeshReader& read_mesh);
 
 /// The plane normal . x = offset, wide enough for a model that strays from the region which the true particles visit.
 Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene& scene);

@@ -207,10 +207,15 @@ private:
     /// Finds pressures over density, p >= 0, that cancel the source wherever p > 0, and leaves their accelerations in
     /// `response_`: projected Jacobi iterations with momentum (Beck and Teboulle, 2009).
     void solve(std::vector<float>& p, float dt, int least_iterations) {
-        float error = INFINITY;
+        float error = INFINITY, least = INFINITY, rate = relaxation, run = 0;
         for (int k = 0; k < least_iterations || (k < most_iterations && error > settings_.tolerance); ++k) {
             respond(p);
-            error = dt * dt * relax(p, static_cast<float>(k) / static_cast<float>(k + 3));
+            error = dt * dt * relax(p, rate, run / (run + 3));
+            least = std::min(least, error);
+            ++run;
+            if (error > std::max(1.5F * least, settings_.tolerance)) {  // a crack between walls is stiffer than the bulk
+                std::tie(least, rate, run) = std::tuple(error, rate / 2, 0.0F);
+            }
         }
         if (!(error < worst_error)) {
             throw Error(Fault::diverged, fmt::format("the pressure solve left a density error of {:.3g}", error));
@@ -226,12 +231,12 @@ private:
     }
 
     /// Returns the mean residual before the iteration.
-    float relax(std::vector<float>& p, float momentum) {
+    float relax(std::vector<float>& p, float rate, float momentum) {
         parallel_tiles(p.size(), tile, [&](size_t begin, size_t count, size_t) {
             float error = 0;
             for (size_t i = begin; i < begin + count; ++i) {
                 Row& row = rows_[i];
-                const float step = relaxation / row.diagonal;
+                const float step = rate / row.diagonal;
                 const float next = std::max(p[i] + step * (row.source + compression(i, response_)), 0.0F);
                 error += std::abs(next - p[i]) * row.diagonal;
                 p[i] = next + momentum * (next - row.previous);
@@ -239,7 +244,7 @@ private:
             }
             errors_[begin / tile] = error;
         });
-        return std::accumulate(errors_.begin(), errors_.end(), 0.0F) / (relaxation * static_cast<float>(p.size()));
+        return std::accumulate(errors_.begin(), errors_.end(), 0.0F) / (rate * static_cast<float>(p.size()));
     }
 
     void move(size_t i, float dt, std::vector<uint32_t>& buffer) {

@@ -39,10 +39,13 @@ public:
 
     std::string label() const override;
     const Scene& scene() const override { return scene_; }
-    size_t frames() const override { return entry_.frames; }
+    size_t frames() const override { return std::min(entry_.frames, most_frames_); }
     size_t start() const override { return entry_.start; }
     void read(size_t frame, State& state) const override;
     void read_forcing(size_t step, Forcing& forcing) const override;
+
+    /// Makes it end after this many frames, if it is longer.
+    void shorten(size_t frames) { most_frames_ = frames; }
 
     std::vector<Field> read_fields(size_t frame) const;
     const TrajectoryEntry& entry() const { return entry_; }
@@ -63,6 +66,7 @@ private:
     TrajectoryEntry entry_;
     std::string group_;
     Scene scene_;
+    size_t most_frames_ = SIZE_MAX;
     bool has_velocity_ = false, has_force_ = false;
     std::vector<std::string> notes_;
 };

@@ -85,6 +85,18 @@ std::vector<std::array<uint32_t, Corners>> read_cells(const Hdf5Reader& file, co
     return cells_from<Corners>(file.doubles(array), points, file.label(array));
 }
 
+/// The lengths of the box's periodic sides; infinite if the file does not give the box.
+Vec3 read_period(const Hdf5Reader& file, const std::string& group) {
+    const std::vector<float> flags = file.floats(group + "/periodic");
+    const std::vector<float> box = file.has(group + "/box") ? file.floats(group + "/box") : std::vector<float>();
+    Vec3 period;
+    for (size_t axis = 0; axis < std::min<size_t>(flags.size(), 3); ++axis) {
+        if (flags[axis] == 0) continue;
+        period[axis] = box.size() == 9 ? norm({box[3 * axis], box[3 * axis + 1], box[3 * axis + 2]}) : INFINITY;
+    }
+    return period;
+}
+
 /// A frame of a boundary array, which is [M,3] if it stands still.
 std::vector<Vec3> read_samples(const Hdf5Reader& file, const std::string& array, size_t frame, int dimension) {
     return read_vectors(file, array, file.shape(array).size() == 3 ? std::optional(frame) : std::nullopt, dimension);
@@ -152,7 +164,7 @@ void StoredTrajectory::load_particles() {
             std::ranges::transform(flags, std::back_inserter(scene_.prescribed), not_zero);
         }
     }
-    scene_.periodic = has("periodic") && std::ranges::any_of(file.floats(group_ + "/periodic"), not_zero);
+    if (has("periodic")) scene_.period = read_period(file, group_);
     scene_.attributes = read_attributes(file, group_ + "/attributes", count);
 }
 

@@ -54,6 +54,37 @@ BOOST_AUTO_TEST_CASE(projection_holds_particles_at_the_clearance_and_is_counted)
     BOOST_TEST(stepper->projections() > 27U);
 }
 
+BOOST_AUTO_TEST_CASE(a_hold_stops_a_slow_particle_and_lets_a_fast_one_go) {
+    Case block = sand_block(2);
+    block.scene.gravity = {};
+    std::ranges::fill(block.state.velocity, Vec3{0.004F, 0, 0});
+    block.state.velocity[0] = {1, 0, 0};
+    Model model = zero_model({}, block.scene);
+    model.weights[model.table.head_out.bias.value_or(0)][6] = 2;
+    const State state = after(model, block, 10, false);
+    BOOST_TEST(norm(state.position[1] - block.state.position[1]) < 1e-7F);
+    BOOST_TEST(std::abs(state.position[0].x - block.state.position[0].x - 0.1F) < 1e-5F);
+}
+
+BOOST_AUTO_TEST_CASE(limits_undo_stretching_and_crowding_without_moving_the_centre) {
+    for (Case block : {rich_block(5), sand_block(5)}) {
+        const bool meshed = !block.scene.topology.empty();
+        block.forcing = {};
+        block.scene.boundary = {};
+        block.scene.prescribed.clear();
+        block.scene.gravity = {};
+        std::ranges::fill(block.scene.mass, 1.0F);
+        std::ranges::fill(block.state.velocity, Vec3{});
+        for (Vec3& position : block.state.position) position = (meshed ? 1.2F : 0.8F) * position;
+        const Model model = with_priors(zero_model({}, block.scene));
+        const State state = after(model, block, meshed ? 1 : 40);
+        const float growth = norm(bounds_of(state.position).size()) / norm(bounds_of(block.state.position).size());
+        BOOST_TEST((meshed ? growth < 0.93F : growth > 1.1F), growth);
+        BOOST_TEST(norm(mean_of(state.position) - mean_of(block.state.position)) < 1e-6F);
+        BOOST_TEST((after(model, block, 1, false).position == block.state.position));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_shifted_scene_gives_the_shifted_result) {
     for (const Case& block : {sand_block(7), rich_block(6)}) {
         const Model model = random_model({}, block.scene);
@@ -103,7 +134,7 @@ BOOST_AUTO_TEST_CASE(one_particle_coincident_particles_and_a_stray_one_stay_fini
 
 BOOST_AUTO_TEST_CASE(threads_change_no_bit_and_steps_allocate_nothing) {
     for (Case block : {sand_block(9), rich_block(7)}) {
-        const Model model = random_model({}, block.scene);
+        const Model model = with_priors(random_model({}, block.scene));
         set_thread_count(1);
         const State serial = after(model, block, 20);
         set_thread_count(3);

@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "learn/corrector.hpp"
+#include "learn/physical_terms.hpp"
 #include "support/scenes.hpp"
 
 using namespace mote;
@@ -112,6 +113,27 @@ BOOST_AUTO_TEST_CASE(two_whole_steps_with_projection) {
     };
     check(two_steps, {to_tensor(block.state.position), to_tensor(block.state.velocity)}, {2e-5, 2e-3}, 0.01);
     BOOST_TEST(projections > 0U);
+}
+
+BOOST_AUTO_TEST_CASE(physical_terms) {
+    const Case block = rich_block(4);
+    const Model model = zero_model({}, block.scene);
+    const SceneGeometry geometry(model, block.scene);
+    StepGeometry step(geometry);
+    step.update(block.state, block.forcing, {});
+    const TensorState given = to_tensors(block.state);
+    for (const auto term : {incompressibility_loss, strain_loss}) {
+        // Each term's rate is differentiated at fixed positions, so here either it or the other part is held at zero.
+        Recipe recipe;
+        recipe.smoothing = 0.5;
+        recipe.divergence_weight = recipe.density_weight = recipe.strain_weight = 1;
+        check([&](const Operations&, const Tensors& in) { return term(step, {given.position, in[0]}, step.predicted(), recipe).view({1}); },
+              {given.velocity}, {0.02}, 0.01);
+        recipe.divergence_weight = 0;
+        const Tensor still = given.velocity * 0;
+        check([&](const Operations&, const Tensors& in) { return term(step, {in[0], still}, step.predicted(), recipe).view({1}); },
+              {given.position}, {2e-4}, 0.01);
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_SUITE(parity_suite)
 BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
     for (const ModelSpec& spec : specs()) {
         for (const Case& block : {sand_block(7), rich_block(5), sand_block(9, 2)}) {
-            const Model model = random_model(spec, block.scene);
+            const Model model = with_priors(random_model(spec, block.scene));
             const SceneGeometry geometry(model, block.scene);
             Random random{1};
             Basis view = random_view(block.scene, random);
@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
 
             NativeNetwork native(geometry);
             const Network network(model, plain_operations(), false);
-            const NetworkInput input = tensor_input(step, to_tensors(step.predicted()), plain_operations());
+            const NetworkInput input = tensor_input(step, to_tensors(step.predicted()), to_tensor(step.change().velocity), plain_operations());
             const NetworkInput fast = native_input({&step, 1});
             for (size_t b = 0; b < branch_count; ++b) {
                 BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());
@@ -92,6 +92,7 @@ BOOST_AUTO_TEST_CASE(the_engines_agree_to_a_thousandth_of_the_displacement) {
     no_walls.scene.boundary = {};
     for (const Case& block : {sand_block(9), rich_block(6), sand_block(12, 2), sand_block(1), no_walls}) {
         BOOST_TEST(disagreement(random_model({}, block.scene), block) < 1e-3F);
+        BOOST_TEST(disagreement(with_priors(random_model({}, block.scene)), block) < 1e-3F);
     }
 }
 

@@ -29,8 +29,8 @@ double bar_period(int dimension) {
         material = {{ kind = "elastic", density = 1000, youngs_modulus = 4e5, poisson_ratio = 0 }}
         body = {{ shape = "box", size = {}, jitter = 0 }})",
                          dimension, vector_text(dimension, 0, 0, 0), vector_text(dimension, 1, 0.04, 0.04)));
-    State state = drawn.start[0];
-    const auto mode = [&](size_t i) { return std::sin(pi * drawn.start[0].position[i].x); };
+    State state = drawn.start.state();
+    const auto mode = [&](size_t i) { return std::sin(pi * drawn.start.state().position[i].x); };
     for (size_t i = 0; i < state.size(); ++i) state.velocity[i].x = static_cast<float>(0.05 * mode(i));
     const auto solver = drawn.solver(drawn.start.scene());
     std::vector<double> crossings;
@@ -70,6 +70,28 @@ double block_acceleration(int dimension, double degrees) {
     return (along(40) - 2 * along(30) + along(20)) / 0.01;
 }
 
+/// The speed, along a slope of 30 degrees, of the middle of a long layer of paste with a yield stress of 400 Pa.
+/// The ends slump, but have not reached the middle by then.
+std::pair<double, double> paste_layer_speed(double thickness) {
+    const Recording run = simulate(draw(fmt::format(R"(
+        dimension = 2
+        frames = 31
+        frame_dt = 0.02
+        spacing = 0.008
+        gravity = [4.905, -8.4957]
+        material = {{ kind = "paste", density = 1000, yield_stress = 400, consistency = 60, flow_index = 0.5, youngs_modulus = 1e5 }}
+        body = {{ shape = "box", size = [2, {}], center = [0, {}], jitter = 0 }}
+        obstacle = {{ shape = "plane", normal = [0, 1], width = 4, friction = 5 }})", thickness, thickness / 2)));
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < run[0].size(); ++i) {
+        if (std::abs(run[0].position[i].x) > 0.1 || run[0].position[i].y < thickness - 0.008) continue;
+        sum += (run[30].position[i].x - run[20].position[i].x) / 0.2;
+        ++count;
+    }
+    // The plug on top moves at n/(n+1) (rho g sin / K)^(1/n) (h - h0)^(1 + 1/n), where h0 = yield / (rho g sin).
+    return {sum / count, std::pow(4905.0 / 60, 2) * std::pow(std::max(thickness - 400 / 4905.0, 0.0), 3) / 3};
+}
+
 Recording column(double friction_angle, int dimension = 2) {
     return simulate(draw(fmt::format(R"(
         dimension = {}
@@ -106,6 +128,14 @@ BOOST_AUTO_TEST_CASE(a_block_sticks_or_slides_as_coulomb_says) {
             BOOST_TEST(std::abs(found - expected) <= 0.05 * expected,
                        degrees << " degrees: " << found << " for " << expected);
         }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(paste_stands_below_its_critical_thickness_of_82_mm_and_flows_above_it) {
+    for (const double thickness : {0.056, 0.072, 0.112, 0.128}) {
+        const auto [found, expected] = paste_layer_speed(thickness);
+        BOOST_TEST_MESSAGE(thickness << " m of paste: " << found << " m/s; theory " << expected);
+        BOOST_TEST(std::abs(found - expected) < 0.003 + 0.3 * expected, thickness << " m: " << found << " for " << expected);
     }
 }
 

@@ -42,7 +42,8 @@ BOOST_AUTO_TEST_CASE(samples_lie_on_the_surface_face_outwards_and_add_up_to_its_
          std::vector<std::pair<Solid, double>>{{{Kind::box, 3, {1, 2, 3}, tilted, {0.1F, 0.2F, 0.3F}}, 0.88},
                                                {{Kind::sphere, 3, {1, 2, 3}, tilted, {0.2F, 0.2F, 0.2F}}, 0.16 * pi},
                                                {{Kind::cylinder, 3, {1, 2, 3}, tilted, {0.1F, 0.25F, 0.1F}}, 0.12 * pi},
-                                               {{Kind::plane, 3, {1, 2, 3}, tilted, {0.5F, 0, 0.5F}}, 1},
+                                               {{Kind::torus, 3, {1, 2, 3}, tilted, {0.4F, 0.1F, 0.4F}}, 0.12 * pi * pi},
+{{Kind::plane, 3, {1, 2, 3}, tilted, {0.5F, 0, 0.5F}}, 1},
                                                {{Kind::box, 2, {1, 2, 0}, {}, {0.1F, 0.2F, 0}}, 1.2},
                                                {{Kind::sphere, 2, {1, 2, 0}, {}, {0.2F, 0.2F, 0}}, 0.4 * pi}}) {
         const Boundary samples = solid.sample_surface(0.03F);
@@ -59,16 +60,16 @@ BOOST_AUTO_TEST_CASE(draws_cover_their_range_and_repeat_with_the_index) {
     Interval seen;
     for (size_t index = 0; index < 60; ++index) {
         const DrawnScene drawn = draw(scene_with(), index);
-        const float angle = drawn.start.scene().attributes.at(0).values[0];
+        const float angle = find_attribute(drawn.start.scene().attributes, "friction_angle")->values[0];
         BOOST_TEST(angle == static_cast<float>(drawn.numbers.at("material.friction_angle")));
         seen.include(angle);
     }
     BOOST_TEST((seen.low >= 20 && seen.low < 23 && seen.high > 42 && seen.high <= 45));
-    BOOST_TEST((draw(scene_with(), 7).start[0].position == draw(scene_with(), 7).start[0].position));
+    BOOST_TEST((draw(scene_with(), 7).start.state().position == draw(scene_with(), 7).start.state().position));
 }
 
 BOOST_AUTO_TEST_CASE(a_drop_is_measured_along_gravity_from_where_the_body_would_rest) {
-    BOOST_TEST(std::abs(bounds_of(draw(scene_with()).start[0].position).low.z - 0.11F) < 1e-4F);
+    BOOST_TEST(std::abs(bounds_of(draw(scene_with()).start.state().position).low.z - 0.11F) < 1e-4F);
 }
 
 BOOST_AUTO_TEST_CASE(mistakes_are_named_with_their_line_and_remedy) {

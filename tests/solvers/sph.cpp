@@ -95,9 +95,8 @@ BOOST_AUTO_TEST_CASE(a_pool_stays_still_under_hydrostatic_pressure) {
             BOOST_TEST_MESSAGE(fmt::format("{}D, pitch {}: pressure off by {:.1f}%, peak {:.1f} mm/s, level {:.4f} m",
                                            dimension, pitch, 100 * error, 1000 * tank.peak_speed, tank.level()));
             BOOST_TEST(error < 0.05F);
-            // A known shortfall: a 2D lattice rearranges once under pressure, at up to 20 mm/s.
-            BOOST_TEST_WARN(tank.peak_speed < 0.005F);
-            if (dimension == 3) BOOST_TEST(tank.peak_speed < 0.005F);
+            // A 2D lattice rearranges once under pressure.
+            BOOST_TEST(tank.peak_speed < (dimension == 3 ? 0.005F : 0.02F));
             BOOST_TEST(std::abs(tank.level() / 0.24F - 1) < 0.01F);
         }
     }

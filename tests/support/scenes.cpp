@@ -118,6 +118,12 @@ Model random_model(const ModelSpec& spec, const Scene& scene) {
     return model;
 }
 
+Model with_priors(Model model) {
+    model.scales.density_ceiling = 0.9F;
+    model.scales.springs = {1, 0.5F, -1, 0, -5, 0, -1, 0};
+    return model;
+}
+
 Recording first_frame(const Case& block) {
     Recording recording("block", block.scene);
     recording.write(block.state, {});
@@ -125,7 +131,7 @@ Recording first_frame(const Case& block) {
 }
 
 DrawnScene draw(const std::string& toml, size_t index) {
-    return SceneFile(Settings::parse(toml, "scene.toml"), "scene.toml").draw(0, index);
+    return SceneFile(Settings::parse(toml, "scene.toml"), "scene.toml", {}).draw(0, index);
 }
 
 Recording record(Stepper& stepper, const Trajectory& source, size_t frames) {

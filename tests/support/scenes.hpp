@@ -45,6 +45,9 @@ Model zero_model(const ModelSpec& spec, const Scene& scene);
 /// Every weight is random, those that training starts at zero too, so that no stage can hide behind a zero.
 Model random_model(const ModelSpec& spec, const Scene& scene);
 
+/// The same model with springs, and with a density ceiling so low that it acts on the blocks above.
+Model with_priors(Model model);
+
 Recording first_frame(const Case& block);
 DrawnScene draw(const std::string& toml, size_t index = 0);
 Recording record(Stepper& stepper, const Trajectory& source, size_t frames);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "learn/training_data.hpp"
+
+namespace mote {
+
+/// Sets the model's `scales.springs` to those that best follow short stretches of the training data. Leaves them
+/// empty, and so the plain predictor in place, if they do not clearly beat it.
+void fit_springs(const TrainingData& data, Model& model);
+
+}  // namespace mote

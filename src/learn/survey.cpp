@@ -1,0 +1,77 @@
+#include "learn/survey.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "model/fit.hpp"
+
+namespace mote {
+namespace {
+
+void widen(std::vector<AttributeRange>& ranges, const std::vector<Attribute>& attributes) {
+    for (const Attribute& attribute : attributes) {
+        auto known = std::ranges::find(ranges, attribute.name, &AttributeRange::name);
+        if (known == ranges.end()) known = ranges.insert(known, {attribute.name, attribute.unit, {}});
+        for (const float value : attribute.values) known->range.include(value);
+    }
+}
+
+void include_scene(Domain& domain, const Trajectory& trajectory) {
+    const Scene& scene = trajectory.scene();
+    widen(domain.attributes, scene.attributes);
+    if (!scene.boundary.empty()) widen(domain.boundary_attributes, scene.boundary.attributes);
+    domain.spacing.include(scene.spacing);
+    domain.gravity.include(norm(scene.gravity));
+    domain.saw_boundary = domain.saw_boundary || !scene.boundary.empty();
+    domain.saw_moving_boundary = domain.saw_moving_boundary || scene.boundary_moves;
+    domain.saw_prescribed = domain.saw_prescribed || !scene.prescribed.empty();
+    (scene.topology.empty() ? domain.saw_no_topology : domain.saw_topology) = true;
+    (trajectory.start() == 0 ? domain.saw_true_velocity : domain.saw_derived_velocity) = true;
+}
+
+void include_frames(Domain& domain, const Trajectory& trajectory) {
+    State state;
+    Forcing forcing;
+    for (size_t frame = 0; frame < trajectory.frames(); ++frame) {
+        trajectory.read(frame, state);
+        trajectory.read_forcing(frame, forcing);
+        for (const Vec3& velocity : state.velocity) domain.speed.include(norm(velocity));
+    }
+    domain.saw_force = domain.saw_force || !forcing.force.empty();
+}
+
+/// Moves the attributes that have one value throughout from `ranges` to `constants`.
+void set_constants_apart(std::vector<AttributeRange>& ranges, std::vector<AttributeRange>& constants) {
+    std::ranges::copy_if(ranges, std::back_inserter(constants), &AttributeRange::constant);
+    std::erase_if(ranges, std::mem_fn(&AttributeRange::constant));
+}
+
+}  // namespace
+
+Domain survey(const TrainingData& data, std::set<std::string>& notes) {
+    const StoredTrajectory first = data.train().front().open();
+    Domain domain;
+    domain.dt = first.scene().dt;
+    domain.units = first.scene().units;
+    domain.dimension = first.scene().dimension;
+    for (const TrainingData::Item& item : data.train()) {
+        const StoredTrajectory trajectory = item.open();
+        notes.insert(trajectory.notes().begin(), trajectory.notes().end());
+        include_scene(domain, trajectory);
+        include_frames(domain, trajectory);
+    }
+    set_constants_apart(domain.attributes, domain.constants);
+    set_constants_apart(domain.boundary_attributes, domain.boundary_constants);
+
+    const std::string owner = "other training trajectories";
+    for (const TrainingData::Item& item : data.train()) require_fit(domain, item.open(), owner);
+    for (const TrainingData::Item& item : data.valid()) {
+        const StoredTrajectory trajectory = item.open();
+        require_fit(domain, trajectory, owner);
+        Domain unused;
+        include_frames(unused, trajectory);
+    }
+    return domain;
+}
+
+}  // namespace mote

@@ -1,0 +1,84 @@
+#include "learn/tensor_springs.hpp"
+
+#include <ATen/ops/where.h>
+
+namespace mote {
+namespace {
+
+/// One member of each element: [count] for an index, [count, 1] for a float and [count, 3] for a vector.
+template <class Elements, class Member>
+Tensor column(const Elements& elements, const Member& member) {
+    using Value = std::remove_cvref_t<decltype(elements[0].*member)>;
+    std::vector<std::conditional_t<std::is_integral_v<Value>, int64_t, Value>> values;
+    values.reserve(elements.size());
+    for (const auto& element : elements) values.push_back(element.*member);
+    return std::is_same_v<Value, float> ? to_tensor(values).unsqueeze(1) : to_tensor(values);
+}
+
+class TensorNet {
+public:
+    explicit TensorNet(const SpringNet& net)
+        : a_(column(net.springs, &Spring::a)),
+          b_(column(net.springs, &Spring::b)),
+          rest_(column(net.springs, &Spring::length)),
+          stiffness_(column(net.springs, &Spring::stiffness)),
+          damping_(column(net.springs, &Spring::damping)),
+          particle_(column(net.terms, &SpringNet::Term::particle)),
+          weight_(column(net.terms, &SpringNet::Term::weight)),
+          bend_stiffness_(column(net.bends, &SpringNet::Bend::stiffness)),
+          bend_damping_(column(net.bends, &SpringNet::Bend::damping)) {
+        std::vector<int64_t> bend;
+        for (size_t k = 0; k < net.bends.size(); ++k) bend.resize(net.bends[k].end, extent(k));
+        bend_ = to_tensor(bend);
+    }
+
+    Tensor impulse(const Tensor& x, const Tensor& v) const {
+        const auto across = [&](const Tensor& y) { return y.index_select(0, b_) - y.index_select(0, a_); };
+        const auto summed = [&](const Tensor& y) {
+            return y.new_zeros({bend_stiffness_.size(0), 3}).index_add(0, bend_, weight_ * y.index_select(0, particle_));
+        };
+        const Tensor offset = across(x), per_length = (row_dot(offset, offset) + 1e-12 * rest_.square()).rsqrt();
+        const Tensor rate = row_dot(across(v), offset) * per_length.square();
+        const Tensor pull = (stiffness_ * (1 - rest_ * per_length) + damping_ * rate) * offset;
+        const Tensor bend = bend_stiffness_ * summed(x) + bend_damping_ * summed(v);
+        return x.new_zeros(x.sizes()).index_add(0, a_, pull).index_add(0, b_, -pull).index_add(0, particle_, -weight_ * bend.index_select(0, bend_));
+    }
+
+private:
+    using Spring = SpringNet::Spring;
+
+    Tensor a_, b_, rest_, stiffness_, damping_;
+    Tensor bend_, particle_, weight_, bend_stiffness_, bend_damping_;
+};
+
+}  // namespace
+
+TensorState tensor_springs(const StepGeometry& step, const TensorState& state) {
+    using Contact = SpringRun::Contact;
+    const SpringNet& net = step.geometry().springs();
+    const TensorNet tensors(net);
+    std::vector<Vec3> kicks;
+    for (size_t i = 0; i < step.size(); ++i) kicks.push_back(net.substep * step.acceleration(i));
+    const Tensor mobility = to_tensor(net.mobility).unsqueeze(1), friction = to_tensor(net.friction).unsqueeze(1);
+    const Tensor free = mobility > 0, kick = free * to_tensor(kicks), origin = to_tensor(std::array{step.springs().origin()});
+    const Tensor carried = (to_tensor(step.predicted().position) - state.position) / step.geometry().scene().dt;
+
+    Tensor x = state.position - origin, v = at::where(free, state.velocity - 0.5 * kick, carried);
+    for (size_t stage = 0; stage < contact_stages; ++stage) {
+        const auto contacts = step.springs().contacts(stage);
+        const Tensor normal = column(contacts, &Contact::normal), wall = column(contacts, &Contact::velocity);
+        Tensor offset = column(contacts, &Contact::offset);
+        offset = offset - contact_patience * (offset - row_dot(normal, x)).clamp_min(0);
+        for (size_t substep = 1; substep <= net.substeps; ++substep) {
+            v = v + kick + mobility * tensors.impulse(x, v);
+            const float time = static_cast<float>(substep) * net.substep;
+            const Tensor push = (offset + row_dot(normal, time * wall - x - net.substep * v)).clamp_min(0) / net.substep;
+            const Tensor slip = v - wall - row_dot(v - wall, normal) * normal;
+            v = v + push * normal - (friction * push * (row_dot(slip, slip) + slip_epsilon).rsqrt()).clamp_max(1) * slip;
+            x = x + net.substep * v;
+        }
+    }
+    return {origin + x, v + 0.5 * kick};
+}
+
+}  // namespace mote

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/scene.hpp"
+
+namespace mote {
+
+/// The nearest place on a surface, as seen from a point.
+struct SurfaceGap {
+    float distance;  ///< negative inside
+    Vec3 normal;     ///< outward
+};
+
+/// A triangle mesh that answers signed distances. The sign comes from angle-weighted normals (Bærentzen and Aanæs,
+/// 2005).
+class SurfaceMesh {
+public:
+    /// Takes `rest` and `faces`. Joins vertices that coincide, drops triangles without area, centres the mesh's box on
+    /// the origin, and turns a closed mesh that is inside out. `label` names it in messages.
+    SurfaceMesh(const Topology& triangles, const std::string& label);
+    ~SurfaceMesh();
+    SurfaceMesh(const SurfaceMesh&) = delete;
+    SurfaceMesh& operator=(const SurfaceMesh&) = delete;
+
+    const Topology& triangles() const { return mesh_; }
+    Vec3 center() const { return center_; }  ///< where it was
+    Vec3 half() const { return half_; }
+    bool closed() const { return closed_; }
+
+    /// Whether all neighbouring triangles agree on which side is out.
+    bool oriented() const { return oriented_; }
+
+    /// An open mesh has an inside behind its triangles, but not beyond its rim.
+    SurfaceGap nearest(Vec3 point) const;
+
+    /// Samples about `pitch` apart, however fine or coarse the triangles are.
+    Boundary sample(float pitch) const;
+
+private:
+    struct Index;
+
+    Topology mesh_;
+    Vec3 center_, half_;
+    bool closed_ = true, oriented_ = true;
+    std::unique_ptr<Index> index_;
+};
+
+}  // namespace mote
