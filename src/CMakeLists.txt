@@ -40,7 +40,7 @@ mote_library(solvers
 
 mote_library(model
   SOURCES crowding.cpp features.cpp fit.cpp geometry.cpp model.cpp model_file.cpp parameters.cpp safetensors.cpp
-          spec.cpp springs.cpp
+          spec.cpp spring_net.cpp springs.cpp
   PUBLIC mote_kernels
   PRIVATE nlohmann_json::nlohmann_json)
 

@@ -20,20 +20,24 @@ mote_test(core SUITES core)
 mote_test(kernels SUITES dense search LINK hwy::hwy)
 mote_test(store SUITES dataset)
 mote_test(solvers SUITES mpm scene_file sph vbd)
-mote_test(model SUITES model)
+mote_test(model SUITES model springs)
 mote_test(infer SUITES stepper)
 mote_test(analysis SUITES measures)
 mote_test(learn SUITES gradients parity training LINK mote_infer mote_analysis torch)
 
 # The verbs are tested from outside, with NumPy, h5py and VTK as independent writers and readers.
 function(mote_python_test name file)
-  add_test(NAME ${name} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  add_test(NAME ${name} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT MOTE=$<TARGET_FILE:mote>)
 endfunction()
 
 mote_python_test(architecture test_architecture.py)
-foreach(name generate scenes import datasets train rollout export report shipped samples run)
+foreach(name generate scenes import datasets train rollout export report samples run)
   mote_python_test(tools.${name} tools/test_${name}.py)
+endforeach()
+foreach(name Sand Water Paste Elastic Cloth)
+  string(TOLOWER ${name} material)
+  mote_python_test(shipped.${material} tools/test_shipped.py ${name})
 endforeach()
 
 # Idle threads sleep, since tests share the cores.

@@ -20,8 +20,9 @@ namespace {
 constexpr size_t small_trajectory = 2'000'000;
 
 bool is_small(const DrawnScene& drawn) {
-const Scene& scene = drawn.start.scene();
-return drawn.frames * (scene.size() + (scene.boundary_moves ? scene.boundary.size() : 0)) <= small_trajectory; }
+    const Scene& scene = drawn.start.scene();
+    return drawn.frames * (scene.size() + (scene.boundary_moves ? scene.boundary.size() : 0)) <= small_trajectory;
+}
 
 /// Leaves out the first frames. The first one that is kept has no step before it, and so no force.
 struct LateSink final : FrameSink {
@@ -49,7 +50,8 @@ void simulate(const DrawnScene& drawn, size_t skip, FrameSink& sink) {
     if (result.diverged()) {
         throw Error(Fault::diverged,
                     fmt::format("{}: the solver became unstable at {}", drawn.start.label(), result.divergence),
-                    "take smaller substeps (courant under [mpm] or [sph], substeps under [vbd]), or make the scene gentler; nothing was written");
+                    "take smaller substeps (courant under [mpm] or [sph], substeps under [vbd]), or make the scene "
+                    "gentler; nothing was written");
     }
 }
 
@@ -84,7 +86,8 @@ public:
             } while (is_small(wave.back()) && wave.size() < 8 * thread_count() && done + wave.size() < indices.size());
 
             std::vector<Buffer> recordings(wave.size() - (is_small(wave.back()) ? 0 : 1));
-            parallel_for(recordings.size(), [&](size_t i, size_t) { simulate(wave[i], skip_.value_or(0), recordings[i]); });
+            parallel_for(recordings.size(),
+                         [&](size_t i, size_t) { simulate(wave[i], skip_.value_or(0), recordings[i]); });
             for (size_t i = 0; i < wave.size(); ++i) {
                 const size_t index = indices[done++];
                 const std::string split = split_.empty() ? default_split(index, count) : split_;

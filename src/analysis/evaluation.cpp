@@ -80,7 +80,8 @@ double energy_error(const std::vector<double>& predicted, const std::vector<doub
 /// The largest of any frame.
 std::optional<double> volume_error(const std::vector<double>& predicted, const std::vector<double>& truth) {
     std::optional<double> worst;
-    for (size_t i = 0; i < truth.size(); ++i) worst = std::max(worst.value_or(0), std::abs(predicted[i] / truth[i] - 1));
+    for (size_t i = 0; i < truth.size(); ++i)
+        worst = std::max(worst.value_or(0), std::abs(predicted[i] / truth[i] - 1));
     return worst;
 }
 
@@ -108,7 +109,8 @@ Json summarize_stepper(const std::vector<Trial>& trials, Measures Trial::* which
                                               })},
                 {"projected", run(&RolloutResult::projections) / std::max(particle_steps, 1.0)},
                 {"steps_per_second", run(&RolloutResult::steps) / std::max(run(&RolloutResult::seconds), 1e-9)}};
-    put_mean(object, "volume_error", trials, [&](const Trial& t) { return volume_error((t.*which).plausibility.volume, t.truth.volume); });
+    put_mean(object, "volume_error", trials,
+             [&](const Trial& t) { return volume_error((t.*which).plausibility.volume, t.truth.volume); });
     object.update(summarize_plausibility(trials, of(&Measures::plausibility)));
     object["curves"].update({{"position_mse", positions}, {"velocity_mse", velocities}});
     return object;

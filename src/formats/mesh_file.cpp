@@ -20,7 +20,8 @@ namespace mote {
 namespace {
 
 [[noreturn]] void refuse(const std::filesystem::path& path, const std::string& found) {
-    throw Error(Fault::input, fmt::format("{}: expected an OBJ, PLY or STL mesh with faces, found {}", path.string(), found),
+    throw Error(Fault::input,
+                fmt::format("{}: expected an OBJ, PLY or STL mesh with faces, found {}", path.string(), found),
                 "export the mesh again; text must be in UTF-8");
 }
 

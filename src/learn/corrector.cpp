@@ -35,7 +35,8 @@ TensorStep::TensorStep(const Network& network, std::span<const SceneStep> scenes
 }
 
 /// Mirrors apply_correction.
-TensorState TensorStep::correct(const Model& model, const TensorState& predicted, const Tensor& vectors, const Tensor& grip) const {
+TensorState TensorStep::correct(const Model& model, const TensorState& predicted, const Tensor& vectors,
+                                const Tensor& grip) const {
     const Scales& scales = model.scales;
     const std::array<float, 3> axes{1, 1, model.domain.dimension == 3 ? 1.0F : 0.0F};
     const auto parts = (vectors * (free_ * to_tensor(axes) * scales.residual).unsqueeze(1)).unbind(1);
@@ -75,12 +76,15 @@ TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorS
     std::vector<Tensor> positions, velocities;
     for (size_t s = 0; s < steps_.size(); ++s) {
         const TensorState own{rows_of(state.position, ranges_[s]), rows_of(state.velocity, ranges_[s])};
-        const TensorState next = scenes[s].geometry->springs().empty() ? TensorState{own.position.add(own.velocity, dt), own.velocity} : tensor_springs(steps_[s], own);
+        const TensorState next = scenes[s].geometry->springs().empty()
+                                     ? TensorState{own.position.add(own.velocity, dt), own.velocity}
+                                     : tensor_springs(steps_[s], own);
         positions.push_back(next.position);
         velocities.push_back(next.velocity);
     }
     const Tensor dx = free_ * variation(at::cat(positions)), dv = free_ * variation(at::cat(velocities));
-    change_ = {change_.position + (dx - variation(state.position)) / dt, change_.velocity + dv - free_ * variation(state.velocity)};
+    change_ = {change_.position + (dx - variation(state.position)) / dt,
+               change_.velocity + dv - free_ * variation(state.velocity)};
     return {predicted.position + dx, predicted.velocity + dv};
 }
 

@@ -34,7 +34,8 @@ private:
     TensorState predict(std::span<const SceneStep> scenes, const TensorState& state);
     NetworkInput gather_input(const Network& network, const TensorState& predicted) const;
 
-    TensorState correct(const Model& model, const TensorState& predicted, const Tensor& vectors, const Tensor& grip) const;
+    TensorState correct(const Model& model, const TensorState& predicted, const Tensor& vectors,
+                        const Tensor& grip) const;
 
     std::vector<StepGeometry> steps_;
     std::vector<Range> ranges_;

@@ -15,7 +15,8 @@ Tensor step_loss(const TensorStep& step, const std::vector<State>& truths, const
     const TensorState truth = to_tensors(all);
     const double residual = model.scales.residual;
     const Tensor velocity = smoothed_size(step.corrected().velocity - truth.velocity, residual, recipe);
-    const Tensor position = smoothed_size(step.corrected().position - truth.position, residual * model.domain.dt, recipe);
+    const Tensor position =
+        smoothed_size(step.corrected().position - truth.position, residual * model.domain.dt, recipe);
     Tensor sum = (velocity.add(position, recipe.position_weight) * step.free()).sum();
     for (size_t s = 0; s < truths.size(); ++s) {
         const StepGeometry& geometry = step.geometry(s);

@@ -27,7 +27,7 @@ struct Recipe {
     double noise = 0.03;  ///< on velocities, in residuals
     double position_weight = 0.1, smoothing = 0.05;
     double divergence_weight = 0.3, density_weight = 0.3;  ///< for incompressible data
-    double strain_weight = 0.3;  ///< for data with a topology
+    double strain_weight = 0.3;                            ///< for data with a topology
     bool rotate = true, mirror = true;
     size_t validations = 8;
 };

@@ -65,7 +65,8 @@ std::vector<Stretch> sample_stretches(const TrainingData& data, const Model& mod
             truth.read(first, stretch.start);
             truth.read(first + steps, stretch.end);
             for (size_t k = 0; k < steps; ++k) truth.read_forcing(first + k, stretch.forcings[k]);
-            if (const double error = miss(model, stretch); error > most) std::tie(most, best) = std::pair(error, stretch);
+            if (const double error = miss(model, stretch); error > most)
+                std::tie(most, best) = std::pair(error, stretch);
         }
         trim_boundary(stretches.emplace_back(std::move(best)), 2 * model.scales.boundary_radius);
         particles += truth.scene().size();
@@ -91,6 +92,7 @@ void fit_springs(const TrainingData& data, Model& model) {
     law[spring_damping * stride] = -1.5F;
     law[spring_bending * stride] = -5;
     law[spring_friction * stride] = -0.7F;
+    law[spring_bulk * stride] = 1;
 
     // A compass search: each value walks on while that helps, in ever shorter strides. Slopes join after the first.
     double least = total();
@@ -112,7 +114,11 @@ void fit_springs(const TrainingData& data, Model& model) {
             if (!walk(step)) walk(-step);
         }
     }
-    if (std::getenv("K_SHOW")) { fprintf(stderr, "springs %g -> %g:", plain, least); for (float v : law) fprintf(stderr, " %g", v); fprintf(stderr, "\n"); }
+    if (std::getenv("K_SHOW")) {
+        fprintf(stderr, "springs %g -> %g:", plain, least);
+        for (float v : law) fprintf(stderr, " %g", v);
+        fprintf(stderr, "\n");
+    }
     if (!(least < 0.7 * plain)) law.clear();
 }
 

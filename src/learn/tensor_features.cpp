@@ -40,7 +40,7 @@ public:
         const Tensor acceleration = by_row<Vec3>([&](size_t i) { return step_.acceleration(i); });
         std::vector<Tensor> own{velocity / scales_.velocity, direction(velocity, units_.creep),
                                 to_local(frames_, acceleration) / scales_.acceleration,
- to_local(frames_, pick(impulse, order_)) / scales_.velocity,
+                                to_local(frames_, pick(impulse, order_)) / scales_.velocity,
                                 pick(to_tensor(geometry_.constants()), order_)};
         NetworkInput input;
         Tensor density = velocity.new_zeros({extent(step_.size()), density_features}), wall;
@@ -109,9 +109,11 @@ private:
     }
 
     /// Adds the pairs to the sums of density, rate and gradient. Offsets are in spacings.
-    void add_density(const Pairs& pairs, const Tensor& offset, const Tensor& velocity, const Tensor& volume, Tensor& sums) const {
+    void add_density(const Pairs& pairs, const Tensor& offset, const Tensor& velocity, const Tensor& volume,
+                     Tensor& sums) const {
         if (scales_.density_ceiling == 0) return;
-        const Tensor q = (row_dot(offset, offset) + 1e-12).sqrt(), outer = (2 - q).clamp_min(0), inner = (1 - q).clamp_min(0);
+        const Tensor q = (row_dot(offset, offset) + 1e-12).sqrt(), outer = (2 - q).clamp_min(0),
+                     inner = (1 - q).clamp_min(0);
         const Tensor gradient = (0.75 * outer.square() - 3 * inner.square()) / q * offset;
         const Tensor values = at::cat({0.25 * outer.pow(3) - inner.pow(3), -row_dot(gradient, velocity), gradient}, 1);
         sums = sums.index_add(0, pairs.row, spline_peak(geometry_.scene().dimension) * volume * values);
@@ -121,7 +123,9 @@ private:
         if (scales_.density_ceiling == 0) return sums;
         const auto parts = sums.split_with_sizes({1, 1, 3}, 1);
         const Tensor density = parts[0] + spline_peak(geometry_.scene().dimension);
-        return at::cat({(10 * (density / scales_.density_ceiling - 1)).tanh(), (units_.per_relative_velocity * parts[1]).tanh(), 2 * parts[2]}, 1);
+        return at::cat({(10 * (density / scales_.density_ceiling - 1)).tanh(),
+                        (units_.per_relative_velocity * parts[1]).tanh(), 2 * parts[2]},
+                       1);
     }
 
     Tensor spatial(Tensor& density) const {
@@ -234,7 +238,8 @@ NetworkInput native_input(std::span<const StepGeometry> steps) {
     return input;
 }
 
-NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse, const Operations& operations) {
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
+                          const Operations& operations) {
     return TensorFeatures(step, predicted, operations).build(impulse);
 }
 

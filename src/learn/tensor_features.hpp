@@ -24,6 +24,7 @@ NetworkInput native_input(std::span<const StepGeometry> steps);
 
 /// The same in tensor operations, differentiable with respect to the predicted state, which is given by particles,
 /// and to `impulse`, the velocity of StepGeometry::change.
-NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse, const Operations& operations);
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
+                          const Operations& operations);
 
 }  // namespace mote

@@ -23,6 +23,11 @@ public:
           rest_(column(net.springs, &Spring::length)),
           stiffness_(column(net.springs, &Spring::stiffness)),
           damping_(column(net.springs, &Spring::damping)),
+          memory_(column(net.springs, &Spring::memory)),
+          corners_{column(net.cells, &Cell::a), column(net.cells, &Cell::b), column(net.cells, &Cell::c),
+                   column(net.cells, &Cell::d)},
+          pressure_(column(net.cells, &Cell::pressure)),
+          bulk_(column(net.cells, &Cell::bulk)),
           particle_(column(net.terms, &SpringNet::Term::particle)),
           weight_(column(net.terms, &SpringNet::Term::weight)),
           bend_stiffness_(column(net.bends, &SpringNet::Bend::stiffness)),
@@ -30,24 +35,48 @@ public:
         std::vector<int64_t> bend;
         for (size_t k = 0; k < net.bends.size(); ++k) bend.resize(net.bends[k].end, extent(k));
         bend_ = to_tensor(bend);
+        drag_ = memory_.new_zeros(memory_.sizes());
     }
 
-    Tensor impulse(const Tensor& x, const Tensor& v) const {
+    /// Of the next substep.
+    Tensor impulse(const Tensor& x, const Tensor& v) {
         const auto across = [&](const Tensor& y) { return y.index_select(0, b_) - y.index_select(0, a_); };
         const auto summed = [&](const Tensor& y) {
-            return y.new_zeros({bend_stiffness_.size(0), 3}).index_add(0, bend_, weight_ * y.index_select(0, particle_));
+            return y.new_zeros({bend_stiffness_.size(0), 3})
+                .index_add(0, bend_, weight_ * y.index_select(0, particle_));
         };
-        const Tensor offset = across(x), per_length = (row_dot(offset, offset) + 1e-12 * rest_.square()).rsqrt();
+        const Tensor offset = across(x), per_length = (row_dot(offset, offset) + length_epsilon).rsqrt();
         const Tensor rate = row_dot(across(v), offset) * per_length.square();
-        const Tensor pull = (stiffness_ * (1 - rest_ * per_length) + damping_ * rate) * offset;
+        drag_ = memory_ * drag_ + damping_ * rate;
+        const Tensor pull = (stiffness_ * (1 - rest_ * per_length) + drag_) * offset;
         const Tensor bend = bend_stiffness_ * summed(x) + bend_damping_ * summed(v);
-        return x.new_zeros(x.sizes()).index_add(0, a_, pull).index_add(0, b_, -pull).index_add(0, particle_, -weight_ * bend.index_select(0, bend_));
+        return of_cells(x)
+            .index_add(0, a_, pull)
+            .index_add(0, b_, -pull)
+            .index_add(0, particle_, -weight_ * bend.index_select(0, bend_));
     }
 
 private:
     using Spring = SpringNet::Spring;
+    using Cell = SpringNet::Cell;
 
-    Tensor a_, b_, rest_, stiffness_, damping_;
+    Tensor of_cells(const Tensor& x) const {
+        const auto& [a, b, c, d] = corners_;
+        const Tensor first = x.index_select(0, a);
+        const Tensor u = x.index_select(0, b) - first, v = x.index_select(0, c) - first,
+                     w = x.index_select(0, d) - first;
+        const Tensor vw = v.cross(w, 1), wu = w.cross(u, 1), uv = u.cross(v, 1),
+                     push = pressure_ - bulk_ * row_dot(u, vw);
+        return x.new_zeros(x.sizes())
+            .index_add(0, a, -push * (vw + wu + uv))
+            .index_add(0, b, push * vw)
+            .index_add(0, c, push * wu)
+            .index_add(0, d, push * uv);
+    }
+
+    Tensor a_, b_, rest_, stiffness_, damping_, memory_, drag_;
+    std::array<Tensor, 4> corners_;
+    Tensor pressure_, bulk_;
     Tensor bend_, particle_, weight_, bend_stiffness_, bend_damping_;
 };
 
@@ -56,11 +85,12 @@ private:
 TensorState tensor_springs(const StepGeometry& step, const TensorState& state) {
     using Contact = SpringRun::Contact;
     const SpringNet& net = step.geometry().springs();
-    const TensorNet tensors(net);
+    TensorNet tensors(net);
     std::vector<Vec3> kicks;
     for (size_t i = 0; i < step.size(); ++i) kicks.push_back(net.substep * step.acceleration(i));
     const Tensor mobility = to_tensor(net.mobility).unsqueeze(1), friction = to_tensor(net.friction).unsqueeze(1);
-    const Tensor free = mobility > 0, kick = free * to_tensor(kicks), origin = to_tensor(std::array{step.springs().origin()});
+    const Tensor free = mobility > 0, kick = free * to_tensor(kicks),
+                 origin = to_tensor(std::array{step.springs().origin()});
     const Tensor carried = (to_tensor(step.predicted().position) - state.position) / step.geometry().scene().dt;
 
     Tensor x = state.position - origin, v = at::where(free, state.velocity - 0.5 * kick, carried);
@@ -72,9 +102,11 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state) {
         for (size_t substep = 1; substep <= net.substeps; ++substep) {
             v = v + kick + mobility * tensors.impulse(x, v);
             const float time = static_cast<float>(substep) * net.substep;
-            const Tensor push = (offset + row_dot(normal, time * wall - x - net.substep * v)).clamp_min(0) / net.substep;
+            const Tensor push =
+                (offset + row_dot(normal, time * wall - x - net.substep * v)).clamp_min(0) / net.substep;
             const Tensor slip = v - wall - row_dot(v - wall, normal) * normal;
-            v = v + push * normal - (friction * push * (row_dot(slip, slip) + slip_epsilon).rsqrt()).clamp_max(1) * slip;
+            v = v + push * normal -
+                (friction * push * (row_dot(slip, slip) + slip_epsilon).rsqrt()).clamp_max(1) * slip;
             x = x + net.substep * v;
         }
     }

@@ -5,7 +5,10 @@
 namespace mote {
 namespace {
 
-float knob(const char* name, float otherwise) { const char* v = std::getenv(name); return v ? std::atof(v) : otherwise; }
+float knob(const char* name, float otherwise) {
+    const char* v = std::getenv(name);
+    return v ? std::atof(v) : otherwise;
+}
 
 }  // namespace
 

@@ -103,7 +103,8 @@ bool FeatureBuilder::bin_spatial(Subject& subject, float* bins) {
             pairs_.weight[k] = part[k] == subject.particle ? 0 : units.per_volume;
         }
         for (size_t k = 0; subject.density && k < part.size(); ++k) {
-            if (part[k] != subject.particle) subject.density->add(get(pairs_.offset.data(), k), get(&pairs_.channel[1], k));
+            if (part[k] != subject.particle)
+                subject.density->add(get(pairs_.offset.data(), k), get(&pairs_.channel[1], k));
         }
         for (size_t k = 0; k < (part.size() + 3) / 4 * 4; ++k) {  // apart from the gather, so that it vectorises
             const Vec3 offset = per_radius * frame.to_local(get(pairs_.offset.data(), k));

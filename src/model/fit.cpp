@@ -16,18 +16,21 @@ bool outside(Interval range, double value, double relative_margin = 1e-3) {
 }
 
 std::string outside_text(const std::string& what, Interval range) {
-    if (range.low == range.high) return fmt::format("{} differs from its one value in training, {:.4g}", what, range.low);
+    if (range.low == range.high)
+        return fmt::format("{} differs from its one value in training, {:.4g}", what, range.low);
     return fmt::format("{} lies outside the training range, {:.4g} to {:.4g}", what, range.low, range.high);
 }
 
 /// A missing unit fits any.
 bool same_unit(const std::string& a, const std::string& b) {
-    const auto is_degree = [](const std::string& unit) { return unit == "deg" || unit == "degree" || unit == "degrees" || unit == "°"; };
+    const auto is_degree = [](const std::string& unit) {
+        return unit == "deg" || unit == "degree" || unit == "degrees" || unit == "°";
+    };
     return a == b || a.empty() || b.empty() || (is_degree(a) && is_degree(b));
 }
 
-void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<AttributeRange>& constants, const std::vector<Attribute>& given,
-                        const char* kind, std::vector<std::string>& warnings) {
+void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<AttributeRange>& constants,
+                        const std::vector<Attribute>& given, const char* kind, std::vector<std::string>& warnings) {
     trained.insert(trained.end(), constants.begin(), constants.end());
     for (const Attribute& attribute : given) {
         const auto known = std::ranges::find(trained, attribute.name, &AttributeRange::name);
@@ -94,7 +97,8 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
         if (condition) warnings.push_back(text);
     };
     warn_of_attributes(domain.attributes, domain.constants, scene.attributes, "attribute", warnings);
-    warn_of_attributes(domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes, "boundary attribute", warnings);
+    warn_of_attributes(domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes,
+                       "boundary attribute", warnings);
     warn_if(outside(domain.spacing, scene.spacing, 0.15), outside_text("the spacing", domain.spacing));
     warn_if(outside(domain.gravity, norm(scene.gravity), 0.01), outside_text("gravity", domain.gravity));
 

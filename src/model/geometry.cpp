@@ -120,7 +120,8 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
     const bool sprung = !geometry_->springs().empty();
     if (sprung) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
     for (size_t i = 0; i < size(); ++i) {
-        change_.position[i] = sprung ? (predicted_.position[i] - state.position[i]) / dt : state.velocity[i] + (0.5F * dt) * acceleration(i);
+        change_.position[i] = sprung ? (predicted_.position[i] - state.position[i]) / dt
+                                     : state.velocity[i] + (0.5F * dt) * acceleration(i);
         change_.velocity[i] = predicted_.velocity[i] - change_.velocity[i];
     }
 }

@@ -20,7 +20,7 @@ struct Scales {
 
     float clearance = 0;  ///< how near particles come to a wall; negative if they sink in
 
-    float density_ceiling = 0;   ///< of incompressible data, and 0 for any other; see kernels/density.hpp
+    float density_ceiling = 0;     ///< of incompressible data, and 0 for any other; see kernels/density.hpp
     std::vector<float> springs{};  ///< see model/springs.hpp; empty for the plain predictor
 };
 

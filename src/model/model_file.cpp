@@ -14,9 +14,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius,
                                    drift, clearance, density_ceiling, springs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants, boundary_constants, spacing, gravity,
-                                   speed, saw_boundary, saw_moving_boundary, saw_prescribed, saw_force, saw_topology, saw_no_topology,
-                                   saw_true_velocity, saw_derived_velocity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants,
+                                   boundary_constants, spacing, gravity, speed, saw_boundary, saw_moving_boundary,
+                                   saw_prescribed, saw_force, saw_topology, saw_no_topology, saw_true_velocity,
+                                   saw_derived_velocity)
 
 namespace {
 

@@ -33,7 +33,7 @@ ModelSpec preset(const std::string& name) {
             .head_layers = 4,
             .head_width = 512,
             .head_gated = false,
-.hold = false};
+            .hold = false};
 }
 
 const std::vector<NamedMember<ModelSpec>>& spec_fields() {

@@ -23,8 +23,8 @@ float least_distance(const std::vector<Vec3>& points, Vec3 shift, const std::vec
 }
 
 /// The shift that leaves the points `drop` above the first thing that they would hit when lowered from high up.
-std::optional<Vec3> shift_for_drop(const std::vector<Vec3>& points, std::vector<Solid> solids,
-                                   const Scene& scene, float drop) {
+std::optional<Vec3> shift_for_drop(const std::vector<Vec3>& points, std::vector<Solid> solids, const Scene& scene,
+                                   float drop) {
     const Vec3 down = normalized(scene.gravity);
     std::erase_if(solids, [&](const Solid& solid) {  // nothing lands on a side wall or a lid
         return solid.kind == Solid::Kind::plane && dot(solid.basis.axis[1], down) > -0.01F;
@@ -49,7 +49,8 @@ Bounds read_part(const Settings& table, const Solid& whole) {
     const Vec3 to = table.vector("to", whole.dimension, fraction, Vec3{1, 1, 1});
     Bounds part;
     for (const Vec3 share : {from, to}) {
-        part.include({(2 * share.x - 1) * whole.half.x, (2 * share.y - 1) * whole.half.y, (2 * share.z - 1) * whole.half.z});
+        part.include(
+            {(2 * share.x - 1) * whole.half.x, (2 * share.y - 1) * whole.half.y, (2 * share.z - 1) * whole.half.z});
     }
     return part;
 }
@@ -71,7 +72,8 @@ std::vector<std::string> shapes_of(Form form) {
 
 }  // namespace
 
-BodyBuilder::BodyBuilder(Scene& scene, const Substance& substance, const Obstacles& obstacles, SolidReader& reader, Random& random)
+BodyBuilder::BodyBuilder(Scene& scene, const Substance& substance, const Obstacles& obstacles, SolidReader& reader,
+                         Random& random)
     : scene_(scene), substance_(substance), tank_(obstacles.tank), reader_(reader), random_(random) {
     std::ranges::transform(obstacles.list, std::back_inserter(solids_), &Obstacle::solid);
     script.walls = obstacles.moving;
@@ -93,20 +95,23 @@ Solid BodyBuilder::read_fill(const Settings& table) const {
 }
 
 Topology BodyBuilder::discretize(const Settings& table, const Solid& solid) {
-    const double count = substance_.form == Form::triangles ? solid.box_surface() / 2 / std::pow(scene_.spacing, 2)
-                                                            : solid.box_volume() / std::pow(scene_.spacing, scene_.dimension);
+    const double count = substance_.form == Form::triangles
+                             ? solid.box_surface() / 2 / std::pow(scene_.spacing, 2)
+                             : solid.box_volume() / std::pow(scene_.spacing, scene_.dimension);
     if (count > most_particles) {
         table.fail("shape", fmt::format("expected at most {:.0f} particles, found about {:.3g}", most_particles, count),
                    "make the body smaller or the spacing larger");
     }
     if (substance_.form == Form::triangles) {
-        if (!solid.mesh) return make_sheet(solid.center, solid.basis, 2 * solid.half.x, 2 * solid.half.z, scene_.spacing);
+        if (!solid.mesh)
+            return make_sheet(solid.center, solid.basis, 2 * solid.half.x, 2 * solid.half.z, scene_.spacing);
         Topology sheet = solid.mesh->triangles();
         for (Vec3& vertex : sheet.rest) vertex = solid.center + solid.basis.to_world(solid.mesh_scale * vertex);
         return sheet;
     }
     if (solid.mesh && !(solid.mesh->closed() && solid.mesh->oriented())) {
-        table.fail("file", "expected a closed surface, found holes or triangles that face different ways", "fill the holes and recompute the normals");
+        table.fail("file", "expected a closed surface, found holes or triangles that face different ways",
+                   "fill the holes and recompute the normals");
     }
     if (count == 0) return {};
     if (substance_.form == Form::tetrahedra) return tetrahedralize(solid, scene_.spacing);
@@ -118,7 +123,8 @@ void BodyBuilder::append(const Topology& body) {
     const size_t first = scene_.size();
     state.position.insert(state.position.end(), body.rest.begin(), body.rest.end());
     if (body.empty()) {
-        scene_.mass.resize(state.size(), substance_.density * static_cast<float>(std::pow(scene_.spacing, scene_.dimension)));
+        scene_.mass.resize(state.size(),
+                           substance_.density * static_cast<float>(std::pow(scene_.spacing, scene_.dimension)));
         return;
     }
     std::ranges::copy(lumped_masses(body, substance_.density), std::back_inserter(scene_.mass));
@@ -177,18 +183,22 @@ std::string BodyBuilder::add(const Settings& table) {
     const Motion motion = read_motion(table, scene_.dimension, solid.center);
     Topology body = discretize(table, solid);
     if (shape == "fill") {
-        std::erase_if(body.rest, [&](Vec3 point) { return least_distance({point}, {}, solids_) < 0.3F * scene_.spacing; });
+        std::erase_if(body.rest,
+                      [&](Vec3 point) { return least_distance({point}, {}, solids_) < 0.3F * scene_.spacing; });
     }
     if (body.rest.empty()) return "a body is smaller than the spacing";
 
     Vec3 shift;
     if (table.has("drop")) {
-        if (norm(scene_.gravity) == 0) table.fail("drop", "a drop needs gravity", "set gravity, or place the body by center");
-        const auto found = shift_for_drop(body.rest, solids_, scene_, static_cast<float>(table.number("drop", not_negative)));
+        if (norm(scene_.gravity) == 0)
+            table.fail("drop", "a drop needs gravity", "set gravity, or place the body by center");
+        const auto found =
+            shift_for_drop(body.rest, solids_, scene_, static_cast<float>(table.number("drop", not_negative)));
         if (!found) return "a body with a drop has nothing below it";
         shift = *found;
     }
-    if (least_distance(body.rest, shift, solids_) < 0.2F * scene_.spacing) return "a body overlaps an obstacle or another body";
+    if (least_distance(body.rest, shift, solids_) < 0.2F * scene_.spacing)
+        return "a body overlaps an obstacle or another body";
 
     const size_t first = state.size();
     for (Vec3& point : body.rest) {

@@ -9,7 +9,8 @@ namespace mote {
 class BodyBuilder {
 public:
     /// Adds masses and topology to `scene`.
-    BodyBuilder(Scene& scene, const Substance& substance, const Obstacles& obstacles, SolidReader& reader, Random& random);
+    BodyBuilder(Scene& scene, const Substance& substance, const Obstacles& obstacles, SolidReader& reader,
+                Random& random);
 
     /// Returns why the draw is of no use, if so.
     std::string add(const Settings& table);

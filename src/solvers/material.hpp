@@ -27,7 +27,8 @@ struct Deformation {
 
 /// Hencky elasticity, tau = 2 mu eps + lambda tr(eps) I with eps = log(b)/2, and for sand the Drucker-Prager return
 /// mapping of Klar et al. (2016). Loose sand carries no stress until it is back at its old volume (Tampubolon et
-/// al., 2017); without that, a pile swells each time it is disturbed. Paste flows by the Herschel-Bulkley law, taken implicitly (Yue et al., 2015).
+/// al., 2017); without that, a pile swells each time it is disturbed. Paste flows by the Herschel-Bulkley law, taken
+/// implicitly (Yue et al., 2015).
 class Constitutive {
 public:
     Constitutive(const Material& material, int dimension);

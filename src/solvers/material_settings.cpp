@@ -26,11 +26,34 @@ struct Kind {
 constexpr Limits poisson{0, 0.49};
 
 const std::vector<Kind> kinds{
-    {"sand", {"mpm"}, {{"density", "kg/m^3", 1600}, {"friction_angle", "degree", 30, {0, 80}}, {"poisson_ratio", "", 0.3, poisson}, {"youngs_modulus", "Pa", 1e6}}},
-    {"paste", {"mpm"}, {{"consistency", "Pa s^n", 30, not_negative}, {"density", "kg/m^3", 1200}, {"flow_index", "", 0.5, {0.1, 2}}, {"poisson_ratio", "", 0.35, poisson}, {"yield_stress", "Pa", 300, not_negative}, {"youngs_modulus", "Pa", 3e5}}},
+    {"sand",
+     {"mpm"},
+     {{"density", "kg/m^3", 1600},
+      {"friction_angle", "degree", 30, {0, 80}},
+      {"poisson_ratio", "", 0.3, poisson},
+      {"youngs_modulus", "Pa", 1e6}}},
+    {"paste",
+     {"mpm"},
+     {{"consistency", "Pa s^n", 30, not_negative},
+      {"density", "kg/m^3", 1200},
+      {"flow_index", "", 0.5, {0.1, 2}},
+      {"poisson_ratio", "", 0.35, poisson},
+      {"yield_stress", "Pa", 300, not_negative},
+      {"youngs_modulus", "Pa", 3e5}}},
     {"water", {"sph"}, {{"density", "kg/m^3", 1000}, {"viscosity", "Pa s", 1e-3, not_negative}}},
-    {"elastic", {"vbd", "mpm"}, {{"damping", "s", 0.004, not_negative}, {"density", "kg/m^3", 1000}, {"poisson_ratio", "", 0.4, poisson}, {"youngs_modulus", "Pa", 1e5}}},
-    {"cloth", {"vbd"}, {{"bending_stiffness", "N m", 3e-4, not_negative}, {"damping", "s", 0.005, not_negative}, {"density", "kg/m^2", 0.25}, {"self_friction", "", 0.3, not_negative}, {"stretch_stiffness", "N/m", 200}}},
+    {"elastic",
+     {"vbd", "mpm"},
+     {{"damping", "s", 0.004, not_negative},
+      {"density", "kg/m^3", 1000},
+      {"poisson_ratio", "", 0.4, poisson},
+      {"youngs_modulus", "Pa", 1e5}}},
+    {"cloth",
+     {"vbd"},
+     {{"bending_stiffness", "N m", 3e-4, not_negative},
+      {"damping", "s", 0.005, not_negative},
+      {"density", "kg/m^2", 0.25},
+      {"self_friction", "", 0.3, not_negative},
+      {"stretch_stiffness", "N/m", 200}}},
 };
 
 const Kind& read_kind(const Settings& table) {
@@ -78,7 +101,9 @@ void use_sph(const Settings& table, Vec3 period, Substance& substance) {
     settings.tolerance = static_cast<float>(table.number("tolerance", {1e-6, 0.1}, settings.tolerance));
     const Fluid fluid{substance.density, value_of(substance, "viscosity")};
     substance.has_wall_friction = false;
-    substance.solver = [=](const Scene& scene, const std::vector<Obstacle>&) { return make_sph(scene, fluid, settings); };
+    substance.solver = [=](const Scene& scene, const std::vector<Obstacle>&) {
+        return make_sph(scene, fluid, settings);
+    };
 }
 
 void use_vbd(const Settings& table, const std::string& kind, Substance& substance) {
@@ -96,7 +121,8 @@ void use_vbd(const Settings& table, const std::string& kind, Substance& substanc
     if (kind == "elastic") {
         use(Substance::Form::tetrahedra, Elastic{value("youngs_modulus"), value("poisson_ratio"), value("damping")});
     } else {
-        use(Substance::Form::triangles, Fabric{value("stretch_stiffness"), value("bending_stiffness"), value("damping"), value("self_friction")});
+        use(Substance::Form::triangles,
+            Fabric{value("stretch_stiffness"), value("bending_stiffness"), value("damping"), value("self_friction")});
     }
 }
 
@@ -107,14 +133,17 @@ Substance read_substance(const Settings& file, const Scene& scene) {
     const Kind& kind = read_kind(table);
     Substance substance;
     for (const Key& key : kind.keys) {
-        substance.attributes.push_back({key.name, key.unit, {static_cast<float>(table.number(key.name, key.limits, key.fallback))}});
+        substance.attributes.push_back(
+            {key.name, key.unit, {static_cast<float>(table.number(key.name, key.limits, key.fallback))}});
     }
     substance.density = value_of(substance, "density");
 
-    if (file.varies("solver")) file.fail("solver", "expected one solver, found a choice", "write a scene file for each");
+    if (file.varies("solver"))
+        file.fail("solver", "expected one solver, found a choice", "write a scene file for each");
     const std::string solver = file.word("solver", kind.solvers, kind.solvers.front());
     for (const char* other : {"mpm", "sph", "vbd"}) {
-        if (other != solver && file.has(other)) file.fail(other, "has no effect, since the solver is " + solver, "remove it");
+        if (other != solver && file.has(other))
+            file.fail(other, "has no effect, since the solver is " + solver, "remove it");
     }
     if (scene.periodic() && solver != "sph") file.fail("period", "only water can be periodic", "remove it");
     if (solver == "vbd" && scene.dimension == 2) {

@@ -100,9 +100,9 @@ private:
                 {.position = state.position[i] - origin_, .velocity = state.velocity[i], .deformation = {}});
         }
         for (Obstacle& obstacle : obstacles_) {
-obstacle.solid.center -= origin_;
-obstacle.motion.pivot -= origin_;
-}
+            obstacle.solid.center -= origin_;
+            obstacle.motion.pivot -= origin_;
+        }
     }
 
     size_t count_substeps() const {

@@ -73,7 +73,8 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
     if (!substance.has_wall_friction) {
         obstacles.samples.attributes.clear();
         for (const Settings& table : tables("obstacle")) {
-            if (table.has("friction")) table.fail("friction", "has no effect, since a fluid sticks to walls", "remove it");
+            if (table.has("friction"))
+                table.fail("friction", "has no effect, since a fluid sticks to walls", "remove it");
         }
     }
 
@@ -82,7 +83,8 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
         if (std::string objection = bodies.add(body); !objection.empty()) return objection;
     }
     const size_t fewest = settings_.count("min_particles", {.low = 1}, 1);
-    if (scene.size() < fewest || scene.size() > settings_.count("max_particles", {.low = static_cast<double>(fewest)}, SIZE_MAX)) {
+    if (scene.size() < fewest ||
+        scene.size() > settings_.count("max_particles", {.low = static_cast<double>(fewest)}, SIZE_MAX)) {
         return fmt::format("{} particles are outside min_particles and max_particles", scene.size());
     }
 
@@ -90,8 +92,14 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
     scene.attributes = substance.attributes;
     for (Attribute& attribute : scene.attributes) attribute.values.assign(scene.size(), float{attribute.values[0]});
     if (!weights_.empty()) draws.numbers["variant"] = static_cast<double>(variant);
-    const auto solver = [make = substance.solver, list = std::move(obstacles.list)](const Scene& drawn) { return make(drawn, list); };
-    return DrawnScene{{label, std::move(scene), std::move(bodies.state), std::move(bodies.script)}, frames, solver, draws.numbers, draws.words};
+    const auto solver = [make = substance.solver, list = std::move(obstacles.list)](const Scene& drawn) {
+        return make(drawn, list);
+    };
+    return DrawnScene{{label, std::move(scene), std::move(bodies.state), std::move(bodies.script)},
+                      frames,
+                      solver,
+                      draws.numbers,
+                      draws.words};
 }
 
 DrawnScene SceneFile::draw(uint64_t seed, size_t index) {

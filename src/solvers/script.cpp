@@ -43,7 +43,8 @@ void ScriptedStart::read_forcing(size_t step, Forcing& forcing) const {
         for (const uint32_t i : members) {
             boundary.position[i] = motion.carry(first.position[i], end);
             boundary.normal[i] = turned.to_world(first.normal[i]);
-            boundary.velocity[i] = (boundary.position[i] - motion.carry(first.position[i], begin)) / static_cast<float>(scene_.dt);
+            boundary.velocity[i] =
+                (boundary.position[i] - motion.carry(first.position[i], begin)) / static_cast<float>(scene_.dt);
         }
     }
 }

@@ -96,7 +96,8 @@ public:
 
     void mesh(const SurfaceMesh& surface, float scale) {
         const Boundary own = surface.sample(pitch_ / scale);
-        for (size_t i = 0; i < own.size(); ++i) add(scale * own.position[i], own.normal[i], scale * scale * own.area[i]);
+        for (size_t i = 0; i < own.size(); ++i)
+            add(scale * own.position[i], own.normal[i], scale * scale * own.area[i]);
     }
 
     Boundary samples;
@@ -140,7 +141,8 @@ Solid::Surface Solid::nearest(Vec3 point, float plane_depth) const {
             break;
         }
         case Kind::torus: {
-            const Vec3 from_ring = local - (half.x - half.y) * normalized({local.x, 0, local.z == 0 && local.x == 0 ? 1 : local.z});
+            const Vec3 from_ring =
+                local - (half.x - half.y) * normalized({local.x, 0, local.z == 0 && local.x == 0 ? 1 : local.z});
             surface = {norm(from_ring) - half.y, normalized(from_ring)};
             break;
         }
@@ -206,7 +208,8 @@ Boundary sample_obstacles(const std::vector<Obstacle>& obstacles, float pitch, s
         for (size_t i = 0; i < samples.size(); ++i) {
             const Vec3 just_outside = samples.position[i] + 0.01F * pitch * samples.normal[i];
             const auto buries = [&](const Obstacle& other) {
-                return &other != &obstacle && !other.motion.moves() && !obstacle.motion.moves() && other.solid.nearest(just_outside, 4 * pitch).distance < 0;
+                return &other != &obstacle && !other.motion.moves() && !obstacle.motion.moves() &&
+                       other.solid.nearest(just_outside, 4 * pitch).distance < 0;
             };
             if (std::ranges::any_of(obstacles, buries)) continue;
             all.position.push_back(samples.position[i]);

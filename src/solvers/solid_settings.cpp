@@ -13,10 +13,15 @@ namespace {
 constexpr float degree = std::numbers::pi_v<float> / 180;
 constexpr double most_samples = 2e7;
 
-const std::map<std::string, std::vector<std::string>> shape_keys{
-    {"box", {"size"}}, {"sphere", {"radius"}}, {"cylinder", {"radius", "height"}}, {"torus", {"radius", "tube_radius"}},
-    {"mesh", {"file", "scale"}}, {"plane", {"normal", "width"}}, {"tank", {"size", "lid"}}, {"sheet", {"width", "depth"}},
-    {"fill", {"from", "to"}}};
+const std::map<std::string, std::vector<std::string>> shape_keys{{"box", {"size"}},
+                                                                 {"sphere", {"radius"}},
+                                                                 {"cylinder", {"radius", "height"}},
+                                                                 {"torus", {"radius", "tube_radius"}},
+                                                                 {"mesh", {"file", "scale"}},
+                                                                 {"plane", {"normal", "width"}},
+                                                                 {"tank", {"size", "lid"}},
+                                                                 {"sheet", {"width", "depth"}},
+                                                                 {"fill", {"from", "to"}}};
 
 /// A vector; in 2D, one number about z.
 Vec3 read_turn(const Settings& table, const char* key, int dimension) {
@@ -35,11 +40,13 @@ Basis rotated(Basis basis, const Settings& table, int dimension) {
 
 void require_samplable(const Settings& table, const Solid& solid, float pitch) {
     if (const double samples = solid.box_surface() / std::pow(pitch, solid.dimension - 1); samples > most_samples) {
-        table.fail("shape", fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
+        table.fail("shape",
+                   fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
                    "make the obstacle smaller or boundary_spacing larger");
     }
     if (solid.mesh && !solid.mesh->oriented()) {
-        table.fail("file", "expected triangles that agree on which side is out, found some that do not", "recompute the mesh's normals");
+        table.fail("file", "expected triangles that agree on which side is out, found some that do not",
+                   "recompute the mesh's normals");
     }
 }
 
@@ -58,8 +65,11 @@ std::vector<Solid> tank_walls(const Solid& box, bool lid, Vec3 period) {
         for (const float side : {-1.0F, 1.0F}) {
             if (period[axis] > 0 || (axis == 1 && side > 0 && !lid)) continue;
             const Vec3 normal = -side * box.basis.axis[axis], along = box.basis.axis[u];
-            walls.push_back({Solid::Kind::plane, box.dimension, box.center - box.half[axis] * normal,
-                             Basis{{along, normal, cross(along, normal)}}, {box.half[u], 0, box.half[v]}});
+            walls.push_back({Solid::Kind::plane,
+                             box.dimension,
+                             box.center - box.half[axis] * normal,
+                             Basis{{along, normal, cross(along, normal)}},
+                             {box.half[u], 0, box.half[v]}});
         }
     }
     return walls;
@@ -93,13 +103,15 @@ Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scen
     SolidReader reader(scene.dimension, read_mesh);
     const auto pitch = static_cast<float>(file.number("boundary_spacing", positive, scene.spacing));
     Obstacles obstacles = read_obstacles(file.tables("obstacle"), reader, scene, pitch, random, false);
-    if (!obstacles.moving.empty()) file.fail("obstacle", "expected obstacles that stand still, found a motion", "remove it");
+    if (!obstacles.moving.empty())
+        file.fail("obstacle", "expected obstacles that stand still, found a motion", "remove it");
     const auto has_friction = [](const Settings& table) { return table.has("friction"); };
     if (std::ranges::none_of(file.tables("obstacle"), has_friction)) obstacles.samples.attributes.clear();
     return obstacles.samples;
 }
 
-std::string SolidReader::shape(const Settings& table, const std::vector<std::string>& shapes, std::vector<std::string> other_keys) {
+std::string SolidReader::shape(const Settings& table, const std::vector<std::string>& shapes,
+                               std::vector<std::string> other_keys) {
     other_keys.emplace_back("shape");
     const auto allow_keys_of = [&](const std::vector<std::string>& names) {
         std::vector<std::string> keys = other_keys;
@@ -123,10 +135,12 @@ Solid SolidReader::mesh_solid(const Settings& table) {
 
 Solid SolidReader::solid(const Settings& table, const std::string& shape) {
     if (dimension_ == 2 && (shape == "cylinder" || shape == "torus" || shape == "mesh")) {
-        table.fail("shape", fmt::format("a {} needs a 3D scene", shape), "in 2D a sphere is a disc and a box a rectangle");
+        table.fail("shape", fmt::format("a {} needs a 3D scene", shape),
+                   "in 2D a sphere is a disc and a box a rectangle");
     }
     const auto length = [&](const char* key) { return static_cast<float>(table.number(key, positive)); };
-    Solid solid = shape == "mesh" ? mesh_solid(table) : Solid{.dimension = dimension_, .center = {}, .basis = {}, .half = {}};
+    Solid solid =
+        shape == "mesh" ? mesh_solid(table) : Solid{.dimension = dimension_, .center = {}, .basis = {}, .half = {}};
     solid.center = table.vector("center", dimension_, {}, solid.center);
     if (shape == "box" || shape == "tank") {
         solid.half = 0.5F * table.vector("size", dimension_, positive);
@@ -139,7 +153,9 @@ Solid SolidReader::solid(const Settings& table, const std::string& shape) {
         solid = make_plane(solid.center, normal, length("width"), dimension_);
     } else if (shape == "torus") {
         const float radius = length("radius"), tube = length("tube_radius");
-        if (tube >= radius) table.fail("tube_radius", fmt::format("expected less than the radius, {}, found {}", radius, tube), "a torus needs a hole");
+        if (tube >= radius)
+            table.fail("tube_radius", fmt::format("expected less than the radius, {}, found {}", radius, tube),
+                       "a torus needs a hole");
         solid.kind = Solid::Kind::torus;
         solid.half = {radius + tube, tube, radius + tube};
     } else if (shape != "mesh") {
@@ -160,14 +176,17 @@ Schedule read_schedule(const Settings& table) {
 }
 
 Motion read_motion(const Settings& table, int dimension, Vec3 pivot) {
-    return {table.vector("velocity", dimension, {}, Vec3{}), read_turn(table, "spin", dimension), pivot, read_schedule(table)};
+    return {table.vector("velocity", dimension, {}, Vec3{}), read_turn(table, "spin", dimension), pivot,
+            read_schedule(table)};
 }
 
-Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch, Random& random, bool whole_tanks) {
+Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch,
+                         Random& random, bool whole_tanks) {
     Obstacles obstacles;
     for (const Settings& table : tables) {
-        const std::string shape = SolidReader::shape(table, {"plane", "box", "sphere", "cylinder", "torus", "mesh", "tank"},
-                                                     {"friction", "chance", "velocity", "spin", "start", "stop", "period"});
+        const std::string shape =
+            SolidReader::shape(table, {"plane", "box", "sphere", "cylinder", "torus", "mesh", "tank"},
+                               {"friction", "chance", "velocity", "spin", "start", "stop", "period"});
         Solid solid = reader.solid(table, shape);
         const auto friction = static_cast<float>(table.number("friction", not_negative, Obstacle{}.friction));
         const Motion motion = read_motion(table, scene.dimension, solid.center);
@@ -179,7 +198,8 @@ Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reade
         }
         if (whole_tanks) solid = in_whole_spacings(solid, scene.spacing);
         if (!obstacles.tank) obstacles.tank = solid;
-        for (const Solid& wall : tank_walls(solid, table.flag("lid", false), scene.period)) obstacles.list.push_back({wall, friction, motion});
+        for (const Solid& wall : tank_walls(solid, table.flag("lid", false), scene.period))
+            obstacles.list.push_back({wall, friction, motion});
     }
     std::vector<size_t> owners;
     obstacles.samples = sample_obstacles(obstacles.list, pitch, owners);
@@ -188,7 +208,8 @@ Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reade
     for (uint32_t i = 0; i < owners.size(); ++i) {
         const Obstacle& owner = obstacles.list[owners[i]];
         friction.push_back(owner.friction);
-        if (owner.motion.moves()) moving.try_emplace(owners[i], Handle{{}, owner.motion}).first->second.members.push_back(i);
+        if (owner.motion.moves())
+            moving.try_emplace(owners[i], Handle{{}, owner.motion}).first->second.members.push_back(i);
     }
     if (!owners.empty()) obstacles.samples.attributes.push_back({"friction", "", std::move(friction)});
     for (auto& [owner, handle] : moving) obstacles.moving.push_back(std::move(handle));

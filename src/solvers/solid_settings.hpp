@@ -22,7 +22,8 @@ public:
     int dimension() const { return dimension_; }
 
     /// The table's shape, one of `shapes`. It may hold `other_keys` too.
-    static std::string shape(const Settings& table, const std::vector<std::string>& shapes, std::vector<std::string> other_keys);
+    static std::string shape(const Settings& table, const std::vector<std::string>& shapes,
+                             std::vector<std::string> other_keys);
 
     /// A tank comes back as the box that it encloses, and a sheet as a plane.
     Solid solid(const Settings& table, const std::string& shape);
@@ -48,8 +49,10 @@ struct Obstacles {
     std::optional<Solid> tank;   ///< the inside of the first
 };
 
-/// Those of the `[[obstacle]]` tables that come up by their chance, sampled `pitch` apart. With `whole_tanks`, a tank's sides are rounded to whole spacings, so that it can be filled evenly.
-Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch, Random& random, bool whole_tanks);
+/// Those of the `[[obstacle]]` tables that come up by their chance, sampled `pitch` apart. With `whole_tanks`, a tank's
+/// sides are rounded to whole spacings, so that it can be filled evenly.
+Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch,
+                         Random& random, bool whole_tanks);
 
 /// The samples of a TOML file that holds only obstacles, for imported data.
 Boundary read_boundary_file(const std::filesystem::path& path, const Scene& scene, const MeshReader& read_mesh);

@@ -213,7 +213,8 @@ private:
             error = dt * dt * relax(p, rate, run / (run + 3));
             least = std::min(least, error);
             ++run;
-            if (error > std::max(1.5F * least, settings_.tolerance)) {  // a crack between walls is stiffer than the bulk
+            if (error >
+                std::max(1.5F * least, settings_.tolerance)) {  // a crack between walls is stiffer than the bulk
                 std::tie(least, rate, run) = std::tuple(error, rate / 2, 0.0F);
             }
         }

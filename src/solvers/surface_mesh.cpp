@@ -31,7 +31,9 @@ Topology welded(const Topology& given, const std::string& label) {
     for (size_t f = 0; f < given.faces.size(); ++f) {
         const Corners p = corners_of(given, f);
         if (!std::ranges::all_of(p, is_finite)) {
-            throw Error(Fault::input, fmt::format("{}: triangle {}: expected finite coordinates, found others", label, f), "repair the mesh");
+            throw Error(Fault::input,
+                        fmt::format("{}: triangle {}: expected finite coordinates, found others", label, f),
+                        "repair the mesh");
         }
         if (area_vector(p) == Vec3{}) continue;
         auto& face = mesh.faces.emplace_back();
@@ -42,7 +44,8 @@ Topology welded(const Topology& given, const std::string& label) {
         }
     }
     if (mesh.faces.empty()) {
-        throw Error(Fault::input, label + ": expected a triangle with an area, found none", "export the mesh with its faces");
+        throw Error(Fault::input, label + ": expected a triangle with an area, found none",
+                    "export the mesh with its faces");
     }
     mesh.edges = edges_of_cells(mesh);
     return mesh;
@@ -70,7 +73,7 @@ struct NearestSearch {
     using Scalar = float;
 
     float minimumOnVolume(const Box& box) const { return box.squaredExteriorDistance(to_eigen(point)); }  // NOLINT
-    float minimumOnObject(uint32_t candidate) {  // NOLINT
+    float minimumOnObject(uint32_t candidate) {                                                           // NOLINT
         const auto found = nearest_on_triangle(corners_of(mesh, candidate), point);
         const float squared = squared_norm(found.first - point);
         if (squared < least) std::tie(least, face, nearest) = std::tuple(squared, candidate, found);
@@ -176,8 +179,9 @@ Boundary SurfaceMesh::sample(float pitch) const {
         if (std::abs(normal.z) > std::abs(normal[axis])) axis = 2;
         each_piece(corners_of(mesh_, f), pitch / 3, [&](Vec3 center, Vec3 area) {
             const Vec3 cell = (center + half_) / pitch;
-            Patch& patch = patches[{static_cast<int64_t>(cell.x), static_cast<int64_t>(cell.y), static_cast<int64_t>(cell.z),
-                                    static_cast<int64_t>(2 * axis) + (normal[axis] > 0 ? 1 : 0)}];
+            Patch& patch =
+                patches[{static_cast<int64_t>(cell.x), static_cast<int64_t>(cell.y), static_cast<int64_t>(cell.z),
+                         static_cast<int64_t>(2 * axis) + (normal[axis] > 0 ? 1 : 0)}];
             patch = {patch.moment + norm(area) * center, patch.normal + norm(area) * normal, patch.area + norm(area)};
         });
     }

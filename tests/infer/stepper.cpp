@@ -66,23 +66,18 @@ BOOST_AUTO_TEST_CASE(a_hold_stops_a_slow_particle_and_lets_a_fast_one_go) {
     BOOST_TEST(std::abs(state.position[0].x - block.state.position[0].x - 0.1F) < 1e-5F);
 }
 
-BOOST_AUTO_TEST_CASE(limits_undo_stretching_and_crowding_without_moving_the_centre) {
-    for (Case block : {rich_block(5), sand_block(5)}) {
-        const bool meshed = !block.scene.topology.empty();
-        block.forcing = {};
-        block.scene.boundary = {};
-        block.scene.prescribed.clear();
-        block.scene.gravity = {};
-        std::ranges::fill(block.scene.mass, 1.0F);
-        std::ranges::fill(block.state.velocity, Vec3{});
-        for (Vec3& position : block.state.position) position = (meshed ? 1.2F : 0.8F) * position;
-        const Model model = with_priors(zero_model({}, block.scene));
-        const State state = after(model, block, meshed ? 1 : 40);
-        const float growth = norm(bounds_of(state.position).size()) / norm(bounds_of(block.state.position).size());
-        BOOST_TEST((meshed ? growth < 0.93F : growth > 1.1F), growth);
-        BOOST_TEST(norm(mean_of(state.position) - mean_of(block.state.position)) < 1e-6F);
-        BOOST_TEST((after(model, block, 1, false).position == block.state.position));
-    }
+BOOST_AUTO_TEST_CASE(crowded_particles_spread_without_moving_the_centre_or_gaining_speed) {
+    Case block = sand_block(5);
+    block.scene.boundary = {};
+    block.scene.gravity = {};
+    std::ranges::fill(block.state.velocity, Vec3{});
+    for (Vec3& position : block.state.position) position = 0.8F * position;
+    const Model model = with_priors(zero_model({}, block.scene));
+    const State state = after(model, block, 40);
+    BOOST_TEST(norm(bounds_of(state.position).size()) > 1.1F * norm(bounds_of(block.state.position).size()));
+    BOOST_TEST(norm(mean_of(state.position) - mean_of(block.state.position)) < 1e-6F);
+    BOOST_TEST((state.velocity == block.state.velocity));
+    BOOST_TEST((after(model, block, 1, false).position == block.state.position));
 }
 
 BOOST_AUTO_TEST_CASE(a_shifted_scene_gives_the_shifted_result) {

@@ -3,6 +3,7 @@
 
 #include "learn/corrector.hpp"
 #include "learn/physical_terms.hpp"
+#include "learn/tensor_springs.hpp"
 #include "support/scenes.hpp"
 
 using namespace mote;
@@ -115,6 +116,24 @@ BOOST_AUTO_TEST_CASE(two_whole_steps_with_projection) {
     BOOST_TEST(projections > 0U);
 }
 
+BOOST_AUTO_TEST_CASE(springs_sliding_on_a_floor) {
+    for (Case body : {elastic_box({0.04F, 0.04F, 0.06F}), cloth_sheet(0.06F)}) {
+        Random random{2};
+        for (Vec3& position : body.state.position) position += Vec3{0, 0.002F, 0} + 5e-4F * random.normal_vector();
+        for (Vec3& velocity : body.state.velocity) velocity = Vec3{1, -0.5F, 0} + 0.05F * random.normal_vector();
+        const Model model = with_priors(zero_model({}, body.scene));
+        const SceneGeometry geometry(model, body.scene);
+        StepGeometry step(geometry);
+        step.predict(body.state, body.forcing);
+        const TensorState twin = tensor_springs(step, to_tensors(body.state));
+        BOOST_TEST(mean_of(step.predicted().velocity).y > -0.5F);
+        BOOST_TEST(largest_difference(to_vectors(twin.velocity), step.predicted().velocity) < 1e-4F);
+        BOOST_TEST(largest_difference(to_vectors(twin.position), step.predicted().position) < 1e-6F);
+        check([&](const Operations&, const Tensors& in) { return tensor_springs(step, {in[0], in[1]}).position; },
+              {to_tensor(body.state.position), to_tensor(body.state.velocity)}, {2e-5, 2e-3}, 0.02);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(physical_terms) {
     const Case block = rich_block(4);
     const Model model = zero_model({}, block.scene);
@@ -127,11 +146,15 @@ BOOST_AUTO_TEST_CASE(physical_terms) {
         Recipe recipe;
         recipe.smoothing = 0.5;
         recipe.divergence_weight = recipe.density_weight = recipe.strain_weight = 1;
-        check([&](const Operations&, const Tensors& in) { return term(step, {given.position, in[0]}, step.predicted(), recipe).view({1}); },
-              {given.velocity}, {0.02}, 0.01);
+        check(
+            [&](const Operations&, const Tensors& in) {
+                return term(step, {given.position, in[0]}, step.predicted(), recipe).view({1});
+            },
+            {given.velocity}, {0.02}, 0.01);
         recipe.divergence_weight = 0;
         const Tensor still = given.velocity * 0;
-        check([&](const Operations&, const Tensors& in) { return term(step, {in[0], still}, step.predicted(), recipe).view({1}); },
+        check([&](const Operations&,
+                  const Tensors& in) { return term(step, {in[0], still}, step.predicted(), recipe).view({1}); },
               {given.position}, {2e-4}, 0.01);
     }
 }

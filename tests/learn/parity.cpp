@@ -63,7 +63,8 @@ BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
 
             NativeNetwork native(geometry);
             const Network network(model, plain_operations(), false);
-            const NetworkInput input = tensor_input(step, to_tensors(step.predicted()), to_tensor(step.change().velocity), plain_operations());
+            const NetworkInput input =
+                tensor_input(step, to_tensors(step.predicted()), to_tensor(step.change().velocity), plain_operations());
             const NetworkInput fast = native_input({&step, 1});
             for (size_t b = 0; b < branch_count; ++b) {
                 BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());

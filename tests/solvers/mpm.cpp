@@ -81,7 +81,8 @@ std::pair<double, double> paste_layer_speed(double thickness) {
         gravity = [4.905, -8.4957]
         material = {{ kind = "paste", density = 1000, yield_stress = 400, consistency = 60, flow_index = 0.5, youngs_modulus = 1e5 }}
         body = {{ shape = "box", size = [2, {}], center = [0, {}], jitter = 0 }}
-        obstacle = {{ shape = "plane", normal = [0, 1], width = 4, friction = 5 }})", thickness, thickness / 2)));
+        obstacle = {{ shape = "plane", normal = [0, 1], width = 4, friction = 5 }})",
+                                                    thickness, thickness / 2)));
     double sum = 0, count = 0;
     for (size_t i = 0; i < run[0].size(); ++i) {
         if (std::abs(run[0].position[i].x) > 0.1 || run[0].position[i].y < thickness - 0.008) continue;
@@ -135,7 +136,8 @@ BOOST_AUTO_TEST_CASE(paste_stands_below_its_critical_thickness_of_82_mm_and_flow
     for (const double thickness : {0.056, 0.072, 0.112, 0.128}) {
         const auto [found, expected] = paste_layer_speed(thickness);
         BOOST_TEST_MESSAGE(thickness << " m of paste: " << found << " m/s; theory " << expected);
-        BOOST_TEST(std::abs(found - expected) < 0.003 + 0.3 * expected, thickness << " m: " << found << " for " << expected);
+        BOOST_TEST(std::abs(found - expected) < 0.003 + 0.3 * expected,
+                   thickness << " m: " << found << " for " << expected);
     }
 }
 

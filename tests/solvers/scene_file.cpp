@@ -38,14 +38,14 @@ BOOST_AUTO_TEST_CASE(samples_lie_on_the_surface_face_outwards_and_add_up_to_its_
     constexpr double pi = std::numbers::pi;
     const Basis tilted = Basis{}.turned(normalized({1, 2, 3}), 0.7F);
     using Kind = Solid::Kind;
-    for (const auto& [solid, area] :
-         std::vector<std::pair<Solid, double>>{{{Kind::box, 3, {1, 2, 3}, tilted, {0.1F, 0.2F, 0.3F}}, 0.88},
-                                               {{Kind::sphere, 3, {1, 2, 3}, tilted, {0.2F, 0.2F, 0.2F}}, 0.16 * pi},
-                                               {{Kind::cylinder, 3, {1, 2, 3}, tilted, {0.1F, 0.25F, 0.1F}}, 0.12 * pi},
-                                               {{Kind::torus, 3, {1, 2, 3}, tilted, {0.4F, 0.1F, 0.4F}}, 0.12 * pi * pi},
-{{Kind::plane, 3, {1, 2, 3}, tilted, {0.5F, 0, 0.5F}}, 1},
-                                               {{Kind::box, 2, {1, 2, 0}, {}, {0.1F, 0.2F, 0}}, 1.2},
-                                               {{Kind::sphere, 2, {1, 2, 0}, {}, {0.2F, 0.2F, 0}}, 0.4 * pi}}) {
+    for (const auto& [solid, area] : std::vector<std::pair<Solid, double>>{
+             {{Kind::box, 3, {1, 2, 3}, tilted, {0.1F, 0.2F, 0.3F}}, 0.88},
+             {{Kind::sphere, 3, {1, 2, 3}, tilted, {0.2F, 0.2F, 0.2F}}, 0.16 * pi},
+             {{Kind::cylinder, 3, {1, 2, 3}, tilted, {0.1F, 0.25F, 0.1F}}, 0.12 * pi},
+             {{Kind::torus, 3, {1, 2, 3}, tilted, {0.4F, 0.1F, 0.4F}}, 0.12 * pi * pi},
+             {{Kind::plane, 3, {1, 2, 3}, tilted, {0.5F, 0, 0.5F}}, 1},
+             {{Kind::box, 2, {1, 2, 0}, {}, {0.1F, 0.2F, 0}}, 1.2},
+             {{Kind::sphere, 2, {1, 2, 0}, {}, {0.2F, 0.2F, 0}}, 0.4 * pi}}) {
         const Boundary samples = solid.sample_surface(0.03F);
         BOOST_TEST(std::abs(std::reduce(samples.area.begin(), samples.area.end()) / area - 1) < 1e-3);
         for (size_t i = 0; i < samples.size(); ++i) {

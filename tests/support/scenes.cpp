@@ -4,9 +4,25 @@
 
 #include <algorithm>
 
+#include "solvers/meshing.hpp"
 #include "solvers/solid_settings.hpp"
 
 namespace mote::test {
+namespace {
+
+constexpr float clearance = 0.008F;
+
+Case resting(const Topology& body, float density) {
+    Case made = sand_block(1);
+    made.state = {body.rest, std::vector<Vec3>(body.rest.size())};
+    made.scene.topology = body;
+    made.scene.mass = lumped_masses(body, density);
+    made.scene.attributes[0].values.assign(body.rest.size(), 30);
+    made.scene.boundary = make_plane({}, {0, 1, 0}, 0.8F, 3).sample_surface(made.scene.spacing);
+    return made;
+}
+
+}  // namespace
 
 Scratch::Scratch() {
     static int count = 0;
@@ -80,6 +96,12 @@ Case rich_block(size_t side) {
     return made;
 }
 
+Case elastic_box(Vec3 size) {
+    return resting(tetrahedralize({Solid::Kind::box, 3, {0, size.y / 2 + clearance, 0}, {}, 0.5F * size}, 0.02F), 1000);
+}
+
+Case cloth_sheet(float width) { return resting(make_sheet({0, clearance, 0}, {}, width, width, 0.02F), 0.25F); }
+
 Model zero_model(const ModelSpec& spec, const Scene& scene) {
     Domain domain;
     domain.dt = scene.dt;
@@ -104,7 +126,7 @@ Model zero_model(const ModelSpec& spec, const Scene& scene) {
                         .residual = 0.2F,
                         .lag = 0.5F,
                         .drift = 0.2F,
-                        .clearance = 0.008F};
+                        .clearance = clearance};
     return {spec, scales, domain};
 }
 
@@ -120,7 +142,7 @@ Model random_model(const ModelSpec& spec, const Scene& scene) {
 
 Model with_priors(Model model) {
     model.scales.density_ceiling = 0.9F;
-    model.scales.springs = {1, 0.5F, -1, 0, -5, 0, -1, 0};
+    model.scales.springs = {1, 0.5F, -1, 0, -5, 0, -1, 0, 1, 0};
     return model;
 }
 

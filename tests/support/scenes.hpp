@@ -39,6 +39,10 @@ Case sand_block(size_t side, int dimension = 3);
 /// and a moving floor with an attribute.
 Case rich_block(size_t side);
 
+/// A box of tetrahedra, and a square of triangles, at rest on a floor. Each has the blocks' spacing and attribute.
+Case elastic_box(Vec3 size);
+Case cloth_sheet(float width);
+
 /// A model for that scene whose weights are all zero.
 Model zero_model(const ModelSpec& spec, const Scene& scene);
 

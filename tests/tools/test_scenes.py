@@ -33,7 +33,9 @@ def box_files():
     )
     rows = [" ".join(map(str, row)) for row in [*CORNERS, *([4, *quad] for quad in QUADS)]]
     facets = "".join(
-        "facet normal 0 0 0\nouter loop\n" + "".join(f"vertex {x} {y} {z}\n" for x, y, z in CORNERS[t]) + "endloop\nendfacet\n"
+        "facet normal 0 0 0\nouter loop\n"
+        + "".join(f"vertex {x} {y} {z}\n" for x, y, z in CORNERS[t])
+        + "endloop\nendfacet\n"
         for t in TRIANGLES
     )
     packed = b"".join(struct.pack("<12fH", 0, 0, 0, *CORNERS[t].flat, 0) for t in TRIANGLES)
@@ -94,7 +96,10 @@ class Meshes(Case):
         self.refused(3, ["generate", "scene.toml", "-o", "out.h5"], "scene.toml:10: body[0].file: expected a file")
 
     def test_solids_and_cloth_export_as_surfaces(self):
-        for kind, body in (("elastic", 'shape = "sphere"\nradius = 0.05'), ("cloth", 'shape = "sheet"\nwidth = 0.1\ndepth = 0.2')):
+        for kind, body in (
+            ("elastic", 'shape = "sphere"\nradius = 0.05'),
+            ("cloth", 'shape = "sheet"\nwidth = 0.1\ndepth = 0.2'),
+        ):
             self.generate(scene=scene(kind, f"[[body]]\n{body}\n"))
             self.mote("export", "data.h5", "-o", "out.pvd", "--force")
             reader = vtkXMLPolyDataReader(file_name="out_frames/particles_0001.vtp")
@@ -169,7 +174,11 @@ class Scripts(Case):
 
     def test_an_unstable_solver_names_the_frame_and_writes_nothing(self):
         rest = '[[body]]\nshape = "box"\nsize = [0.1, 0.1, 0.1]\ndrop = 0.1\nvelocity = [0, -{}, 0]\n' + FLOOR
-        for kind, speed, settings in (("paste", 1, "[mpm]\ncourant = 2"), ("water", 1e5, ""), ("elastic", 300, "[vbd]\nsubsteps = 1")):
+        for kind, speed, settings in (
+            ("paste", 1, "[mpm]\ncourant = 2"),
+            ("water", 1e5, ""),
+            ("elastic", 300, "[vbd]\nsubsteps = 1"),
+        ):
             Path("scene.toml").write_text(scene(kind, rest.format(speed) + settings, 60))
             self.refused(4, ["generate", "scene.toml", "-o", "out.h5"], "unstable at frame ")
 

@@ -1,49 +1,170 @@
-"""The shipped model, on scenes that played no part in making it."""
+"""The shipped models, on scenes that played no part in making them. Each test prints what it measured."""
 
+import re
 import unittest
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, SAND_MODEL, Case, read, relative_error
+from harness import ROOT, Case, read, relative_error
+
+OPTIONAL_OBSTACLE = re.compile(r"\[\[obstacle\]\]\nchance = .*?\n(\n|\Z)", re.DOTALL)
+WEDGE = """\
+v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\nv -0.3 0.9 0\nv 0.5 0.7 0
+f 1 2 3 4\nf 1 4 5\nf 2 6 3\nf 4 3 6\nf 4 6 5\nf 1 5 6\nf 1 6 2
+"""
 
 
-class Sand(Case):
-    def generate_standard(self, count, extra=""):
-        Path("scene.toml").write_text(extra + (ROOT / "workflows/sand/scene.toml").read_text())
-        self.mote(
-            "generate", "scene.toml", "-o", "data.h5", "--seed", 77, "--count", count, "--split", "test", "--force"
-        )
+class Shipped:
+    """What every model must do."""
 
-    def rollout(self, frames=60):
-        self.mote("rollout", SAND_MODEL, "data.h5", "-o", "out.h5", "--force", "--frames", frames)
-        return read("out.h5", "position").astype(float)
+    name = ""
+    limit = 0.0  # of the relative error
+    frames = 60  # over which it is measured
+    size = 0.1  # of an obstacle
 
-    def test_it_is_small_and_accurate(self):
-        self.assertLess(SAND_MODEL.stat().st_size, 1e6)
-        self.generate_standard(10)
-        result = self.mote("evaluate", SAND_MODEL, "data.h5")
-        self.assertLess(result["relative_error"], min(0.1, result["baseline"]["relative_error"] / 2))
+    @classmethod
+    def setUpClass(cls):
+        cls.model = ROOT / f"data/models/{cls.name}.safetensors"
+        cls.scene = (ROOT / f"workflows/{cls.name}/scene.toml").read_text()
+
+    def make(self, count, scene=None, *options):
+        Path("scene.toml").write_text(scene or self.scene)
+        options = options or ("--frames", self.frames)
+        self.mote("generate", "scene.toml", "-o", "data.h5", "--seed", 77, "--count", count, "--split", "test", "--force", *options)
+
+    def evaluate(self):
+        result = self.mote("evaluate", self.model, "data.h5")
         self.assertEqual((result["diverged"], result["leaked"], result["warnings"]), (0, 0, []))
+        return result
+
+    def roll(self, frames):
+        """The positions of each trajectory."""
+        self.mote("rollout", self.model, "data.h5", "-o", "out.h5", "--force", "--frames", frames)
+        with self.edit("out.h5") as file:
+            return [group["position"][()].astype(float) for group in file["trajectories"].values()]
+
+    def below(self, what, value, limit):
+        print(f"{self.name}: {what}: {value:.3g} (limit {limit:.3g})", flush=True)
+        self.assertLess(value, limit, what)
+
+    def check_usual(self, result):
+        """What this material must show besides the error."""
+
+    def test_it_is_accurate_and_stays_so_among_new_obstacles(self):
+        self.assertLess(self.model.stat().st_size, 1e6)
+        self.make(12)
+        usual = self.evaluate()
+        self.below("error", usual["relative_error"], min(self.limit, usual["baseline"]["relative_error"] / 2))
+        self.check_usual(usual)
+
+        Path("wedge.obj").write_text(WEDGE)
+        bare, removed = OPTIONAL_OBSTACLE.subn("", self.scene)
+        self.assertEqual(removed, 2)
+        size = self.size
+        for name, obstacle in {
+            "raised ball": f'shape = "sphere"\nradius = {0.7 * size}\ncenter = [{0.5 * size}, {1.9 * size}, 0]',
+            "torus": f'shape = "torus"\nradius = {size}\ntube_radius = {0.45 * size}\ncenter = [0, {0.4 * size}, 0]',
+            "mesh": f'shape = "mesh"\nfile = "wedge.obj"\nscale = {1.2 * size}\nrotation = [0, 20, 0]',
+        }.items():
+            with self.subTest(name):
+                self.make(6, f"{bare}\n[[obstacle]]\n{obstacle}\n")
+                self.below(f"error with a {name}", self.evaluate()["relative_error"], 2 * usual["relative_error"])
 
     def test_without_walls_the_centre_falls_freely(self):
-        self.generate_standard(1)
+        self.make(4, None, "--frames", 1)
         with self.edit() as file:
-            del file["trajectories/0000/boundary"]
-        centre = self.rollout(31).mean(1)
-        drop = 9.81 * 0.3**2 / 2
-        expected = centre[0] + 0.3 * read("data.h5", "velocity")[0].mean(0) - [0, drop, 0]
-        self.assertLess(np.linalg.norm(centre[30] - expected), 0.1 * drop)
+            groups = list(file["trajectories"].values())
+            for group in groups:
+                for array in {"boundary", "prescribed", "force"} & set(group):
+                    del group[array]
+            starts = [(group["mass"][()], group["velocity"][0], group.attrs["frame_dt"]) for group in groups]
+        misses = []
+        for position, (mass, velocity, dt) in zip(self.roll(31), starts, strict=True):
+            drop = 9.81 * (30 * dt) ** 2 / 2
+            miss = position[30] - (position[0] + 30 * dt * velocity - [0, drop, 0])
+            misses.append(np.linalg.norm(np.average(miss, 0, mass)) / drop)
+        self.below("worst miss of free fall, in drops", max(misses), 0.1)
 
     def test_moving_the_scene_or_sampling_its_walls_more_densely_changes_little(self):
-        self.generate_standard(1)
-        usual, shift = self.rollout(), np.array([100, -50, 30])
-        with self.edit() as file:
-            for name in ("position", "boundary/position"):
-                file["trajectories/0000"][name][...] += shift
-        self.assertLess(relative_error(self.rollout() - shift, usual), 0.02)
+        def change():
+            pairs = zip(self.roll(self.frames), usual, strict=True)
+            return np.mean([relative_error(moved - moved[0] + here[0], here) for moved, here in pairs])
 
-        self.generate_standard(1, "boundary_spacing = 0.01\n")
-        self.assertLess(relative_error(self.rollout(), usual), 0.02)
+        self.make(4)
+        usual = self.roll(self.frames)
+        with self.edit() as file:
+            for group in file["trajectories"].values():
+                for array in ("position", "boundary/position", "topology/rest"):
+                    if array in group:
+                        group[array][...] += np.array([100, -50, 30])
+            spacing = group.attrs["spacing"]
+        self.below("change 115 m from the origin", change(), 0.02)
+
+        self.make(4, f"boundary_spacing = {spacing / 2}\n{self.scene}")
+        self.below("change with walls sampled at half the spacing", change(), 0.02)
+
+
+class Deposits(Shipped):
+    def test_a_deposit_stays_at_rest(self):
+        self.make(3, None, "--skip", 200, "--frames", 1)
+        drifts = [np.sqrt(np.mean(np.sum((run[500] - run[0]) ** 2, 1))) for run in self.roll(501)]
+        self.below("worst RMS drift over 500 frames, in spacings", max(drifts) / 0.02, 0.25)
+
+
+class Sand(Deposits, Case):
+    name, limit = "sand", 0.1
+
+
+class Paste(Deposits, Case):
+    name, limit, frames = "paste", 0.1, 80
+
+
+class Elastic(Shipped, Case):
+    name, limit = "elastic", 0.12
+
+    def check_usual(self, result):
+        self.below("volume error", result["volume_error"], 0.05)
+        pulled = []
+        with self.edit() as file:
+            for row in result["per_trajectory"]:
+                if "prescribed" in file["trajectories"][row["name"]]:
+                    pulled.append(row["relative_error"])
+        self.below("error of pulled bodies", np.mean(pulled), self.limit)
+
+
+class Cloth(Shipped, Case):
+    name, limit, size = "cloth", 0.15, 0.17
+
+    def check_usual(self, result):
+        self.below("edge strain over the solver's", result["edge_strain"] / result["truth"]["edge_strain"], 2)
+
+
+class Water(Shipped, Case):
+    name, limit, frames, size = "water", 0.15, 31, 0.06
+
+    def settle(self, count, scene):
+        """Holds 800 frames to the solver's level, to rest and to the tank, and returns them."""
+        self.make(count, scene, "--frames", 801)
+        runs, levels, speeds = self.roll(801), [], []
+        for index, run in enumerate(runs):
+            truth, walls = (read("data.h5", array, f"{index:04}") for array in ("position", "boundary/position"))
+            levels.append(abs(run[800, :, 1].mean() / truth[800, :, 1].mean() - 1))
+            speeds.append(np.sqrt(np.mean(np.sum((run[800] - run[790]) ** 2, 1))) / 0.1)
+            self.assertTrue(np.all((run > walls.min(0)) & (run < walls.max(0))), "water left the tank")
+        self.below("worst error of the level", max(levels), 0.1)
+        self.below("worst RMS speed at the end, in m/s", max(speeds), 0.01)
+        return runs
+
+    def test_it_comes_to_rest_at_its_level(self):
+        self.settle(3, self.scene)
+
+    def test_a_pool_in_a_tank_of_another_size_stays_still(self):
+        top = self.scene[: self.scene.index("min_particles")] + '[material]\nkind = "water"\nviscosity = 0.1\n'
+        for width, depth, fill in ((0.14, 0.12, 0.4), (0.9, 0.5, 0.15)):
+            with self.subTest(width):
+                tank = f'[[obstacle]]\nshape = "tank"\nsize = [{width}, 0.4, {depth}]\ncenter = [0, 0.2, 0]\n'
+                (run,) = self.settle(1, f'{top}{tank}[[body]]\nshape = "fill"\nto = [1, {fill}, 1]\n')
+                self.below("RMS drift, in spacings", np.sqrt(np.mean(np.sum((run[800] - run[0]) ** 2, 1))) / 0.02, 0.5)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Makes a shipped model and measures it on new scenes. From the repository's root:
+#   ./run bash workflows/make.sh sand && cp out/sand/sand.safetensors data/models/
+# What is already in out/NAME is kept, so a stopped run goes on where it was.
+set -euo pipefail
+name=${1:?name a material: sand, water, paste, elastic or cloth}
+recipe=workflows/$name
+out=out/$name
+
+data=()
+generate() {
+    data+=("$out/$1")
+    [ -e "$out/$1" ] || mote generate -o "$out/$1" "${@:2}"
+}
+
+generate train.h5 "$recipe/scene.toml" --seed 0
+# The standard scenes end before much has settled, so rest is learned from these.
+case $name in
+    sand | paste) generate rest.h5 "$recipe/scene.toml" --seed 3 --count 50 --skip 120 --frames 20 --split train ;;
+    water)
+        generate still.h5 "$recipe/still.toml" --seed 3 --split train
+        generate rest.h5 "$recipe/scene.toml" --seed 3 --count 30 --skip 250 --frames 40 --split train
+        ;;
+esac
+[ -e "$out/$name.safetensors" ] ||
+    mote train "${data[@]}" -o "$out/$name.safetensors" --config "$recipe/train.toml" --resume
+
+generate new.h5 "$recipe/scene.toml" --seed 1 --count 60 --split test
+mote evaluate "$out/$name.safetensors" "$out/new.h5" --report "$out/report.html" --force
