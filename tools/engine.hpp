@@ -23,12 +23,15 @@ public:
 
     StepperFactory steppers() const;
 
+    /// The model's springs or crowding relief alone, to show what the network adds. Empty if it has neither.
+    StepperFactory steppers_without_network() const;
+
     std::filesystem::path path;
     std::string name = "native", split, trajectory;
     bool no_project = false;
 
 private:
-    std::unique_ptr<Model> model_;
+    std::unique_ptr<Model> model_, without_network_;
     std::unique_ptr<Stepper> (*make_)(const Model&, const Scene&, bool) = nullptr;
 };
 

@@ -66,8 +66,8 @@ private:
             }
             engine_.admit(truth, console);
             ++splits_[entry.split];
-            const RolloutResult& result =
-                trials.emplace_back(run_trial(entry.name, truth, engine_.steppers())).model.rollout;
+            trials.push_back(run_trial(entry.name, truth, engine_.steppers(), engine_.steppers_without_network()));
+            const RolloutResult& result = trials.back().model.rollout;
             if (result.diverged()) console.warn(fmt::format("{}: diverged at {}", truth.label(), result.divergence));
             console.progress("evaluate", trials.size(), entries.size(), entry.name);
         }

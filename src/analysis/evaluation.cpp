@@ -80,8 +80,9 @@ double energy_error(const std::vector<double>& predicted, const std::vector<doub
 /// The largest of any frame.
 std::optional<double> volume_error(const std::vector<double>& predicted, const std::vector<double>& truth) {
     std::optional<double> worst;
-    for (size_t i = 0; i < truth.size(); ++i)
+    for (size_t i = 0; i < truth.size(); ++i) {
         worst = std::max(worst.value_or(0), std::abs(predicted[i] / truth[i] - 1));
+}
     return worst;
 }
 
@@ -118,15 +119,22 @@ Json summarize_stepper(const std::vector<Trial>& trials, Measures Trial::* which
 
 }  // namespace
 
-Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model) {
+Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model, const StepperFactory& without_network) {
     const Scene& scene = truth.scene();
     const Plausibility own = plausibility_of(truth);  // first, since it finds bad data soonest
-    return {name, scene.size(), measure(*model(scene), truth), measure(*make_no_interaction(scene), truth), own};
+    Trial trial{name, scene.size(), measure(*model(scene), truth), measure(*make_no_interaction(scene), truth), own, {}};
+    if (without_network) {
+        RelativeError error(scene);
+        compare(*without_network(scene), truth, {&error});
+        trial.error_without_network = error.value();
+    }
+    return trial;
 }
 
 Json summarize(const std::vector<Trial>& trials) {
     Json summary{{"trajectories", trials.size()}};
     summary.update(summarize_stepper(trials, &Trial::model));
+    put_mean(summary, "error_without_network", trials, [](const Trial& trial) { return trial.error_without_network; });
     summary["baseline"] = summarize_stepper(trials, &Trial::baseline);
     summary["truth"] = summarize_plausibility(trials, [](const Trial& trial) { return trial.truth; });
     for (const Trial& trial : trials) {
@@ -144,9 +152,10 @@ std::vector<std::array<std::string, 4>> summary_table(const Json& summary) {
         const char *label, *key, *format;
         double factor = 1;
     };
-    static constexpr std::array<Row, 17> rows{{
+    static constexpr std::array<Row, 18> rows{{
         {"relative error", "/relative_error", "{:.4f}"},
         {"its standard error", "/standard_error", "{:.4f}"},
+        {"the error without the network", "/error_without_network", "{:.4f}"},
         {"diverged rollouts", "/diverged", "{:.0f}"},
         {"position MSE, 1 step", "/position_mse/1", "{:.2e}"},
         {"position MSE, 20 steps", "/position_mse/20", "{:.2e}"},

@@ -14,9 +14,11 @@ struct Trial {
     size_t particles;
     Measures model, baseline;
     Plausibility truth;
+    std::optional<double> error_without_network;
 };
 
-Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model);
+Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model,
+ const StepperFactory& without_network = {});
 
 /// The means over trials, with the model's at the top level; docs/evaluation.md lists the keys.
 nlohmann::ordered_json summarize(const std::vector<Trial>& trials);

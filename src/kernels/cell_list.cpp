@@ -24,7 +24,9 @@ size_t select_near(const std::array<std::vector<float>, 3>& sorted, const uint32
         const auto z = hn::Sub(hn::LoadU(d, &sorted[2][i]), hn::Set(d, center.z));
         const auto near = hn::Lt(hn::MulAdd(x, x, hn::MulAdd(y, y, hn::Mul(z, z))), hn::Set(d, radius * radius));
         const auto chosen = hn::RebindMask(du, hn::And(near, hn::FirstN(d, end - i)));
-        found += hn::CompressStore(hn::LoadU(du, index + i), chosen, du, out + found);
+        // Not CompressStore, whose one instruction is many times slower than these two on Zen 4.
+        hn::StoreU(hn::Compress(hn::LoadU(du, index + i), chosen), du, out + found);
+        found += hn::CountTrue(du, chosen);
     }
     return found;
 }

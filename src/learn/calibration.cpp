@@ -93,10 +93,6 @@ void add_densities(const Scene& scene, const State& state, const Walls& walls, s
 /// Data is incompressible if most of its particles sit just under one density.
 float density_ceiling(const std::vector<float>& densities) {
     const float ceiling = quantile(densities, 0.95, 0);
-    if (std::getenv("K_SHOW")) {
-        for (double q : {0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999})
-            fprintf(stderr, "%g:%g ", q, quantile(densities, q, 0));
-    }
     return ceiling > 0.5F && quantile(densities, 0.6, 0) > 0.97F * ceiling ? ceiling : 0;
 }
 

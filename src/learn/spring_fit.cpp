@@ -114,11 +114,6 @@ void fit_springs(const TrainingData& data, Model& model) {
             if (!walk(step)) walk(-step);
         }
     }
-    if (std::getenv("K_SHOW")) {
-        fprintf(stderr, "springs %g -> %g:", plain, least);
-        for (float v : law) fprintf(stderr, " %g", v);
-        fprintf(stderr, "\n");
-    }
     if (!(least < 0.7 * plain)) law.clear();
 }
 

@@ -52,7 +52,9 @@ public:
 
     TrainResult run() {
         double saved_at = clock_.seconds();
-        const double setup = earlier_.updates == 0 ? earlier_.seconds + saved_at : 0;
+        // Springs alone can be hard to beat, and training must not end with less than it began with.
+        if (progress_.best_error < 0 && !run_.model.scales.springs.empty()) validate();
+        const double setup = earlier_.updates == 0 ? earlier_.seconds + clock_.seconds() : 0;
         while (progress_.fraction < 1 && interrupt_signal() == 0) {
             const double before = progress_.fraction, loss = update();
             advance_budget(setup);

@@ -76,6 +76,35 @@ BOOST_AUTO_TEST_CASE(projection_leaves_a_corner_keeps_sliding_and_lets_go_past_a
     BOOST_TEST(!walls.project(position, velocity, 0, buffer).has_value());
 }
 
+BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_moves_no_free_one) {
+    const Solid box{Solid::Kind::box, 3, {0.013F, 0.03F, 0}, Basis{}.turned({0, 1, 0}, 0.4F), {0.08F, 0.1F, 0.06F}};
+    const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
+    for (const Solid& solid : {box, ball}) {
+        const Boundary boundary = sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {solid}}, 0.02F, false);
+        Walls walls;
+        walls.build(boundary, 0.06F, 3);
+        std::vector<uint32_t> buffer;
+        Random random{4};
+        size_t sunk = 0, left_in = 0, free = 0, disturbed = 0;
+        for (int trial = 0; trial < 20'000; ++trial) {
+            Vec3 position{static_cast<float>(random.uniform(-0.13, 0.13)), static_cast<float>(random.uniform(-0.005, 0.03)),
+                          static_cast<float>(random.uniform(-0.13, 0.13))}, velocity;
+            const auto gap = [&] { return std::min(position.y, solid.nearest(position).distance); };
+            const float before = gap();
+            const bool moved = walls.project(position, velocity, 0.004F, buffer).has_value();
+            if (before > -0.005F && before < 0) {
+                ++sunk;
+                left_in += gap() < 0 ? 1 : 0;
+            } else if (before > 0.006F) {
+                ++free;
+                disturbed += moved ? 1 : 0;
+            }
+        }
+        BOOST_TEST(100 * left_in < sunk);
+        BOOST_TEST(100 * disturbed < free);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(spacing_and_area_are_estimated_from_points_alone) {
     Random random{0};
     BOOST_TEST(estimate_spacing(Solid{Solid::Kind::box, 3, {}, {}, {1, 1, 1}}.fill(0.25F, 0, random), 3) == 0.25F);
