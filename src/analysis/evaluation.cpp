@@ -82,7 +82,7 @@ std::optional<double> volume_error(const std::vector<double>& predicted, const s
     std::optional<double> worst;
     for (size_t i = 0; i < truth.size(); ++i) {
         worst = std::max(worst.value_or(0), std::abs(predicted[i] / truth[i] - 1));
-}
+    }
     return worst;
 }
 
@@ -119,10 +119,12 @@ Json summarize_stepper(const std::vector<Trial>& trials, Measures Trial::* which
 
 }  // namespace
 
-Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model, const StepperFactory& without_network) {
+Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model,
+                const StepperFactory& without_network) {
     const Scene& scene = truth.scene();
     const Plausibility own = plausibility_of(truth);  // first, since it finds bad data soonest
-    Trial trial{name, scene.size(), measure(*model(scene), truth), measure(*make_no_interaction(scene), truth), own, {}};
+    Trial trial{name, scene.size(), measure(*model(scene), truth), measure(*make_no_interaction(scene), truth), own,
+                {}};
     if (without_network) {
         RelativeError error(scene);
         compare(*without_network(scene), truth, {&error});

@@ -87,8 +87,10 @@ BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_mo
         Random random{4};
         size_t sunk = 0, left_in = 0, free = 0, disturbed = 0;
         for (int trial = 0; trial < 20'000; ++trial) {
-            Vec3 position{static_cast<float>(random.uniform(-0.13, 0.13)), static_cast<float>(random.uniform(-0.005, 0.03)),
-                          static_cast<float>(random.uniform(-0.13, 0.13))}, velocity;
+            Vec3 position{static_cast<float>(random.uniform(-0.13, 0.13)),
+                          static_cast<float>(random.uniform(-0.005, 0.03)),
+                          static_cast<float>(random.uniform(-0.13, 0.13))},
+                velocity;
             const auto gap = [&] { return std::min(position.y, solid.nearest(position).distance); };
             const float before = gap();
             const bool moved = walls.project(position, velocity, 0.004F, buffer).has_value();

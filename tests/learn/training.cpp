@@ -11,6 +11,7 @@
 #include "infer/learned_stepper.hpp"
 #include "learn/train.hpp"
 #include "model/model_file.hpp"
+#include "model/spring_net.hpp"
 #include "store/dataset_writer.hpp"
 #include "support/scenes.hpp"
 
@@ -107,7 +108,36 @@ BOOST_FIXTURE_TEST_CASE(a_short_run_with_no_settings_beats_the_baseline, Heaps) 
     BOOST_TEST((scratch.files() == std::vector<std::string>{"heaps.h5", "model.log.csv", "model.safetensors"}));
 }
 
-BOOST_FIXTURE_TEST_CASE(so_does_one_with_gradients_through_the_window, Heaps) {
+BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
+    const Scratch scratch;
+    DatasetWriter writer(scratch / "cubes.h5");
+    for (size_t index = 0; index < 6; ++index) {
+        const DrawnScene drawn = draw(R"(
+            frames = 12
+            frame_dt = 0.01
+            spacing = 0.02
+            gravity = [0, -9.81, 0]
+            material = { kind = "elastic", youngs_modulus = 3e4, poisson_ratio = 0.25 }
+            obstacle = { shape = "plane", normal = [0, 1, 0], width = 0.4 }
+            body = { shape = "box", size = [0.06, 0.08, 0.06], drop = 0, velocity = [0.3, { min = -1, max = -0.5 }, 0] })",
+                                      index);
+        writer.begin({std::to_string(index), "train"}, drawn.start.scene());
+        rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, writer);
+    }
+    writer.commit();
+    TrainJob job;
+    job.data = {scratch / "cubes.h5"};
+    job.output = scratch / "model.safetensors";
+    job.steps = 8;
+    job.make_stepper = [](const Model& model, const Scene& scene) { return make_learned_stepper(model, scene, true); };
+    BOOST_TEST(train(job).progress.best_error < 0.1);
+    const Scales scales = load_model(job.output).scales;
+    BOOST_REQUIRE(scales.springs.size() == spring_traits);
+    const float shear = std::exp(scales.springs[spring_stiffness]) * 1000 * std::pow(scales.radius / 0.01F, 2.0F) / 15;
+    BOOST_TEST(shear == 3e4F / 2.5F, boost::test_tools::tolerance(0.25F));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_short_run_with_gradients_through_the_window_beats_the_baseline, Heaps) {
     configure("unroll = 'through'\nsteps = 250\nscenes = 1");
     BOOST_TEST(train(job).finished);
     BOOST_TEST(error_ratio() < 0.8);

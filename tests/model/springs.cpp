@@ -54,7 +54,8 @@ BOOST_AUTO_TEST_CASE(a_hanging_bar_stretches_by_its_weight) {
     Case bar = elastic_box({0.04F, length, 0.04F});
     bar.scene.boundary = {};
     const Bounds before = bounds_of(bar.state.position);
-    for (const Vec3& position : bar.state.position) bar.scene.prescribed.push_back(position.y > before.high.y - 0.01F ? 1 : 0);
+    for (const Vec3& position : bar.state.position)
+        bar.scene.prescribed.push_back(position.y > before.high.y - 0.01F ? 1 : 0);
     const float stretch = before.low.y - bounds_of(predict(bar, {modulus, 0.01F}, 100).position).low.y;
     BOOST_TEST(stretch == density * g * length * length / (2 * modulus), boost::test_tools::tolerance(0.04F));
 }

@@ -57,7 +57,8 @@ class Meshes(Case):
         for name, content in box_files().items():
             with self.subTest(name):
                 Path(name).write_bytes(content)
-                rest = f'[[body]]\nshape = "sphere"\nradius = 0.03\ndrop = 0.1\n[[obstacle]]\nshape = "mesh"\nfile = "{name}"\nscale = 2\n'
+                rest = '[[body]]\nshape = "sphere"\nradius = 0.03\ndrop = 0.1\n'
+                rest += f'[[obstacle]]\nshape = "mesh"\nfile = "{name}"\nscale = 2\n'
                 self.generate(scene=scene("sand", rest))
                 points, normals, area = (read("data.h5", f"boundary/{key}") for key in ("position", "normal", "area"))
                 self.assertAlmostEqual(area.sum(), 2 * (0.24 * 0.16 + 0.16 * 0.2 + 0.2 * 0.24), 4)
@@ -72,7 +73,8 @@ class Meshes(Case):
 
     def test_sand_rests_on_an_open_mesh(self):
         Path("top.obj").write_bytes(obj(QUADS[3:4]))
-        rest = '[[body]]\nshape = "sphere"\nradius = 0.04\ndrop = 0\n[[obstacle]]\nshape = "mesh"\nfile = "top.obj"\nscale = 5\n'
+        rest = '[[body]]\nshape = "sphere"\nradius = 0.04\ndrop = 0\n'
+        rest += '[[obstacle]]\nshape = "mesh"\nfile = "top.obj"\nscale = 5\n'
         self.generate(scene=scene("sand", rest, 30))
         self.assertAlmostEqual(read("data.h5", "position")[-1, :, 1].min(), 0.21, 2)
 
@@ -139,7 +141,8 @@ class Scripts(Case):
             self.assertEqual(np.flatnonzero(read("data.h5", "force")[:, 0, 0] > 1e-9).tolist(), list(range(5, 15)))
 
     def test_skipped_frames_are_the_start_of_the_same_run(self):
-        rest = '[[body]]\nshape = "sphere"\nradius = 0.04\ndrop = 0\n[[body.force]]\nacceleration = [1, 0, 0]\nperiod = 1\n'
+        rest = '[[body]]\nshape = "sphere"\nradius = 0.04\ndrop = 0\n'
+        rest += '[[body.force]]\nacceleration = [1, 0, 0]\nperiod = 1\n'
         self.generate(scene=scene("sand", rest + FLOOR + "spin = [0, 1, 0]\n", 9))
         self.mote("generate", "scene.toml", "-o", "late.h5", "--skip", 5, "--frames", 4)
         for array in ("position", "force", "boundary/position"):

@@ -30,7 +30,20 @@ class Shipped:
     def make(self, count, scene=None, *options):
         Path("scene.toml").write_text(scene or self.scene)
         options = options or ("--frames", self.frames)
-        self.mote("generate", "scene.toml", "-o", "data.h5", "--seed", 77, "--count", count, "--split", "test", "--force", *options)
+        self.mote(
+            "generate",
+            "scene.toml",
+            "-o",
+            "data.h5",
+            "--seed",
+            77,
+            "--count",
+            count,
+            "--split",
+            "test",
+            "--force",
+            *options,
+        )
 
     def evaluate(self):
         result = self.mote("evaluate", self.model, "data.h5")
