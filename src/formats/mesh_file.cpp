@@ -15,6 +15,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "formats/ply_check.hpp"
 
 namespace mote {
 namespace {
@@ -66,7 +67,10 @@ vtkSmartPointer<vtkPolyData> parse_by_content(const std::filesystem::path& path)
     const bool binary = bytes.find('\0') != std::string::npos;
     if (!binary && bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
     if (!binary) bytes += '\n';
-    if (bytes.starts_with("ply")) return parse<vtkPLYReader>(bytes);
+    if (bytes.starts_with("ply")) {
+        if (const std::string damage = ply_damage(bytes); !damage.empty()) refuse(path, damage);
+        return parse<vtkPLYReader>(bytes);
+    }
     const size_t word = std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size());
     if (bytes.compare(word, 5, "solid") == 0 || bytes.compare(word, 5, "SOLID") == 0 || binary) {
         return parse<vtkSTLReader>(binary ? bytes : bytes.substr(word));

@@ -46,7 +46,10 @@ TensorState TensorStep::correct(const Model& model, const TensorState& predicted
 
     const Tensor travel = change_.position + shift;
     const Tensor pace = (velocity.square() + travel.square()).sum(1, true) / (2 * slow * slow);
-    const Tensor hold = free_ * grip.clamp(-1, 1) / (1 + pace.square());
+    Tensor hold = free_ * grip.clamp(-1, 1) / (1 + pace.square());
+    if (!hold.requires_grad()) {  // training does without the dead stop, which has no gradient
+        hold.masked_fill_((hold > firm_hold) & ((1 - hold).square() * pace < stopping_share * stopping_share), 1);
+    }
     return {predicted.position.add(shift - hold * travel, dt), (1 - hold) * velocity};
 }
 

@@ -255,7 +255,8 @@ void apply_correction(const StepGeometry& step, size_t particle, const float* ou
     const float slow = hold_speed * scales.residual;
     const float pace = (squared_norm(velocity) + squared_norm(travel)) / (2 * slow * slow);
     const bool holds = model.spec.hold && !scene.is_prescribed(particle);
-    const float hold = holds ? std::clamp(output[6], -1.0F, 1.0F) / (1 + pace * pace) : 0;
+    float hold = holds ? std::clamp(output[6], -1.0F, 1.0F) / (1 + pace * pace) : 0;
+    if (hold > firm_hold && (1 - hold) * (1 - hold) * pace < stopping_share * stopping_share) hold = 1;
     state.position[particle] = step.predicted().position[particle] + dt * (shift - hold * travel);
     state.velocity[particle] = (1 - hold) * velocity;
 }

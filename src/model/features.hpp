@@ -16,6 +16,10 @@ inline constexpr size_t motion_features = 12, density_features = 5, wall_feature
 /// In residuals: the speed below which a particle can be held.
 inline constexpr float hold_speed = 0.25F;
 
+/// A particle that is held this firmly, and is left with less than this share of that speed, stops dead. Otherwise the
+/// last creep of a settling deposit would go on for ever.
+inline constexpr float firm_hold = 0.5F, stopping_share = 0.25F;
+
 size_t own_feature_count(const ModelSpec& spec, const Domain& domain);
 
 /// The units of the features, as factors where they multiply.

@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(a_hold_stops_a_slow_particle_and_lets_a_fast_one_go) {
     std::ranges::fill(block.state.velocity, Vec3{0.004F, 0, 0});
     block.state.velocity[0] = {1, 0, 0};
     Model model = zero_model({}, block.scene);
-    model.weights[model.table.head_out.bias.value_or(0)][6] = 2;
+    model.weights[model.table.head_out.bias.value_or(0)][6] = 0.6F;
     const State state = after(model, block, 10, false);
     BOOST_TEST(norm(state.position[1] - block.state.position[1]) < 1e-7F);
     BOOST_TEST(std::abs(state.position[0].x - block.state.position[0].x - 0.1F) < 1e-5F);

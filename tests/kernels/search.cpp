@@ -63,8 +63,9 @@ BOOST_AUTO_TEST_CASE(the_curve_steps_from_each_grid_point_to_a_neighbour_whereve
 }
 
 BOOST_AUTO_TEST_CASE(projection_leaves_a_corner_keeps_sliding_and_lets_go_past_an_edge) {
+    std::vector<size_t> owners;
     const Boundary corner =
-        sample_obstacles({{make_plane({}, {0, 1, 0}, 2, 3)}, {make_plane({}, {1, 0, 0}, 2, 3)}}, 0.05F, false);
+        sample_obstacles({{make_plane({}, {0, 1, 0}, 2, 3)}, {make_plane({}, {1, 0, 0}, 2, 3)}}, 0.05F, owners);
     Walls walls;
     walls.build(corner, 0.15F, 3);
     std::vector<uint32_t> buffer;
@@ -80,7 +81,8 @@ BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_mo
     const Solid box{Solid::Kind::box, 3, {0.013F, 0.03F, 0}, Basis{}.turned({0, 1, 0}, 0.4F), {0.08F, 0.1F, 0.06F}};
     const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
     for (const Solid& solid : {box, ball}) {
-        const Boundary boundary = sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {solid}}, 0.02F, false);
+        std::vector<size_t> owners;
+        const Boundary boundary = sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {solid}}, 0.02F, owners);
         Walls walls;
         walls.build(boundary, 0.06F, 3);
         std::vector<uint32_t> buffer;

@@ -31,7 +31,7 @@ public:
             const Vec3 drift = (dx / static_cast<float>(truth_.scene().dt) - scales.lag * dv) / scales.drift;
             const Vec3 a = step_.frame(i).to_local(dv) / scales.residual,
                        b = step_.frame(i).to_local(drift) / scales.residual;
-            apply_correction(step_, i, std::array{a.x, a.y, a.z, b.x, b.y, b.z}.data(), state);
+            apply_correction(step_, i, std::array{a.x, a.y, a.z, b.x, b.y, b.z, 0.0F}.data(), state);
         }
     }
 

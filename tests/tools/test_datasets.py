@@ -64,7 +64,8 @@ class Datasets(Case):
         self.mote("rollout", "m.safetensors", "data.h5", "-o", "out.h5", "--frames", 14)
         held = [*range(12), 11, 11]
         np.testing.assert_array_equal(read("out.h5", "position")[:, 4], read("data.h5", "position")[held, 4])
-        np.testing.assert_array_equal(read("out.h5", "boundary/position"), read("data.h5", "boundary/position")[held])
+        walls = read("data.h5", "boundary/position").astype(np.float32)
+        np.testing.assert_array_equal(read("out.h5", "boundary/position"), walls[held])
 
     def test_faults_are_named_with_their_place(self):
         def replace(name, value):

@@ -87,8 +87,8 @@ class Meshes(Case):
             (obj([[0, 1, 30]]), "mesh"),
             (obj().decode().encode("utf-16"), "UTF-16"),
             (files["binary.STL"][:-70], "mesh"),
-            (files["binary.ply"][:-20], "mesh"),
-            (files["text.ply"][:-25], "mesh"),
+            (files["binary.ply"][:-20], "ends in face 5 of 6"),
+            (files["text.ply"][:-25], "ends in face 4 of 6"),
         ):
             with self.subTest(content[:30]):
                 Path("mesh").write_bytes(content)
@@ -142,7 +142,7 @@ class Scripts(Case):
 
     def test_skipped_frames_are_the_start_of_the_same_run(self):
         rest = '[[body]]\nshape = "sphere"\nradius = 0.04\ndrop = 0\n'
-        rest += '[[body.force]]\nacceleration = [1, 0, 0]\nperiod = 1\n'
+        rest += "[[body.force]]\nacceleration = [1, 0, 0]\nperiod = 1\n"
         self.generate(scene=scene("sand", rest + FLOOR + "spin = [0, 1, 0]\n", 9))
         self.mote("generate", "scene.toml", "-o", "late.h5", "--skip", 5, "--frames", 4)
         for array in ("position", "force", "boundary/position"):

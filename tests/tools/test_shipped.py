@@ -12,6 +12,11 @@ WEDGE = """\
 v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\nv -0.3 0.9 0\nv 0.5 0.7 0
 f 1 2 3 4\nf 1 4 5\nf 2 6 3\nf 4 3 6\nf 4 6 5\nf 1 5 6\nf 1 6 2
 """
+SPACING = 0.02  # of the scenes of particles
+
+
+def drift(run):
+    return np.sqrt(np.mean(np.sum((run[-1] - run[0]) ** 2, 1)))
 
 
 class Shipped:
@@ -119,9 +124,12 @@ class Shipped:
 
 class Deposits(Shipped):
     def test_a_deposit_stays_at_rest(self):
-        self.make(3, None, "--skip", 200, "--frames", 1)
-        drifts = [np.sqrt(np.mean(np.sum((run[500] - run[0]) ** 2, 1))) for run in self.roll(501)]
-        self.below("worst RMS drift over 500 frames, in spacings", max(drifts) / 0.02, 0.25)
+        """A deposit is at rest if the solver moves it by under 0.05 spacings in its next 50 frames."""
+        self.make(4, None, "--skip", 200, "--frames", 51)
+        settled = [drift(read("data.h5", "position", f"{index:04}")) < 0.05 * SPACING for index in range(4)]
+        self.assertGreater(sum(settled), 1)
+        drifts = np.array([drift(run) for run in self.roll(501)])[settled]
+        self.below("worst RMS drift over 500 frames, in spacings", max(drifts) / SPACING, 0.1)
 
 
 class Sand(Deposits, Case):
@@ -162,7 +170,7 @@ class Water(Shipped, Case):
         for index, run in enumerate(runs):
             truth, walls = (read("data.h5", array, f"{index:04}") for array in ("position", "boundary/position"))
             levels.append(abs(run[800, :, 1].mean() / truth[800, :, 1].mean() - 1))
-            speeds.append(np.sqrt(np.mean(np.sum((run[800] - run[790]) ** 2, 1))) / 0.1)
+            speeds.append(drift(run[790:]) / 0.1)
             self.assertTrue(np.all((run > walls.min(0)) & (run < walls.max(0))), "water left the tank")
         self.below("worst error of the level", max(levels), 0.1)
         self.below("worst RMS speed at the end, in m/s", max(speeds), 0.01)
@@ -177,7 +185,7 @@ class Water(Shipped, Case):
             with self.subTest(width):
                 tank = f'[[obstacle]]\nshape = "tank"\nsize = [{width}, 0.4, {depth}]\ncenter = [0, 0.2, 0]\n'
                 (run,) = self.settle(1, f'{top}{tank}[[body]]\nshape = "fill"\nto = [1, {fill}, 1]\n')
-                self.below("RMS drift, in spacings", np.sqrt(np.mean(np.sum((run[800] - run[0]) ** 2, 1))) / 0.02, 0.5)
+                self.below("RMS drift, in spacings", drift(run) / SPACING, 0.5)
 
 
 if __name__ == "__main__":
