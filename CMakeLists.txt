@@ -26,7 +26,7 @@ find_package(HighFive REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Torch REQUIRED)
 find_package(VTK REQUIRED COMPONENTS CommonCore CommonDataModel CommonExecutionModel FiltersCore IOGeometry
-             IOHDF IOPLY IOXML)
+             IOHDF IOXML)
 # These two have no CMake package that loads without their command-line programs.
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)

@@ -62,7 +62,7 @@ configure_file(analysis/report/assets.hpp.in generated/report_assets.hpp @ONLY)
 target_include_directories(mote_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 mote_library(formats
-  SOURCES mesh_file.cpp npz.cpp npz_arrays.cpp npz_import.cpp ply_check.cpp vtk_export.cpp vtk_series.cpp
+  SOURCES mesh_file.cpp npz.cpp npz_arrays.cpp npz_import.cpp ply.cpp vtk_export.cpp vtk_series.cpp
   PUBLIC mote_store
   PRIVATE mote_kernels HighFive::HighFive ${ZIP_LIBRARY} ${VTK_LIBRARIES})
 

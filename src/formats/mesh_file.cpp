@@ -5,7 +5,7 @@
 #include <vtkLogger.h>
 #include <vtkMemoryResourceStream.h>
 #include <vtkOBJReader.h>
-#include <vtkPLYReader.h>
+#include <vtkPoints.h>
 #include <vtkPolyData.h>
 #include <vtkSTLReader.h>
 #include <vtkStringOutputWindow.h>
@@ -15,7 +15,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "formats/ply_check.hpp"
+#include "formats/ply.hpp"
 
 namespace mote {
 namespace {
@@ -55,9 +55,22 @@ vtkSmartPointer<vtkPolyData> parse(const std::string& bytes) {
     stream->SetBuffer(bytes.data(), bytes.size());
     vtkNew<Reader> reader;
     reader->SetStream(stream);
-    if constexpr (std::is_same_v<Reader, vtkPLYReader>) reader->ReadFromInputStreamOn();
     reader->Update();
     return reader->GetOutput();
+}
+
+vtkSmartPointer<vtkPolyData> to_vtk(const Polygons& polygons) {
+    vtkNew<vtkPoints> points;
+    vtkNew<vtkCellArray> faces;
+    for (const auto& point : polygons.points) points->InsertNextPoint(point.data());
+    for (const auto& face : polygons.faces) {
+        faces->InsertNextCell(static_cast<int>(face.size()));
+        for (const int64_t corner : face) faces->InsertCellPoint(corner);
+    }
+    auto data = vtkSmartPointer<vtkPolyData>::New();
+    data->SetPoints(points);
+    data->SetPolys(faces);
+    return data;
 }
 
 vtkSmartPointer<vtkPolyData> parse_by_content(const std::filesystem::path& path) {
@@ -67,10 +80,7 @@ vtkSmartPointer<vtkPolyData> parse_by_content(const std::filesystem::path& path)
     const bool binary = bytes.find('\0') != std::string::npos;
     if (!binary && bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
     if (!binary) bytes += '\n';
-    if (bytes.starts_with("ply")) {
-        if (const std::string damage = ply_damage(bytes); !damage.empty()) refuse(path, damage);
-        return parse<vtkPLYReader>(bytes);
-    }
+    if (bytes.starts_with("ply")) return to_vtk(parse_ply(bytes, path.string()));
     const size_t word = std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size());
     if (bytes.compare(word, 5, "solid") == 0 || bytes.compare(word, 5, "SOLID") == 0 || binary) {
         return parse<vtkSTLReader>(binary ? bytes : bytes.substr(word));

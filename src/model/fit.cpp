@@ -108,6 +108,8 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
     trajectory.read_forcing(trajectory.start(), forcing);
     warn_if(std::ranges::any_of(state.velocity, [&](Vec3 v) { return norm(v) > 1.1 * domain.speed.high; }),
             outside_text("the initial speed", domain.speed));
+    warn_if(norm(bounds_of(state.position).center()) > 5e4F * scene.spacing,
+            "the scene is over 50,000 spacings from the origin, where 32-bit positions are too coarse; move it nearer");
     warn_if(!forcing.force.empty() && !domain.saw_force, "the training data had no force besides gravity");
     warn_if(!scene.boundary.empty() && !domain.saw_boundary,
             "the training data had no boundary, so only projection acts there");

@@ -47,6 +47,9 @@ def box_files():
         "binary.ply": ply.format("binary_little_endian").encode()
         + CORNERS.astype("<f4").tobytes()
         + b"".join(struct.pack("<B4i", 4, *quad) for quad in QUADS),
+        "big.ply": ply.format("binary_big_endian").replace("float", "double").replace("indices", "index").encode()
+        + CORNERS.astype(">f8").tobytes()
+        + b"".join(struct.pack(">B4i", 4, *quad) for quad in QUADS),
         "text.stl": f"solid box\n{facets}endsolid box\n".encode(),
         "binary.STL": b"solid, though binary".ljust(80) + struct.pack("<I", 12) + packed,
     }
@@ -87,6 +90,9 @@ class Meshes(Case):
             (obj([[0, 1, 30]]), "mesh"),
             (obj().decode().encode("utf-16"), "UTF-16"),
             (files["binary.STL"][:-70], "mesh"),
+            (files["text.ply"].replace(b"property list", b"propery list"), "on line 8"),
+            (files["text.ply"].replace(b"float z", b"float w"), "x, y and z"),
+            (files["text.ply"].replace(b"4 0 1 3 2", b"4 0 1 3 8"), "beyond its 8"),
             (files["binary.ply"][:-20], "ends in face 5 of 6"),
             (files["text.ply"][:-25], "ends in face 4 of 6"),
         ):
