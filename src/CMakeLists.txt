@@ -72,4 +72,4 @@ mote_library(learn
           survey.cpp tensor_features.cpp tensor_springs.cpp torch_stepper.cpp train.cpp
           training_data.cpp validation.cpp
   PUBLIC mote_model mote_store mote_config
-  PRIVATE mote_analysis torch nlohmann_json::nlohmann_json)
+  PRIVATE mote_analysis torch Eigen3::Eigen nlohmann_json::nlohmann_json)

@@ -1,13 +1,13 @@
 #include "learn/spring_fit.hpp"
 
-#include <numeric>
+#include <Eigen/Cholesky>
 
 #include "core/parallel.hpp"
 
 namespace mote {
 namespace {
 
-constexpr size_t window = 3, most_stretches = 96, most_particles = 30'000, candidates = 6;
+constexpr size_t window = 3, most_stretches = 96, most_particles = 30'000, candidates = 6, most_descents = 8;
 
 /// A few steps of a true trajectory.
 struct Stretch {
@@ -16,8 +16,9 @@ struct Stretch {
     std::vector<Forcing> forcings;
 };
 
-/// The RMS errors of velocity and of position over time, after the predictor alone has run the stretch.
-double miss(const Model& model, const Stretch& stretch) {
+/// The errors of velocity, and of position over time, after the predictor alone has run the stretch. Their norm is
+/// the RMS over particles.
+Eigen::VectorXf miss(const Model& model, const Stretch& stretch) {
     const SceneGeometry geometry(model, stretch.scene);
     StepGeometry step(geometry);
     State state = stretch.start;
@@ -25,13 +26,13 @@ double miss(const Model& model, const Stretch& stretch) {
         step.predict(state, forcing);
         state = step.predicted();
     }
-    double velocity = 0, position = 0;
+    std::vector<Vec3> errors;
     for (size_t i = 0; i < state.size(); ++i) {
-        velocity += squared_norm(state.velocity[i] - stretch.end.velocity[i]);
-        position += squared_norm(state.position[i] - stretch.end.position[i]);
+        errors.push_back(state.velocity[i] - stretch.end.velocity[i]);
+        errors.push_back((state.position[i] - stretch.end.position[i]) / static_cast<float>(stretch.scene.dt));
     }
-    const double error = (std::sqrt(velocity) + std::sqrt(position) / stretch.scene.dt) / std::sqrt(state.size());
-    return std::isfinite(error) ? error : HUGE_VAL;
+    return Eigen::Map<Eigen::VectorXf>(&errors[0].x, static_cast<Eigen::Index>(3 * errors.size())) /
+           std::sqrt(static_cast<float>(state.size()));
 }
 
 /// Drops the boundary samples that the stretch cannot reach, since each trial indexes them anew.
@@ -65,7 +66,7 @@ std::vector<Stretch> sample_stretches(const TrainingData& data, const Model& mod
             truth.read(first, stretch.start);
             truth.read(first + steps, stretch.end);
             for (size_t k = 0; k < steps; ++k) truth.read_forcing(first + k, stretch.forcings[k]);
-            if (const double error = miss(model, stretch); error > most)
+            if (const double error = miss(model, stretch).norm(); error > most || candidate == 0)
                 std::tie(most, best) = std::pair(error, stretch);
         }
         trim_boundary(stretches.emplace_back(std::move(best)), 2 * model.scales.boundary_radius);
@@ -74,16 +75,95 @@ std::vector<Stretch> sample_stretches(const TrainingData& data, const Model& mod
     return stretches;
 }
 
+/// Lowers the sum of the stretches' misses by changing the model's springs.
+class Search {
+public:
+    Search(Model& model, const std::vector<Stretch>& stretches)
+        : model_(model), stretches_(stretches), best_(misses()) {}
+
+    double least() const { return sum(best_); }
+
+    /// Moves one value on by `stride` for as long as that helps. Returns whether it did.
+    bool walk(size_t which, float stride) {
+        Eigen::VectorXd change = Eigen::VectorXd::Zero(size());
+        change[static_cast<Eigen::Index>(which)] = stride;
+        size_t moves = 0;
+        while (moves < 8 && attempt(change)) ++moves;
+        return moves > 0;
+    }
+
+    /// A Levenberg-Marquardt step on all values, which follows the narrow valleys where stiffness trades against
+    /// damping. Weighting each stretch by its inverse miss makes least squares lower their plain sum.
+    bool descend() {
+        constexpr float nudge = 0.1F;
+        std::vector<Misses> nudged;
+        for (float& value : model_.scales.springs) {
+            const float before = std::exchange(value, value + nudge);
+            nudged.push_back(misses());
+            value = before;
+        }
+        Eigen::MatrixXd curvature = Eigen::MatrixXd::Zero(size(), size());
+        Eigen::VectorXd slope = Eigen::VectorXd::Zero(size());
+        for (size_t s = 0; s < best_.size(); ++s) {
+            Eigen::MatrixXd jacobian(best_[s].size(), size());
+            for (Eigen::Index k = 0; k < size(); ++k) {
+                jacobian.col(k) = ((nudged[static_cast<size_t>(k)][s] - best_[s]) / nudge).cast<double>();
+            }
+            const double weight = 1 / (best_[s].norm() + 1e-3 * least() / static_cast<double>(best_.size()));
+            curvature += weight * jacobian.transpose().lazyProduct(jacobian);
+            slope += weight * jacobian.transpose().lazyProduct(best_[s].cast<double>());
+        }
+        for (const double caution : {0.003, 0.03, 0.3}) {
+            const Eigen::MatrixXd damped = curvature + caution * least() * Eigen::MatrixXd::Identity(size(), size());
+            const Eigen::VectorXd change = -damped.llt().solve(slope);
+            if (!attempt(change)) continue;
+            attempt(change);  // rough contacts overstate the curvature, so a step often falls short
+            return true;
+        }
+        return false;
+    }
+
+private:
+    using Misses = std::vector<Eigen::VectorXf>;
+
+    Eigen::Index size() const { return static_cast<Eigen::Index>(model_.scales.springs.size()); }
+
+    Misses misses() const {
+        Misses all(stretches_.size());
+        parallel_for(all.size(), [&](size_t s, size_t) { all[s] = miss(model_, stretches_[s]); });
+        return all;
+    }
+
+    static double sum(const Misses& all) {
+        double total = 0;
+        for (const Eigen::VectorXf& errors : all) total += errors.norm();
+        return std::isfinite(total) ? total : HUGE_VAL;
+    }
+
+    /// Keeps the change if it clearly helps.
+    bool attempt(const Eigen::VectorXd& change) {
+        std::vector<float>& law = model_.scales.springs;
+        const std::vector<float> before = law;
+        Eigen::Map<Eigen::VectorXf>(law.data(), size()) += change.cast<float>();
+        Misses now = change.allFinite() ? misses() : best_;
+        if (sum(now) < 0.998 * least()) {
+            best_ = std::move(now);
+            return true;
+        }
+        law = before;
+        return false;
+    }
+
+    Model& model_;
+    const std::vector<Stretch>& stretches_;
+    Misses best_;
+};
+
 }  // namespace
 
 void fit_springs(const TrainingData& data, Model& model) {
     const std::vector<Stretch> stretches = sample_stretches(data, model);
-    const auto total = [&] {
-        std::vector<double> errors(stretches.size());
-        parallel_for(errors.size(), [&](size_t k, size_t) { errors[k] = miss(model, stretches[k]); });
-        return std::accumulate(errors.begin(), errors.end(), 0.0);
-    };
-    const double plain = total();
+    const double plain = Search(model, stretches).least();
 
     const size_t stride = model.domain.attributes.size() + 1;
     std::vector<float>& law = model.scales.springs;
@@ -93,28 +173,14 @@ void fit_springs(const TrainingData& data, Model& model) {
     law[spring_bending * stride] = -5;
     law[spring_friction * stride] = -0.7F;
     law[spring_bulk * stride] = 1;
+    law[spring_standoff * stride] = -4;
 
-    // A compass search: each value walks on while that helps, in ever shorter strides. Slopes join after the first.
-    double least = total();
-    for (const float step : {1.0F, 0.5F, 0.25F, 0.12F}) {
-        for (size_t k = 0; k < law.size(); k += step == 1 ? stride : 1) {
-            const auto walk = [&](float change) {
-                size_t moves = 0;
-                for (; moves < 8; ++moves) {
-                    const float before = std::exchange(law[k], law[k] + change);
-                    const double error = total();
-                    if (!(error < 0.998 * least)) {
-                        law[k] = before;
-                        break;
-                    }
-                    least = error;
-                }
-                return moves > 0;
-            };
-            if (!walk(step)) walk(-step);
-        }
+    Search search(model, stretches);
+    for (size_t k = 0; k < law.size(); k += stride) {
+        if (!search.walk(k, 1)) search.walk(k, -1);
     }
-    if (!(least < 0.7 * plain)) law.clear();
+    for (size_t steps = 0; steps < most_descents && search.descend();) ++steps;
+    if (!(search.least() < 0.7 * plain)) law.clear();
 }
 
 }  // namespace mote

@@ -58,6 +58,7 @@ public:
             }
             net.mobility.push_back(scene.is_prescribed(i) ? 0 : 1 / scene.mass[i]);
             net.friction.push_back(traits_[i][spring_friction]);
+            net.standoff.push_back(model.scales.clearance + radius_ * std::min(traits_[i][spring_standoff], 0.2F));
         }
         for (const auto [a, b] : scene.topology.edges) spring_between(a, b);
     }
@@ -201,8 +202,7 @@ private:
 
 SpringNet::SpringNet(const Model& model, const Scene& scene, ConstMatrix attributes)
     : substeps(model.spec.spring_substeps),
-      substep(static_cast<float>(scene.dt) / static_cast<float>(substeps * contact_stages)),
-      clearance(model.scales.clearance) {
+      substep(static_cast<float>(scene.dt) / static_cast<float>(substeps * contact_stages)) {
     NetBuilder(model, scene, attributes, *this).build();
 }
 

@@ -11,9 +11,16 @@ namespace mote {
 
 /// Scales::springs holds, for each of these in turn, its logarithm and that one's slope in each normalised attribute.
 /// Stiffness and bending are per mass, in the model's radius and step. Damping is a time, in steps, and bulk is a
-/// multiple of the shear modulus.
-enum SpringTrait : uint8_t { spring_stiffness, spring_damping, spring_bending, spring_friction, spring_bulk };
-inline constexpr size_t spring_traits = 5;
+/// multiple of the shear modulus. The standoff is how far beyond the clearance a particle rests, in radii.
+enum SpringTrait : uint8_t {
+    spring_stiffness,
+    spring_damping,
+    spring_bending,
+    spring_friction,
+    spring_bulk,
+    spring_standoff
+};
+inline constexpr size_t spring_traits = 6;
 
 /// Each particle's nearest wall is looked up this many times in a step.
 inline constexpr size_t contact_stages = 4;
@@ -55,9 +62,10 @@ struct SpringNet {
     std::vector<Bend> bends;
     std::vector<Term> terms;
     std::vector<Cell> cells;
-    std::vector<float> mobility, friction;  ///< for each particle; the first is 1 / mass, or 0 if it is prescribed
-    size_t substeps = 0;                    ///< in each contact stage
-    float substep = 0, clearance = 0;
+    std::vector<float> mobility, friction,
+        standoff;         ///< for each particle; the first is 1 / mass, or 0 if it is prescribed
+    size_t substeps = 0;  ///< in each contact stage
+    float substep = 0;
 };
 
 }  // namespace mote

@@ -74,7 +74,7 @@ void SpringRun::find_contacts(const SpringNet& net, const Scene& scene, const Wa
         contact.velocity = walls.boundary().velocity_of(gap->sample);
         const Vec3 asked = (origin_ + ahead) - origin_,
                    earlier = (static_cast<float>(contact_stages - stage) * length) * contact.velocity;
-        contact.offset = dot(contact.normal, asked - earlier) - gap->distance + net.clearance;
+        contact.offset = dot(contact.normal, asked - earlier) - gap->distance + net.standoff[i];
         offsets_[i] =
             contact.offset - contact_patience * std::max(contact.offset - dot(contact.normal, position_[i]), 0.0F);
     }

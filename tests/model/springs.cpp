@@ -22,7 +22,7 @@ State predict(const Case& body, Traits traits, size_t steps) {
     Model model = zero_model({}, body.scene);
     const auto dt = static_cast<float>(body.scene.dt);
     const float stiffness = 6 * traits.youngs_modulus / density / std::pow(model.scales.radius / dt, 2.0F);
-    for (const float trait : {stiffness, traits.damping / dt, 0.01F, traits.friction, 2.0F}) {
+    for (const float trait : {stiffness, traits.damping / dt, 0.01F, traits.friction, 2.0F, 1e-9F}) {
         model.scales.springs.insert(model.scales.springs.end(), {std::log(trait), 0});
     }
     const SceneGeometry geometry(model, body.scene);

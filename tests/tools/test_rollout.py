@@ -60,6 +60,10 @@ class Rollout(Case):
         self.refused(3, ROLLOUT, "expected a step (frame_dt) of 0.01", "found 0.02")
         self.generate(scene=SMALL_SCENE.replace("{ min = 25, max = 40 }", "60"))
         self.assertIn("outside the training range", self.mote(*ROLLOUT)["warnings"][0])
+        with self.edit() as file:
+            for name in ("position", "boundary/position"):
+                file["trajectories/0000"][name][...] += 2000
+        self.assertIn("spacings from the origin", " ".join(self.mote(*ROLLOUT)["warnings"]))
         self.refused(3, [*ROLLOUT, "--trajectory", "000"], "did you mean '0000'?")
         self.refused(3, [*ROLLOUT, "--split", "valid"], "no trajectory in the split")
         with self.edit() as file:
