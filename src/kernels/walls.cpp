@@ -11,53 +11,79 @@ float height(const Boundary& boundary, Vec3 point, uint32_t sample) {
     return dot(point - boundary.position[sample], boundary.normal[sample]);
 }
 
-bool beyond_edge(const Boundary& boundary, Vec3 point, uint32_t sample, float pitch) {
-    const float above = height(boundary, point, sample), reach = 1.25F * pitch;
-    return squared_norm(point - boundary.position[sample]) - above * above > reach * reach;
-}
+float pitch_of(float area, int dimension) { return dimension == 3 ? std::sqrt(area) : area; }
 
-/// Among the samples that form a hollow with each of `others`: they lie in front of it and face another way.
-std::optional<uint32_t> nearest(const Boundary& boundary, Vec3 point, std::span<const uint32_t> samples,
-                                std::span<const uint32_t> others) {
-    float least = INFINITY;
-    std::optional<uint32_t> best;
-    for (const uint32_t sample : samples) {
-        const auto forms_hollow = [&](uint32_t other) {
-            return dot(boundary.normal[sample], boundary.normal[other]) < 0.9F &&
-                   height(boundary, boundary.position[sample], other) > 0;
-        };
-        const float squared = squared_norm(point - boundary.position[sample]);
-        if (squared >= least || !std::ranges::all_of(others, forms_hollow)) continue;
-        least = squared;
-        best = sample;
+/// The walls that a point faces, among the samples near it.
+struct Search {
+    const Boundary& boundary;
+    int dimension;
+    Vec3 point;
+    std::span<const uint32_t> samples;
+
+    float pitch(uint32_t sample) const { return pitch_of(boundary.area[sample], dimension); }
+    float above(uint32_t sample) const { return height(boundary, point, sample); }
+    float squared_distance(uint32_t sample) const { return squared_norm(point - boundary.position[sample]); }
+    bool unlike(uint32_t a, uint32_t b) const { return dot(boundary.normal[a], boundary.normal[b]) < 0.9F; }
+
+    /// The nearest sample that forms a hollow with each of `others`, if the point is not beyond that wall's edge.
+    std::optional<uint32_t> wall(std::span<const uint32_t> others) const {
+        float least = INFINITY;
+        uint32_t nearest = 0;
+        for (const uint32_t sample : samples) {
+            const auto forms_hollow = [&](uint32_t other) {
+                return unlike(sample, other) && height(boundary, boundary.position[sample], other) > 0;
+            };
+            if (squared_distance(sample) >= least || !std::ranges::all_of(others, forms_hollow)) continue;
+            least = squared_distance(sample);
+            nearest = sample;
+        }
+        if (least == INFINITY) return std::nullopt;
+        if (above(nearest) < 0) nearest = way_out(nearest);
+        const float depth = -above(nearest), reach = 1.25F * pitch(nearest);
+        if (squared_distance(nearest) - depth * depth > reach * reach) return std::nullopt;
+        // A wall that the point is far behind, though another is nearer, is the far side of something.
+        return others.empty() || depth < reach ? std::optional(nearest) : std::nullopt;
     }
-    return best;
-}
+
+    /// At a sharp edge the nearest sample may be of the wrong face. The right one has the point furthest out.
+    uint32_t way_out(uint32_t nearest) const {
+        const float limit = squared_distance(nearest) + pitch(nearest) * pitch(nearest);
+        uint32_t best = nearest;
+        for (const uint32_t sample : samples) {
+            if (squared_distance(sample) < limit && above(sample) > above(best) && unlike(sample, nearest) &&
+                height(boundary, boundary.position[sample], nearest) < 0 &&
+                height(boundary, boundary.position[nearest], sample) < 0) {
+                best = sample;
+            }
+        }
+        return best;
+    }
+};
 
 }  // namespace
 
 void Walls::build(const Boundary& boundary, float radius, int dimension) {
     boundary_ = &boundary;
     dimension_ = dimension;
-    const float widest = boundary.empty() ? 0 : pitch(std::ranges::max(boundary.area));
+    const float widest = boundary.empty() ? 0 : pitch_of(std::ranges::max(boundary.area), dimension);
     cells_.build(boundary.position, std::max(radius, 1.25F * widest));
 }
 
 std::optional<Walls::Gap> Walls::gap(Vec3 point, std::vector<uint32_t>& buffer) const {
-    const auto sample = nearest(*boundary_, point, cells_.find(point, buffer), {});
-    if (!sample || beyond_edge(*boundary_, point, *sample, pitch(boundary_->area[*sample]))) return std::nullopt;
+    const auto sample = Search{*boundary_, dimension_, point, cells_.find(point, buffer)}.wall({});
+    if (!sample) return std::nullopt;
     return Gap{height(*boundary_, point, *sample), *sample};
 }
 
 /// In a corner the nearest sample may belong to the wrong wall, so up to three walls are found and met in turn.
 std::optional<uint32_t> Walls::project(Vec3& position, Vec3& velocity, float clearance,
                                        std::vector<uint32_t>& buffer) const {
-    const std::span<const uint32_t> near = cells_.find(position, buffer);
+    const Search search{*boundary_, dimension_, position, cells_.find(position, buffer)};
     std::array<uint32_t, 3> walls{};
     size_t count = 0;
     while (count < walls.size()) {
-        const auto sample = nearest(*boundary_, position, near, std::span(walls).first(count));
-        if (!sample || beyond_edge(*boundary_, position, *sample, pitch(boundary_->area[*sample]))) break;
+        const auto sample = search.wall(std::span(walls).first(count));
+        if (!sample) break;
         walls[count++] = *sample;
     }
     std::optional<uint32_t> pushed;

@@ -27,7 +27,7 @@ public:
         uint32_t sample;
     };
 
-    /// The gap to the nearest sample. Nothing when there is none in reach or the point is beyond the wall's edge.
+    /// The gap to the nearest wall. Nothing when there is none in reach or the point is beyond the wall's edge.
     std::optional<Gap> gap(Vec3 point, std::vector<uint32_t>& buffer) const;
 
     /// Moves a point that is nearer than `clearance` back out, and removes its speed into the wall.
@@ -36,8 +36,6 @@ public:
                                     std::vector<uint32_t>& buffer) const;
 
 private:
-    float pitch(float area) const { return dimension_ == 3 ? std::sqrt(area) : area; }
-
     const Boundary* boundary_ = nullptr;
     int dimension_ = 3;
     CellList cells_;

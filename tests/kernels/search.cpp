@@ -109,6 +109,22 @@ BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_mo
     }
 }
 
+BOOST_AUTO_TEST_CASE(projection_never_pushes_a_point_through_a_sharp_edge_or_to_a_far_side) {
+    // Two faces of a blade along z, a sample of each, and far below the underside of something that overhangs.
+    const Boundary blade{.position = {{-0.012F, 0.002F, 0}, {-0.002F, -0.001F, 0}, {0.012F, -0.04F, 0}},
+                         .normal = {normalized({0.17F, 1, 0}), normalized({0.17F, -1, 0}), {0, -1, 0}},
+                         .velocity = {},
+                         .area = {4e-4F, 4e-4F, 4e-4F},
+                         .attributes = {}};
+    Walls walls;
+    walls.build(blade, 0.06F, 3);
+    std::vector<uint32_t> buffer;
+    for (Vec3 position : {Vec3{-0.002F, 0.006F, 0}, Vec3{0.005F, -0.008F, 0}}) {
+        Vec3 velocity;
+        BOOST_TEST(!walls.project(position, velocity, 0.004F, buffer).has_value());
+    }
+}
+
 BOOST_AUTO_TEST_CASE(spacing_and_area_are_estimated_from_points_alone) {
     Random random{0};
     BOOST_TEST(estimate_spacing(Solid{Solid::Kind::box, 3, {}, {}, {1, 1, 1}}.fill(0.25F, 0, random), 3) == 0.25F);
