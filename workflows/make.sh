@@ -25,5 +25,9 @@ esac
 [ -e "$out/$name.safetensors" ] ||
     mote train "${data[@]}" -o "$out/$name.safetensors" --config "$recipe/train.toml" --resume
 
-generate new.h5 "$recipe/scene.toml" --seed 1 --count 60 --split test
+# Water is chaotic, so its paths are compared over the first 30 steps.
+horizon=()
+[ "$name" != water ] || horizon=(--frames 31)
+generate new.h5 "$recipe/scene.toml" --seed 1 --count 60 --split test "${horizon[@]}"
+mote evaluate "$out/$name.safetensors" "$out/new.h5" --no-project
 mote evaluate "$out/$name.safetensors" "$out/new.h5" --report "$out/report.html" --force
