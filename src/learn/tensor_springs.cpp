@@ -86,8 +86,8 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state) {
     using Contact = SpringRun::Contact;
     const SpringNet& net = step.geometry().springs();
     TensorNet tensors(net);
-    std::vector<Vec3> kicks;
-    for (size_t i = 0; i < step.size(); ++i) kicks.push_back(net.substep * step.acceleration(i));
+    std::vector<Vec3> kicks(step.size());
+    for (size_t i = 0; i < step.size(); ++i) kicks[i] = net.substep * step.acceleration(i);
     const Tensor mobility = to_tensor(net.mobility).unsqueeze(1), friction = to_tensor(net.friction).unsqueeze(1);
     const Tensor free = mobility > 0, kick = free * to_tensor(kicks),
                  origin = to_tensor(std::array{step.springs().origin()});

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <optional>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -85,9 +84,9 @@ private:
         for (auto* values : {&start_, &inertial_, &external_, &acceleration_}) values->resize(state.size());
         constant_.resize(state.size());
         const double mass = std::accumulate(scene_.mass.begin(), scene_.mass.end(), 0.0);
-        walls_.emplace(scene_, std::move(obstacles_), origin_);
-        contacts_.emplace(scene_, position_, 0.2 * rates.stiffness * mass / static_cast<double>(state.size()),
-                          friction_);
+        walls_ = std::make_unique<ObstacleContacts>(scene_, std::move(obstacles_), origin_);
+        contacts_ = std::make_unique<SelfContacts>(
+            scene_, position_, 0.2 * rates.stiffness * mass / static_cast<double>(state.size()), friction_);
     }
 
     /// Velocities belong to the middle of the last substep, as in leapfrog, which makes free fall exact. So a change of
@@ -182,8 +181,8 @@ private:
     std::vector<Vec3d> position_, start_, inertial_;  ///< from the origin
     std::vector<Vec3d> velocity_, acceleration_, external_;
     std::vector<Block> constant_, with_contacts_;
-    std::optional<ObstacleContacts> walls_;
-    std::optional<SelfContacts> contacts_;
+    std::unique_ptr<ObstacleContacts> walls_;
+    std::unique_ptr<SelfContacts> contacts_;
 };
 
 void require_mesh(const Scene& scene, bool has_cells, std::string_view cells) {
