@@ -20,26 +20,13 @@ using namespace mote::test;
 
 namespace {
 
-/// Small heaps of 2D sand, and a job that trains on them.
-struct Heaps {
-    Heaps() {
+/// Trajectories drawn from a scene file, and a job that trains on them.
+struct Training {
+    Training(const std::string& scene, size_t count) {
         DatasetWriter writer(scratch / "heaps.h5");
-        for (size_t index = 0; index < 30; ++index) {
-            const DrawnScene drawn = draw(R"(
-                dimension = 2
-                frames = 35
-                frame_dt = 0.01
-                spacing = 0.02
-                gravity = [0, -9.81]
-                material = { kind = "sand", friction_angle = { min = 20, max = 45 } }
-                obstacle = { shape = "plane", normal = [0, 1], width = 2 }
-                [[body]]
-                shape = "box"
-                size = [{ min = 0.1, max = 0.2 }, { min = 0.14, max = 0.24 }]
-                drop = { min = 0, max = 0.05 }
-                velocity = [{ min = -0.5, max = 0.5 }, 0])",
-                                          index);
-            writer.begin({std::to_string(index), default_split(index, 30)}, drawn.start.scene());
+        for (size_t index = 0; index < count; ++index) {
+            const DrawnScene drawn = draw(scene, index);
+            writer.begin({std::to_string(index), default_split(index, count)}, drawn.start.scene());
             rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, writer);
         }
         writer.commit();
@@ -69,6 +56,25 @@ struct Heaps {
 
     Scratch scratch;
     TrainJob job;
+};
+
+/// Small heaps of 2D sand.
+struct Heaps : Training {
+    Heaps()
+        : Training(R"(
+                dimension = 2
+                frames = 35
+                frame_dt = 0.01
+                spacing = 0.02
+                gravity = [0, -9.81]
+                material = { kind = "sand", friction_angle = { min = 20, max = 45 } }
+                obstacle = { shape = "plane", normal = [0, 1], width = 2 }
+                [[body]]
+                shape = "box"
+                size = [{ min = 0.1, max = 0.2 }, { min = 0.14, max = 0.24 }]
+                drop = { min = 0, max = 0.05 }
+                velocity = [{ min = -0.5, max = 0.5 }, 0])",
+                   30) {}
 };
 
 }  // namespace
@@ -109,10 +115,7 @@ BOOST_FIXTURE_TEST_CASE(a_short_run_with_no_settings_beats_the_baseline, Heaps) 
 }
 
 BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
-    const Scratch scratch;
-    DatasetWriter writer(scratch / "cubes.h5");
-    for (size_t index = 0; index < 6; ++index) {
-        const DrawnScene drawn = draw(R"(
+    Training cubes(R"(
             frames = 12
             frame_dt = 0.01
             spacing = 0.02
@@ -120,16 +123,9 @@ BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
             material = { kind = "elastic", youngs_modulus = 3e4, poisson_ratio = 0.25 }
             obstacle = { shape = "plane", normal = [0, 1, 0], width = 0.4 }
             body = { shape = "box", size = [0.06, 0.08, 0.06], drop = 0, velocity = [0.3, { min = -1, max = -0.5 }, 0] })",
-                                      index);
-        writer.begin({std::to_string(index), "train"}, drawn.start.scene());
-        rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, writer);
-    }
-    writer.commit();
-    TrainJob job;
-    job.data = {scratch / "cubes.h5"};
-    job.output = scratch / "model.safetensors";
+                   6);
+    TrainJob& job = cubes.job;
     job.steps = 8;
-    job.make_stepper = [](const Model& model, const Scene& scene) { return make_learned_stepper(model, scene, true); };
     BOOST_TEST(train(job).progress.best_error < 0.1);
     const Scales scales = load_model(job.output).scales;
     BOOST_REQUIRE(scales.springs.size() == spring_traits);
