@@ -18,14 +18,14 @@ mote_library(config
   PRIVATE tomlplusplus::tomlplusplus)
 
 mote_library(kernels
-  SOURCES attention.cpp bonded.cpp cell_list.cpp curve.cpp density.cpp lattice.cpp matmul.cpp merge.cpp
-          periodic_search.cpp rowwise.cpp sampling.cpp walls.cpp
+  SOURCES attention.cpp bonded.cpp cell_list.cpp curve.cpp density.cpp impulses.cpp lattice.cpp matmul.cpp merge.cpp
+          pairs.cpp periodic_search.cpp rowwise.cpp sampling.cpp walls.cpp
   PUBLIC mote_core
   PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a size known when compiling. The x86 targets left out add nothing
 # for float arithmetic.
 target_compile_definitions(mote_kernels PUBLIC
-  "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+  "HWY_DISABLED_TARGETS=(HWY_SCALAR|HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 set_target_properties(mote_kernels PROPERTIES UNITY_BUILD OFF)  # its files include themselves, once for each target
 
 mote_library(store
@@ -55,8 +55,8 @@ mote_library(md
   PRIVATE OpenMM ${CMAKE_DL_LIBS})
 
 mote_library(model
-  SOURCES atom_features.cpp crowding.cpp features.cpp fit.cpp geometry.cpp jump.cpp model.cpp model_file.cpp
-          parameters.cpp safetensors.cpp spec.cpp spring_forces.cpp spring_net.cpp springs.cpp
+  SOURCES atom_features.cpp crowding.cpp features.cpp fit.cpp geometry.cpp jump.cpp long_step.cpp model.cpp
+          model_file.cpp parameters.cpp projection.cpp safetensors.cpp spec.cpp spring_forces.cpp spring_net.cpp springs.cpp
   PUBLIC mote_dynamics
   PRIVATE nlohmann_json::nlohmann_json)
 
@@ -111,12 +111,13 @@ mote_library(ingest
   PRIVATE mote_kernels mote_observe mote_solvers Eigen3::Eigen HighFive::HighFive)
 
 mote_library(design
-  SOURCES candidate.cpp descent.cpp design.cpp goal.cpp refinement.cpp rollout_loss.cpp variables.cpp
+  SOURCES candidate.cpp descent.cpp design.cpp goal.cpp refinement.cpp rollout_loss.cpp
+          stride_gradient.cpp variables.cpp
   PUBLIC mote_model mote_solvers
   PRIVATE mote_analysis)
 
 mote_library(learn
-  SOURCES calibration.cpp checkpoint.cpp corrector.cpp episode.cpp estimates.cpp fine_tuning.cpp fused_operations.cpp
+  SOURCES calibration.cpp checkpoint.cpp compute.cpp corrector.cpp episode.cpp estimates.cpp fine_tuning.cpp fused_operations.cpp
           fused_springs.cpp job.cpp jump_lessons.cpp jump_samples.cpp linear_fit.cpp network.cpp objective.cpp
           optimizer.cpp physical_terms.cpp plain_operations.cpp rollout_lessons.cpp sharing.cpp
           spring_fit.cpp survey.cpp tensor_features.cpp tensor_springs.cpp torch_adjoint.cpp torch_stepper.cpp train.cpp

@@ -13,29 +13,36 @@ namespace {
 
 constexpr const char* system_label = "the data's System";
 
-std::unique_ptr<Stepper> make_stepper(const Model& model, const Scene& scene, bool project, const TorchBackend* torch) {
-    if (!model.spec.molecular())
-        return (torch != nullptr ? torch->make_stepper : make_learned_stepper)(model, scene, project);
-    AtomNetwork network = (torch != nullptr ? torch->make_atom_network : make_native_atom_network)(model);
+std::unique_ptr<Stepper> make_stepper(const Model& model, const Scene& scene, bool project, const TorchBackend* torch,
+                                      const Compute& compute) {
+    if (!model.spec.molecular()) {
+        return torch != nullptr ? torch->make_stepper(model, scene, project, compute)
+                                : make_learned_stepper(model, scene, project);
+    }
+    AtomNetwork network = torch != nullptr ? torch->make_atom_network(model, compute) : make_native_atom_network(model);
     return make_jump_stepper(model, open_physics(*scene.molecule, system_label), std::move(network), project);
 }
 
 }  // namespace
 
 std::unique_ptr<Stepper> make_native_stepper(const Model& model, const Scene& scene) {
-    return make_stepper(model, scene, true, nullptr);
+    return make_stepper(model, scene, true, nullptr, {});
 }
 
 void Engine::declare_model(Command& command) { command.option("MODEL", path, "A model file"); }
 
 void Engine::declare_options(Command& command) {
     declare_selection(command, split, trajectory);
-    command.choice("--engine", name, {"native", "torch"}, "Default: native; torch is the plain-tensor reference");
+    options.declare(command);
     command.flag("--no-project", no_project, "Leave particles that end a step inside a wall where they are");
 }
 
 void Engine::load(Context& context) {
-    if (name == "torch") torch_ = &context.torch();
+    options.settle();
+    if (!options.native()) {
+        torch_ = &context.torch();
+        torch_->require_device(options.compute);
+    }
     model_ = std::make_unique<Model>(load_model(path));
     if (model_->scales.springs.empty() && model_->scales.density_ceiling == 0) return;
     ModelSpec bare = model_->spec;
@@ -54,7 +61,7 @@ void Engine::admit(const Trajectory& source, Console& console) const {
 }
 
 StepperFactory Engine::steppers() const {
-    return [this](const Scene& scene) { return make_stepper(*model_, scene, !no_project, torch_); };
+    return [this](const Scene& scene) { return make_stepper(*model_, scene, !no_project, torch_, options.compute); };
 }
 
 StepperFactory Engine::steppers_without_network() const {

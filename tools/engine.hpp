@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "engine_options.hpp"
 #include "model/model.hpp"
-#include "verb.hpp"
 
 namespace mote {
 
@@ -28,7 +28,8 @@ public:
     StepperFactory steppers_without_network() const;
 
     std::filesystem::path path;
-    std::string name = "native", split, trajectory;
+    EngineOptions options;
+    std::string split, trajectory;
     bool no_project = false;
 
 private:

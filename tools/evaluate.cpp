@@ -46,7 +46,7 @@ public:
 
         Json summary{{"model", engine_.path.string()},
                      {"data", data_.string()},
-                     {"engine", engine_.name},
+                     {"engine", engine_.options.name},
                      {"threads", thread_count()}};
         summary.update(summarize(trials));
         std::string text =
@@ -132,7 +132,7 @@ private:
         const Report report{
             fmt::format("{} on {}", engine_.path.filename().string(), data_.filename().string()),
             {fmt::format("{}; units {}; {} engine, threads: {}; projection {}", describe_splits(splits_),
-                         dataset.units(), engine_.name, thread_count(), engine_.no_project ? "off" : "on")},
+                         dataset.units(), engine_.options.name, thread_count(), engine_.no_project ? "off" : "on")},
             {console.warnings().begin(), console.warnings().end()},
             dataset.units(),
             dataset.entry(trials.front().name).frame_dt};

@@ -55,7 +55,7 @@ void evaluate_observed(const Engine& engine, const Dataset& dataset, size_t most
     };
     Json result{{"model", engine.path.string()},
                 {"data", dataset.path().string()},
-                {"engine", engine.name},
+                {"engine", engine.options.name},
                 {"trajectories", entries.size()}};
     result.update(as_json(model));
     result.update({{"first_set_distance", first}, {"baseline", as_json(baseline)}, {"per_trajectory", each}});

@@ -84,7 +84,7 @@ Json describe_model(const std::filesystem::path& path) {
     const bool stopped = file.metadata.contains("run");
     const Model model = unpack_model(file, stopped ? checkpoint_format : model_format, path);
     Json info{{"kind", stopped ? "checkpoint" : "model"},
-              {"version", model_version},
+              {"version", version_of(model)},
               {"parameters", model.table.trained_size()},
               {"units", model.domain.units},
               {"dimension", model.domain.dimension},

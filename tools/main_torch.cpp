@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
     mallopt(M_TOP_PAD, 64 << 20);
 #endif
-    const mote::TorchBackend backend{mote::join_ranks, mote::train, mote::make_torch_stepper,
-                                     mote::make_torch_atom_network, mote::make_torch_adjoint};
+    const mote::TorchBackend backend{
+        mote::require_device,          mote::join_ranks,        mote::train, mote::make_torch_stepper,
+        mote::make_torch_atom_network, mote::make_torch_adjoint};
     return mote::run_command_line(argc, argv, &backend);
 }

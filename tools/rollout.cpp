@@ -49,7 +49,7 @@ public:
         const double speed = static_cast<double>(total_.steps) / std::max(total_.seconds, 1e-9);
         console.result(
             {{"output", output_.string()},
-             {"engine", engine_.name},
+             {"engine", engine_.options.name},
              {"trajectories", done_},
              {"frames", total_.frames},
              {"diverged", diverged_},
@@ -91,8 +91,9 @@ private:
     void roll(const Trajectory& source, TrajectoryHeader header, Json origin, size_t length, size_t count,
               DatasetWriter& writer, Console& console) {
         engine_.admit(source, console);
-        origin.update(
-            {{"model", engine_.path.filename().string()}, {"engine", engine_.name}, {"project", !engine_.no_project}});
+        origin.update({{"model", engine_.path.filename().string()},
+                       {"engine", engine_.options.name},
+                       {"project", !engine_.no_project}});
         header.provenance = provenance("rollout", origin);
         writer.begin(header, source.scene());
         const size_t frames = frames_.value_or(length);

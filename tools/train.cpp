@@ -25,11 +25,13 @@ public:
         command.count("--steps", job_.steps, "The budget in updates, which makes the result repeatable");
         command.option("--init-from", job_.init_from, "A model to fine-tune, in place of new weights");
         command.flag("--resume", job_.resume, "Go on from the checkpoint, if there is one");
-        command.choice("--device", device_, {"cpu"}, "Where to train");
+        engine_.declare(command);
         command.seed(job_.seed);
     }
 
     int run(Context& context) override {
+        engine_.settle();
+        job_.compute = engine_.compute;
         const std::shared_ptr<Ranks> ranks = context.torch().join_ranks(job_.output);
         job_.ranks = ranks;
         if (const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
@@ -132,7 +134,7 @@ private:
 
     TrainJob job_;
     std::filesystem::path config_;
-    std::string device_ = "cpu";
+    EngineOptions engine_;
     bool force_ = false;
 };
 

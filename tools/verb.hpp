@@ -19,6 +19,7 @@ namespace mote {
 
 class Adjoint;
 class Ranks;
+struct Compute;
 struct Model;
 struct TrainJob;
 struct TrainResult;
@@ -30,10 +31,11 @@ inline constexpr int done = 0, failed = 1, usage = 2, bad_input = 3, diverged = 
 
 /// What needs LibTorch. Only the executable `mote-torch` has it.
 struct TorchBackend {
+    void (*require_device)(const Compute&);
     std::unique_ptr<Ranks> (*join_ranks)(const std::filesystem::path& output);
     TrainResult (*train)(const TrainJob&);
-    std::unique_ptr<Stepper> (*make_stepper)(const Model&, const Scene&, bool project);
-    std::function<void(ConstMatrix, Matrix)> (*make_atom_network)(const Model&);
+    std::unique_ptr<Stepper> (*make_stepper)(const Model&, const Scene&, bool project, const Compute&);
+    std::function<void(ConstMatrix, Matrix)> (*make_atom_network)(const Model&, const Compute&);
     std::unique_ptr<Adjoint> (*make_adjoint)(const Model&, const Scene&);
 };
 

@@ -17,6 +17,8 @@ public:
     void read(size_t frame, State& state) const override;
     void read_forcing(size_t step, Forcing& forcing) const override;
 
+    const Model& model() const { return space_.model; }
+
     /// The number of variables.
     size_t size() const { return values_.size(); }
 

@@ -1,6 +1,7 @@
 #include "design/rollout_loss.hpp"
 
 #include "core/interrupt.hpp"
+#include "design/stride_gradient.hpp"
 
 namespace mote {
 namespace {
@@ -23,12 +24,16 @@ struct Judge final : FrameSink {
     Outcome outcome;
 };
 
+/// A whole number of strides.
+size_t checkpoint_interval(size_t frames, const Model& model) {
+    const size_t stride = model.spec.stride;
+    return stride * static_cast<size_t>(std::ceil(std::sqrt(frames) / static_cast<double>(stride)));
+}
+
 }  // namespace
 
-size_t checkpoint_interval(size_t frames) { return static_cast<size_t>(std::ceil(std::sqrt(frames))); }
-
 Outcome run_candidate(Stepper& stepper, const Candidate& candidate, const Goal& goal, size_t frames, FrameSink* sink) {
-    Judge judge(goal, candidate.start(), checkpoint_interval(frames), sink);
+    Judge judge(goal, candidate.start(), checkpoint_interval(frames, candidate.model()), sink);
     judge.outcome.rollout = rollout(stepper, candidate, frames, judge);
     if (judge.outcome.rollout.diverged()) judge.outcome.loss = HUGE_VAL;
     return std::move(judge.outcome);
@@ -36,24 +41,26 @@ Outcome run_candidate(Stepper& stepper, const Candidate& candidate, const Goal& 
 
 std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Candidate& candidate, const Goal& goal,
                                   const Outcome& outcome) {
-    const size_t last = outcome.rollout.frames - 1, interval = checkpoint_interval(last + 1);
+    const size_t last = outcome.rollout.frames - 1, interval = checkpoint_interval(last + 1, candidate.model()),
+                 stride = candidate.model().spec.stride;
     std::vector<double> gradient(candidate.size());
     Sensitivity sensitivity = candidate.blank_sensitivity();
     goal.loss(last, outcome.last.position, sensitivity.state.position);
+    StrideGradient strides(adjoint, candidate, goal);
     Forcing forcing;
     for (size_t segment = outcome.checkpoints.size(); segment-- > 0;) {
         const size_t first = candidate.start() + segment * interval, steps = std::min(interval, last - first);
-        std::vector<State> states(steps, outcome.checkpoints[segment]);
-        for (size_t k = 1; k < steps; ++k) {
+        const size_t passes = (steps + stride - 1) / stride;
+        std::vector<State> states(passes * stride + 1, outcome.checkpoints[segment]);
+        for (size_t k = 1; k < states.size(); ++k) {
             candidate.read_forcing(first + k - 1, forcing);
             stepper.advance(forcing, states[k] = states[k - 1]);
         }
-        for (size_t k = steps; k-- > 0;) {
+        for (size_t pass = passes; pass-- > 0;) {
             throw_if_interrupted();
-            candidate.read_forcing(first + k, forcing);
-            adjoint.step_back(states[k], forcing, sensitivity);
-            candidate.collect_step(first + k, sensitivity, gradient);
-            goal.loss(first + k, states[k].position, sensitivity.state.position);
+            const size_t k = pass * stride;
+            strides.take_back(first + k, std::span(states).subspan(k, stride + 1), std::min(stride, steps - k),
+                              sensitivity, gradient);
         }
     }
     candidate.collect_start(sensitivity, gradient);

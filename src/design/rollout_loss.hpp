@@ -13,19 +13,16 @@ using AdjointFactory = std::function<std::unique_ptr<Adjoint>(const Scene&)>;
 struct Outcome {
     double loss = 0;  ///< infinite if it diverged
     RolloutResult rollout;
-    std::vector<State> checkpoints;  ///< the start, and every `checkpoint_interval`th frame after it
+    std::vector<State> checkpoints;  ///< the start, and about the square root of the number of frames after it
     State last;
 };
-
-/// The square root of the number of steps, so that a gradient holds twice that many frames at most.
-size_t checkpoint_interval(size_t frames);
 
 /// Every frame also goes to `sink`, if there is one.
 Outcome run_candidate(Stepper& stepper, const Candidate& candidate, const Goal& goal, size_t frames,
                       FrameSink* sink = nullptr);
 
 /// The derivatives of the loss by the candidate's variables. It replays the frames between checkpoints with `stepper`,
-/// which must have no memory of its own, and takes them back one at a time.
+/// which must remember nothing beyond a stride, and takes them back a stride at a time.
 std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Candidate& candidate, const Goal& goal,
                                   const Outcome& outcome);
 

@@ -1,10 +1,10 @@
 #include "infer/learned_stepper.hpp"
 
-#include <atomic>
-
 #include "core/parallel.hpp"
 #include "infer/native_network.hpp"
 #include "model/crowding.hpp"
+#include "model/long_step.hpp"
+#include "model/projection.hpp"
 
 namespace mote {
 namespace {
@@ -17,9 +17,9 @@ public:
           step_(geometry_),
           network_(geometry_),
           relief_(geometry_),
+          projection_(scene, model.scales.clearance),
           project_(project),
-          idle_(corrects_nothing(model)),
-          found_(thread_count(), std::vector<uint32_t>(PeriodicSearch::buffer_size(scene.boundary.size()))) {}
+          idle_(corrects_nothing(model)) {}
 
     void advance(const Forcing& forcing, State& state) override {
         if (idle_) {
@@ -33,10 +33,12 @@ public:
             network_.run_head();
             correct(state);
         }
-        if (project_) project(state);
+        if (!project_) return;
+        relief_.apply(step_.walls(), state);
+        projection_.apply(step_.walls(), forcing.boundary.empty(), state);
     }
 
-    size_t projections() const override { return projections_; }
+    size_t projections() const override { return projection_.count(); }
 
 private:
     static constexpr size_t tile = 128;
@@ -49,33 +51,19 @@ private:
         });
     }
 
-    void project(State& state) {
-        relief_.apply(step_.walls(), state);
-        const float clearance = geometry_.model().scales.clearance;
-        parallel_tiles(state.size(), tile, [&](size_t begin, size_t count, size_t worker) {
-            size_t projected = 0;
-            for (size_t i = begin; i < begin + count; ++i) {
-                if (geometry_.scene().is_prescribed(i)) continue;
-                if (step_.walls().project(state.position[i], state.velocity[i], clearance, found_[worker])) ++projected;
-            }
-            projections_ += projected;
-        });
-    }
-
     SceneGeometry geometry_;
     Basis view_;
     StepGeometry step_;
     NativeNetwork network_;
     CrowdingRelief relief_;
+    WallProjection projection_;
     bool project_, idle_;
-    std::vector<std::vector<uint32_t>> found_;
-    std::atomic<size_t> projections_{0};
 };
 
 }  // namespace
 
 std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, bool project) {
-    return std::make_unique<LearnedStepper>(model, scene, project);
+    return frame_by_frame(std::make_unique<LearnedStepper>(model, scene, project), model, scene, project);
 }
 
 AtomNetwork make_native_atom_network(const Model& model) {
@@ -84,7 +72,7 @@ AtomNetwork make_native_atom_network(const Model& model) {
         network->encode();
         network->decode();
         network->run_head();
-        std::copy_n(network->output().data, output.rows * output_width, output.data);
+        for (size_t row = 0; row < output.rows; ++row) std::copy_n(network->output()[row], output_width, output[row]);
     };
 }
 

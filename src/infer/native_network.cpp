@@ -1,6 +1,7 @@
 #include "infer/native_network.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/parallel.hpp"
 #include "kernels/matmul.hpp"
@@ -16,7 +17,12 @@ constexpr size_t tile = block_queries;
 }  // namespace
 
 NativeNetwork::Level::Level(size_t count, size_t width)
-    : count(count), features(count * width), position(count * 3), multiplicity(count, 1), log_multiplicity(count) {}
+    : count(count),
+      width(width),
+      features(count, width),
+      position(count * 3),
+      multiplicity(count, 1),
+      log_multiplicity(count) {}
 
 NativeNetwork::NativeNetwork(const SceneGeometry& geometry)
     : NativeNetwork(geometry.model(), geometry.scene().size(), geometry.has_topology()) {
@@ -29,7 +35,7 @@ NativeNetwork::NativeNetwork(const Model& model) : NativeNetwork(model, model.do
 }
 
 NativeNetwork::NativeNetwork(const Model& model, size_t particles, bool has_topology)
-    : model_(model), output_(particles * output_width) {
+    : model_(model), packed_(model.weights.size()), output_(particles, PackedMatrix::panel) {
     const ModelSpec& spec = model_.spec;
     const ParameterTable& table = model_.table;
 
@@ -38,12 +44,28 @@ NativeNetwork::NativeNetwork(const Model& model, size_t particles, bool has_topo
         const auto& branch = table.branches[b];
         if (!branch || (b == topology_branch && !has_topology)) continue;
         const ConstMatrix weight = model_.matrix(branch->mix.weight);
-        scaled_mix_[b] = model_.weights[branch->mix.weight];
-        for (size_t i = 0; i < scaled_mix_[b].size(); ++i) {
-            scaled_mix_[b][i] *= model_.weights[branch->scale][i / weight.cols];
-        }
+        packed_[branch->mix.weight] = PackedMatrix(weight, model_.weights[branch->scale].data());
         features[b] = MatrixBuffer(tile, weight.rows);
     }
+    const auto pack = [&](const auto&... layers) {
+        ((packed_[layers.weight] = PackedMatrix(model_.matrix(layers.weight))), ...);
+    };
+    const auto pack_attention = [&](const AttentionLayer& layer) {
+        pack(layer.query, layer.key, layer.value, layer.out);
+    };
+    for (const FeedForwardLayer& layer : table.token_layers) pack(layer.in, layer.out);
+    for (const EncoderLayer& layer : table.encoder) {
+        pack_attention(layer.attention);
+        pack(layer.feed_forward.in, layer.feed_forward.out);
+    }
+    for (const DecoderLayer& layer : table.decoder) {
+        if (layer.cross_attention) pack_attention(*layer.cross_attention);
+        if (layer.self_attention) pack_attention(*layer.self_attention);
+        pack(layer.feed_forward.in, layer.feed_forward.out);
+    }
+    for (const LinearLayer& layer : table.head_hidden) pack(layer);
+    pack(table.head_out);
+    if (table.head_out.bias) std::ranges::copy(model_.weights[*table.head_out.bias], head_bias_.begin());
 
     levels_.emplace_back(particles, spec.width);
     if (spec.super_tokens) {
@@ -71,11 +93,11 @@ NativeNetwork::NativeNetwork(const Model& model, size_t particles, bool has_topo
 }
 
 void NativeNetwork::apply(const LinearLayer& layer, ConstMatrix x, Matrix y) const {
-    linear(x, model_.matrix(layer.weight), layer.bias ? model_.weights[*layer.bias].data() : nullptr, y);
+    linear(x, packed_[layer.weight], layer.bias ? model_.weights[*layer.bias].data() : nullptr, y);
 }
 
 void NativeNetwork::add(const LinearLayer& layer, ConstMatrix x, Matrix y) const {
-    matmul(x, model_.matrix(layer.weight), y, Into::accumulate);
+    linear(x, packed_[layer.weight], nullptr, y, Into::accumulate);
 }
 
 Matrix NativeNetwork::normed(Level& level, Range rows, Worker& worker) const {
@@ -139,19 +161,34 @@ void NativeNetwork::attend(const AttentionLayer& layer, Level& queries, Level& k
     });
 }
 
+/// `rows` is a whole number of merge windows.
+void NativeNetwork::merge_part(Level& from, Range rows, Level& to) const {
+    const Range merged{rows.begin / 2, merged_count(rows.count)};
+    const auto part = [](auto& values, Range range) { return std::span(values).subspan(range.begin, range.count); };
+    const auto target = part(from.target, rows);
+    const auto share = part(from.share, rows);
+    const Matrix tokens = from.tokens().row_range(rows.begin, rows.count);
+    match_tokens(tokens, model_.spec.merge_window, target);
+    merge_multiplicity(target, part(from.multiplicity, rows), share, part(to.multiplicity, merged));
+    merge_rows(tokens, target, share, to.tokens().row_range(merged.begin, merged.count));
+    merge_rows(from.positions().row_range(rows.begin, rows.count), target, share,
+               to.positions().row_range(merged.begin, merged.count));
+    for (uint32_t& place : target) place += static_cast<uint32_t>(merged.begin);
+    for (size_t i = merged.begin; i < merged.end(); ++i) to.log_multiplicity[i] = std::log(to.multiplicity[i]);
+}
+
 void NativeNetwork::merge(size_t level) {
     Level &from = levels_[level], &to = levels_[level + 1];
     if (from.target.empty()) {
-        to.features = from.features;
+        std::copy_n(from.tokens().data, from.count * from.width, to.tokens().data);
         to.position = from.position;
         to.multiplicity = from.multiplicity;
-    } else {
-        match_tokens(from.tokens(), model_.spec.merge_window, from.target);
-        merge_multiplicity(from.target, from.multiplicity, from.share, to.multiplicity);
-        merge_rows(from.tokens(), from.target, from.share, to.tokens());
-        merge_rows(from.positions(), from.target, from.share, to.positions());
+        to.log_multiplicity = from.log_multiplicity;
+        return;
     }
-    std::ranges::transform(to.multiplicity, to.log_multiplicity.begin(), [](float count) { return std::log(count); });
+    const size_t window = model_.spec.merge_window;
+    parallel_tiles(from.count, window == 0 ? from.count : window * std::max<size_t>(2 * tile / window, 1),
+                   [&](size_t begin, size_t count, size_t) { merge_part(from, {begin, count}, to); });
 }
 
 void NativeNetwork::tokenize(const StepGeometry& step) {
@@ -161,7 +198,7 @@ void NativeNetwork::tokenize(const StepGeometry& step) {
         FeatureRows rows;
         for (size_t b = 0; b < branch_count; ++b) {
             const auto& branch = model_.table.branches[b];
-            if (branch && !scaled_mix_[b].empty()) {
+            if (branch && packed_[branch->mix.weight].rows() > 0) {
                 rows[b] = worker.features[b].view(count, model_.matrix(branch->mix.weight).rows);
             }
         }
@@ -171,9 +208,9 @@ void NativeNetwork::tokenize(const StepGeometry& step) {
         for (size_t b = 0; b < branch_count; ++b) {
             const auto& branch = model_.table.branches[b];
             if (!branch || !used[b]) continue;
-            const ConstMatrix weight(scaled_mix_[b].data(), rows[b].cols, scaled_mix_[b].size() / rows[b].cols);
+            const PackedMatrix& weight = packed_[branch->mix.weight];
             const float* bias = branch->mix.bias ? model_.weights[*branch->mix.bias].data() : nullptr;
-            linear(rows[b], weight, bias, tokens.col_range(branch->column, weight.cols), Into::accumulate);
+            linear(rows[b], weight, bias, tokens.col_range(branch->column, weight.cols()), Into::accumulate);
         }
         for (const FeedForwardLayer& layer : model_.table.token_layers) feed_forward(layer, tokens, worker);
         for (size_t row = begin; row < begin + count; ++row) level.place(row, step.token_position(step.particle(row)));
@@ -228,7 +265,8 @@ void NativeNetwork::run_head() {
             hidden = worker.narrow.view(count, spec.head_width);
             spec.head_gated ? gate(wide, hidden) : silu(wide, hidden);
         }
-        apply(model_.table.head_out, hidden, {&output_[begin * output_width], count, output_width});
+        linear(hidden, packed_[model_.table.head_out.weight], head_bias_.data(),
+               output_.view(particles.count, PackedMatrix::panel).row_range(begin, count));
     });
 }
 

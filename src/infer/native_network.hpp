@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/attention.hpp"
+#include "kernels/matmul.hpp"
 #include "model/features.hpp"
 
 namespace mote {
@@ -25,7 +26,9 @@ public:
 
     ConstMatrix tokens() const { return levels_.front().tokens(); }
     ConstMatrix super_tokens() const { return levels_.back().tokens(); }
-    ConstMatrix output() const { return {output_.data(), levels_.front().count, output_width}; }
+    ConstMatrix output() const {
+        return output_.view(levels_.front().count, PackedMatrix::panel).col_range(0, output_width);
+    }
 
     /// For each merge so far, where each token went. Empty where there were too few to merge.
     std::vector<std::vector<uint32_t>> matches() const;
@@ -34,14 +37,15 @@ private:
     /// The tokens after some number of merges.
     struct Level {
         Level(size_t count, size_t width);
-        Matrix tokens() { return {features.data(), count, features.size() / count}; }
-        ConstMatrix tokens() const { return {features.data(), count, features.size() / count}; }
+        Matrix tokens() { return features.view(count, width); }
+        ConstMatrix tokens() const { return features.view(count, width); }
         Matrix positions() { return {position.data(), count, 3}; }
 
         void place(size_t row, Vec3 at) { std::ranges::copy(std::array{at.x, at.y, at.z}, positions()[row]); }
 
-        size_t count;
-        std::vector<float> features, position, multiplicity, log_multiplicity;
+        size_t count, width;
+        MatrixBuffer features;
+        std::vector<float> position, multiplicity, log_multiplicity;
         std::vector<uint32_t> target;  ///< into the next level
         std::vector<float> share;
     };
@@ -61,18 +65,19 @@ private:
     void feed_forward(const FeedForwardLayer& layer, Level& level);
     void attend(const AttentionLayer& layer, Level& queries, Level& keys);
     void merge(size_t level);
+    void merge_part(Level& from, Range rows, Level& to) const;
     Matrix normed(Level& level, Range rows, Worker& worker) const;
     Matrix turns(const AttentionLayer& layer, Level& level, Range rows, Worker& worker) const;
 
     const Model& model_;
-    std::array<std::vector<float>, branch_count>
-        scaled_mix_;  ///< the branches' weights with their input scales folded in
+    std::vector<PackedMatrix> packed_;  ///< by parameter; the branches' have their input scales folded in
+    std::array<float, PackedMatrix::panel> head_bias_{};
     std::vector<Level> levels_;
     std::vector<Worker> workers_;
     std::vector<FeatureBuilder> builders_;  ///< one for each worker
     std::vector<AttentionBlock> blocks_;
     MatrixBuffer keys_, values_;
-    std::vector<float> output_;
+    MatrixBuffer output_;  ///< a whole vector wide
 };
 
 }  // namespace mote

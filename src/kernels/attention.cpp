@@ -9,8 +9,6 @@
 #define HWY_TARGET_INCLUDE "kernels/attention.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include "kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,9 +23,8 @@ void softmax_columns(Matrix scores, float scale, const float* bias) {
             hn::StoreU(score, d, scores[key] + col);
             top = hn::Max(top, score);
         }
-        const auto floor = hn::Set(d, -40);  // keeps subnormal numbers, which are slow, out of the products
         for (size_t key = 0; key < scores.rows; ++key) {
-            const auto weight = hn::Exp(d, hn::Max(hn::Sub(hn::LoadU(d, scores[key] + col), top), floor));
+            const auto weight = bounded_exp(d, hn::Sub(hn::LoadU(d, scores[key] + col), top));
             hn::StoreU(weight, d, scores[key] + col);
             sum = hn::Add(sum, weight);
         }

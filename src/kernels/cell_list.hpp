@@ -13,8 +13,9 @@ namespace mote {
 /// they spread further, so one stray particle costs no memory.
 class CellList {
 public:
-    /// Allocates only when there are more points than before.
-    void build(std::span<const Vec3> points, float radius);
+    /// Allocates only when there are more points than before. Cutting each cell into `slices` along x, up to 4, lets a
+    /// search pass over fewer points. It also changes the order in which they are found.
+    void build(std::span<const Vec3> points, float radius, int slices = 1);
 
     /// The points closer than the radius to `center`. `buffer` grows once, to the number of points.
     std::span<const uint32_t> find(Vec3 center, std::vector<uint32_t>& buffer) const;
@@ -23,9 +24,11 @@ public:
     static size_t buffer_size(size_t points) { return points + 16; }
 
 private:
+    std::array<double, 3> place_of(Vec3 point) const;
     std::array<int64_t, 3> cell_of(Vec3 point) const;
 
     float radius_ = 1;
+    int slices_ = 1;
     Vec3 origin_;
     std::array<int64_t, 3> extent_{};  ///< cells that the points span
     std::array<int64_t, 3> cells_{};   ///< cells stored: the extent, or fewer where the grid wraps

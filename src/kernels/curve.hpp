@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "core/vec.hpp"
@@ -20,8 +19,8 @@ public:
     std::span<const uint32_t> order() const { return order_; }
 
 private:
-    std::vector<std::pair<uint64_t, uint32_t>> keys_;
-    std::vector<uint32_t> order_;
+    std::vector<uint64_t> keys_;
+    std::vector<uint32_t> order_, spare_;
 };
 
 }  // namespace mote

@@ -12,10 +12,12 @@
 #define MOTE_KERNELS_PRODUCT
 namespace mote {
 /// c = a b + bias, with a(i, k) at a[i * a_row + k * a_depth]. Its elements are broadcast, so any layout is as fast.
+/// The panels of b's columns start `b_panel` apart.
 struct Product {
     const float* a;
     size_t a_row, a_depth;
     ConstMatrix b;
+    size_t b_panel;
     const float* bias;
     Matrix c;
     Into into;
@@ -38,10 +40,12 @@ HWY_INLINE void product_block(D d, const Product& p, size_t row, size_t col) {
     }
     const size_t a_row = p.a_row, a_depth = p.a_depth, b_stride = p.b.stride;
     const float* a = p.a + row * a_row;
-    const float* b = p.b.data + col;
+    const float* b = p.b.data + col / PackedMatrix::panel * p.b_panel + col % PackedMatrix::panel;
+    const size_t next = lanes < PackedMatrix::panel ? lanes : p.b_panel;
+    HWY_UNROLL(2)
     for (size_t k = p.b.rows; k > 0; --k, a += a_depth, b += b_stride) {
         hn::Vec<D> right[Vectors];
-        for (size_t v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * lanes);
+        for (size_t v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * next);
         HWY_UNROLL(6)
         for (size_t r = 0; r < Rows; ++r) {
             const auto left = hn::Set(d, a[r * a_row]);
@@ -80,6 +84,36 @@ void run_product(const Product& p) {
     }
 }
 
+double peak_loop(size_t turns) {
+    constexpr size_t chains = 12;
+    const Full d;
+    const auto factor = hn::Set(d, 1 - 1 / static_cast<float>(turns + 2)), term = hn::Sub(hn::Set(d, 1), factor);
+    hn::Vec<Full> sum[chains];
+    for (size_t k = 0; k < chains; ++k) sum[k] = hn::Iota(d, static_cast<float>(k));
+    for (size_t turn = 0; turn < turns; ++turn) {
+        HWY_UNROLL(12)
+        for (auto& value : sum) value = hn::MulAdd(value, factor, term);
+    }
+    for (size_t k = 1; k < chains; ++k) sum[0] = hn::Add(sum[0], sum[k]);
+    return hn::ReduceSum(d, sum[0]) > 0 ? 2.0 * chains * static_cast<double>(hn::Lanes(d) * turns) : 0;
+}
+
+void transpose_blocks(ConstMatrix from, Matrix to) {
+    const Quad d;
+    const size_t rows = from.rows / 4 * 4, cols = from.cols / 4 * 4;
+    for (size_t row = 0; row < rows; row += 4) {
+        for (size_t col = 0; col < cols; col += 4) {
+            hn::Vec<Quad> block[4];
+            for (size_t k = 0; k < 4; ++k) block[k] = hn::LoadU(d, from[row + k] + col);
+            transpose_quads(block);
+            for (size_t k = 0; k < 4; ++k) hn::StoreU(block[k], d, to[col + k] + row);
+        }
+    }
+    for (size_t row = 0; row < from.rows; ++row) {
+        for (size_t col = row < rows ? cols : 0; col < from.cols; ++col) to[col][row] = from[row][col];
+    }
+}
+
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace mote::HWY_NAMESPACE
@@ -89,10 +123,28 @@ HWY_AFTER_NAMESPACE();
 namespace mote {
 
 HWY_EXPORT(run_product);
+HWY_EXPORT(peak_loop);
+HWY_EXPORT(transpose_blocks);
 HWY_EXPORT(target_name);
 
+PackedMatrix::PackedMatrix(ConstMatrix weight, const float* row_scale)
+    : rows_(weight.rows), cols_(weight.cols), panels_((cols_ + panel - 1) / panel * rows_, panel) {
+    float* out = panels_.view(0, 0).data;
+    for (size_t col = 0; col < cols_; col += panel) {
+        for (size_t row = 0; row < rows_; ++row, out += panel) {
+            const float scale = row_scale != nullptr ? row_scale[row] : 1, *from = weight[row] + col;
+            std::transform(from, from + std::min(panel, cols_ - col), out, [=](float value) { return scale * value; });
+        }
+    }
+}
+
+void linear(ConstMatrix x, const PackedMatrix& weight, const float* bias, Matrix y, Into into) {
+    const ConstMatrix first(weight.data(), weight.rows(), PackedMatrix::panel);
+    HWY_DYNAMIC_DISPATCH(run_product)({x.data, x.stride, 1, first, first.rows * first.cols, bias, y, into});
+}
+
 void linear(ConstMatrix x, ConstMatrix weight, const float* bias, Matrix y, Into into) {
-    HWY_DYNAMIC_DISPATCH(run_product)({x.data, x.stride, 1, weight, bias, y, into});
+    HWY_DYNAMIC_DISPATCH(run_product)({x.data, x.stride, 1, weight, PackedMatrix::panel, bias, y, into});
 }
 
 void matmul(ConstMatrix a, ConstMatrix b, Matrix c, Into into) { linear(a, b, nullptr, c, into); }
@@ -101,15 +153,14 @@ void matmul_transposed(ConstMatrix a, ConstMatrix b, Matrix c, Into into) {
     constexpr size_t slab = 64;  // a is read down its columns, so only a few of its rows fit in cache
     for (size_t k = 0; k == 0 || k < a.rows; k += slab) {
         const ConstMatrix part = b.row_range(k, std::min(slab, a.rows - k));
-        HWY_DYNAMIC_DISPATCH(run_product)({a[k], 1, a.stride, part, nullptr, c, k == 0 ? into : Into::accumulate});
+        HWY_DYNAMIC_DISPATCH(run_product)(
+            {a[k], 1, a.stride, part, PackedMatrix::panel, nullptr, c, k == 0 ? into : Into::accumulate});
     }
 }
 
-void transpose(ConstMatrix from, Matrix to) {
-    for (size_t row = 0; row < from.rows; ++row) {
-        for (size_t col = 0; col < from.cols; ++col) to[col][row] = from[row][col];
-    }
-}
+void transpose(ConstMatrix from, Matrix to) { HWY_DYNAMIC_DISPATCH(transpose_blocks)(from, to); }
+
+double run_peak_loop(size_t turns) { return HWY_DYNAMIC_DISPATCH(peak_loop)(turns); }
 
 const char* simd_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 

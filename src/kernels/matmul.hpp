@@ -17,7 +17,36 @@ void matmul_transposed(ConstMatrix a, ConstMatrix b, Matrix c, Into into = Into:
 /// y = x weight + bias, or y += that. `bias` may be null.
 void linear(ConstMatrix x, ConstMatrix weight, const float* bias, Matrix y, Into into = Into::overwrite);
 
+/// Weights cut into panels of columns, each of which is one run of whole cache lines.
+class PackedMatrix {
+public:
+    static constexpr size_t panel = 16;
+
+    PackedMatrix() = default;
+
+    /// With `row_scale`, each row is multiplied by its factor.
+    explicit PackedMatrix(ConstMatrix weight, const float* row_scale = nullptr);
+
+    PackedMatrix(PackedMatrix&&) = default;
+    PackedMatrix& operator=(PackedMatrix&&) = default;
+
+    size_t rows() const { return rows_; }
+    size_t cols() const { return cols_; }
+    const float* data() const { return panels_.view(0, 0).data; }
+
+private:
+    size_t rows_ = 0, cols_ = 0;
+    MatrixBuffer panels_;
+};
+
+/// The same bits as with the plain weights.
+void linear(ConstMatrix x, const PackedMatrix& weight, const float* bias, Matrix y, Into into = Into::overwrite);
+
 void transpose(ConstMatrix from, Matrix to);
+
+/// Takes this many turns of independent multiply-adds in registers, and returns how many operations that was. No
+/// product can be faster.
+double run_peak_loop(size_t turns);
 
 /// The instruction set that the kernels chose on this machine.
 const char* simd_target();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 namespace mote {
@@ -25,15 +26,20 @@ struct MatrixView {
 using Matrix = MatrixView<float>;
 using ConstMatrix = MatrixView<const float>;
 
-/// Memory for matrices of up to a given size.
+/// Memory for matrices of up to a given size. It starts on a cache line, so a copy does not keep the values in place.
 class MatrixBuffer {
 public:
     MatrixBuffer() = default;
-    MatrixBuffer(size_t rows, size_t cols) : values_(rows * cols) {}
+    MatrixBuffer(size_t rows, size_t cols) : values_(rows * cols + line) {}
 
-    Matrix view(size_t rows, size_t cols) { return {values_.data(), rows, cols}; }
+    Matrix view(size_t rows, size_t cols) { return {values_.data() + slack(), rows, cols}; }
+    ConstMatrix view(size_t rows, size_t cols) const { return {values_.data() + slack(), rows, cols}; }
 
 private:
+    static constexpr size_t line = 16;  // floats
+
+    size_t slack() const { return (line - reinterpret_cast<uintptr_t>(values_.data()) / sizeof(float) % line) % line; }
+
     std::vector<float> values_;
 };
 

@@ -1,10 +1,10 @@
 #include "kernels/merge.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "kernels/matmul.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/merge.cpp"
@@ -18,25 +18,51 @@ namespace mote::HWY_NAMESPACE {
 /// Finds partners for the odd tokens of `run`, which has at most 32 tokens, among the even ones of [begin, end).
 void match_run(ConstMatrix tokens, size_t run, size_t run_end, size_t begin, size_t end, uint32_t* target) {
     constexpr float tie_break = 2e-5F;  // per place in the order; far above rounding, far below real differences
+    constexpr size_t side = 16, slab = 128;
     const auto inverse_norm = [&](size_t i) HWY_ATTR {
         return 1 / std::sqrt(dot_product(tokens[i], tokens[i], tokens.cols) + 1e-12F);
     };
-    std::array<float, 32> scale{}, best{};
-    for (size_t i = run; i < run_end; ++i) {
-        target[i] = static_cast<uint32_t>(i / 2);
-        scale[i - run] = inverse_norm(i);
-        best[i - run] = -INFINITY;
+    const auto every_other = [&](size_t first, size_t count) {
+        return ConstMatrix(tokens[first], count, tokens.cols, 2 * tokens.stride);
+    };
+    const size_t odds = (run_end - run) / 2;
+    // One lane for each odd token. Places count from the run's start.
+    HWY_ALIGN_MAX float scale[side]{}, best[side], partner[side], products[side * side], columns[slab * side];
+    for (size_t k = 0; k < side; ++k) {
+        if (k < odds) scale[k] = inverse_norm(run + 2 * k + 1);
+        best[k] = -INFINITY;
+        partner[k] = static_cast<float>(2 * k);
     }
-    for (size_t even = begin; even < end; even += 2) {
-        const float even_scale = inverse_norm(even);
-        for (size_t odd = run + 1; odd < run_end; odd += 2) {
-            const auto apart = static_cast<float>(even < odd ? odd - even - 1 : even - odd);
-            const float cosine = dot_product(tokens[odd], tokens[even], tokens.cols) * scale[odd - run] * even_scale;
-            const float score = cosine - tie_break * std::min(apart, 64.0F);
-            const bool better = score > best[odd - run];
-            best[odd - run] = better ? score : best[odd - run];
-            target[odd] = better ? static_cast<uint32_t>(even / 2) : target[odd];
+    if (odds < side) std::ranges::fill(columns, 0.0F);
+    const Full d;
+    for (size_t first = begin; odds > 0 && first < end; first += 2 * side) {
+        const ConstMatrix evens = every_other(first, std::min(side, (end - first + 1) / 2));
+        for (size_t col = 0; col < tokens.cols; col += slab) {
+            const Matrix part(columns, std::min(slab, tokens.cols - col), side);
+            transpose(every_other(run + 1, odds).col_range(col, part.rows), part);
+            matmul(evens.col_range(col, part.rows), part, {products, evens.rows, side},
+                   col == 0 ? Into::overwrite : Into::accumulate);
         }
+        for (size_t e = 0; e < evens.rows; ++e) {
+            const auto even_scale = hn::Set(d, inverse_norm(first + 2 * e));
+            const auto even =
+                hn::Set(d, static_cast<float>(static_cast<double>(first + 2 * e) - static_cast<double>(run)));
+            for (size_t k = 0; k < side; k += hn::Lanes(d)) {
+                const auto before = hn::Mul(hn::Iota(d, static_cast<float>(k)), hn::Set(d, 2));
+                const auto apart = hn::Max(hn::Sub(before, even), hn::Sub(hn::Sub(even, before), hn::Set(d, 1)));
+                const auto cosine =
+                    hn::Mul(hn::Mul(hn::Load(d, products + e * side + k), hn::Load(d, scale + k)), even_scale);
+                const auto score = hn::NegMulAdd(hn::Set(d, tie_break), hn::Min(apart, hn::Set(d, 64)), cosine);
+                const auto better = hn::Gt(score, hn::Load(d, best + k));
+                hn::Store(hn::IfThenElse(better, score, hn::Load(d, best + k)), d, best + k);
+                hn::Store(hn::IfThenElse(better, even, hn::Load(d, partner + k)), d, partner + k);
+            }
+        }
+    }
+    for (size_t i = run; i < run_end; ++i) {
+        const double place =
+            (i - run) % 2 == 0 ? static_cast<double>(i) : static_cast<double>(run) + partner[(i - run) / 2];
+        target[i] = static_cast<uint32_t>(place / 2);
     }
 }
 

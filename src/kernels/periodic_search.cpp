@@ -28,7 +28,7 @@ void PeriodicSearch::build(std::span<const Vec3> points, float radius, Vec3 peri
     repeats_ = period != Vec3{} && !points.empty();
     points_.assign(points.begin(), points.end());
     for (size_t i = 0; repeats_ && i < points.size(); ++i) points_[i] = reach(points[i], 0).center;
-    cells_.build(points_, radius);
+    cells_.build(points_, radius, 4);
 }
 
 PeriodicSearch::Reach PeriodicSearch::reach(Vec3 center, int most) const {

@@ -17,7 +17,7 @@ namespace {
 template <class D>
 HWY_INLINE hn::Vec<D> sigmoid(D d, hn::Vec<D> x) {
     const auto one = hn::Set(d, 1);
-    return hn::Div(one, hn::Add(one, hn::Exp(d, hn::Min(hn::Neg(x), hn::Set(d, 40)))));
+    return hn::Div(one, hn::Add(one, bounded_exp(d, hn::Neg(x))));
 }
 
 HWY_INLINE float inverse_rms(const float* x, size_t count) {
@@ -95,9 +95,10 @@ void angles_to_turns_rows(Matrix turns) {
     const size_t half = turns.cols / 2;
     for (size_t row = 0; row < turns.rows; ++row) {
         for_lanes(0, half, [&](auto d, size_t i) HWY_ATTR {
-            const auto angle = hn::LoadU(d, turns[row] + i);
-            hn::StoreU(hn::Cos(d, angle), d, turns[row] + i);
-            hn::StoreU(hn::Sin(d, angle), d, turns[row] + half + i);
+            auto sine = hn::Zero(d), cosine = sine;
+            hn::SinCos(d, hn::LoadU(d, turns[row] + i), sine, cosine);
+            hn::StoreU(cosine, d, turns[row] + i);
+            hn::StoreU(sine, d, turns[row] + half + i);
         });
     }
 }

@@ -24,6 +24,20 @@ struct Search {
     float squared_distance(uint32_t sample) const { return squared_norm(point - position(sample)); }
     bool unlike(uint32_t a, uint32_t b) const { return dot(boundary.normal[a], boundary.normal[b]) < 0.9F; }
 
+    /// Any other sample acts only on a point that comes within `margin` of it, or passes it.
+    Walls::Clearing clearing(float radius, float margin, float clearance) const {
+        if (samples.empty()) return {point, {}, radius - margin, 0};
+        const uint32_t own = std::ranges::min(samples, {}, [&](uint32_t sample) { return squared_distance(sample); });
+        const float height = above(own);
+        float least = radius * radius;
+        for (const uint32_t sample : samples) {
+            if (boundary.normal[sample] != boundary.normal[own] || std::abs(above(sample) - height) > 1e-4F * radius) {
+                least = std::min(least, squared_distance(sample));
+            }
+        }
+        return {point, boundary.normal[own], std::max(std::sqrt(least) - margin, 0.0F), height - clearance};
+    }
+
     /// The nearest sample that forms a hollow with each of `others`, if the point is not beyond that wall's edge.
     std::optional<uint32_t> wall(std::span<const uint32_t> others) const {
         float least = INFINITY;
@@ -32,8 +46,9 @@ struct Search {
             const auto forms_hollow = [&](uint32_t other) {
                 return unlike(sample, other) && height(position(sample), other) > 0;
             };
-            if (squared_distance(sample) >= least || !std::ranges::all_of(others, forms_hollow)) continue;
-            least = squared_distance(sample);
+            const float squared = squared_distance(sample);
+            if (squared >= least || (!others.empty() && !std::ranges::all_of(others, forms_hollow))) continue;
+            least = squared;
             nearest = sample;
         }
         if (least == INFINITY) return std::nullopt;
@@ -63,21 +78,30 @@ struct Search {
 void Walls::build(const Boundary& boundary, float radius, int dimension, Vec3 period) {
     boundary_ = &boundary;
     dimension_ = dimension;
-    const float widest = boundary.empty() ? 0 : pitch_of(std::ranges::max(boundary.area), dimension);
-    samples_.build(boundary.position, std::max(radius, 1.25F * widest), period);
+    widest_pitch_ = boundary.empty() ? 0 : pitch_of(std::ranges::max(boundary.area), dimension);
+    radius_ = std::max(radius, 1.25F * widest_pitch_);
+    samples_.build(boundary.position, radius_, period);
 }
 
 std::optional<Walls::Gap> Walls::gap(Vec3 point, std::vector<uint32_t>& buffer) const {
-    const Search search{*boundary_, samples_, dimension_, point, samples_.find(point, buffer)};
+    return gap_among(point, samples_.find(point, buffer));
+}
+
+std::optional<Walls::Gap> Walls::gap_among(Vec3 point, std::span<const uint32_t> near) const {
+    const Search search{*boundary_, samples_, dimension_, point, near};
     const auto sample = search.wall({});
     if (!sample) return std::nullopt;
     return Gap{search.above(*sample), *sample};
 }
 
 /// In a corner the nearest sample may belong to the wrong wall, so up to three walls are found and met in turn.
-std::optional<uint32_t> Walls::project(Vec3& position, Vec3& velocity, float clearance,
-                                       std::vector<uint32_t>& buffer) const {
+std::optional<uint32_t> Walls::project(Vec3& position, Vec3& velocity, float clearance, std::vector<uint32_t>& buffer,
+                                       Clearing* clearing) const {
     const Search search{*boundary_, samples_, dimension_, position, samples_.find(position, buffer)};
+    if (clearing != nullptr)
+        *clearing = search.clearing(radius_, std::hypot(clearance, 1.25F * widest_pitch_), clearance);
+    if (std::ranges::all_of(search.samples, [&](uint32_t sample) { return search.above(sample) >= clearance; }))
+        return {};
     std::array<uint32_t, 3> walls{};
     size_t count = 0;
     while (count < walls.size()) {

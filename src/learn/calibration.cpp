@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/images.hpp"
 #include "kernels/density.hpp"
 #include "learn/episode.hpp"
 #include "learn/estimates.hpp"
 #include "learn/spring_fit.hpp"
 #include "model/features.hpp"
+#include "model/long_step.hpp"
 
 namespace mote {
 namespace {
@@ -16,14 +18,14 @@ constexpr size_t sampled_trajectories = 48, sampled_steps = 8;
 
 /// Calls visit(trajectory, steps) for trajectories spread over the training split, with steps spread over each.
 template <class Visit>
-void sample_steps(const TrainingData& data, const Visit& visit) {
+void sample_steps(const TrainingData& data, size_t stride, const Visit& visit) {
     const size_t count = std::min(sampled_trajectories, data.train().size());
     Random random{0xca1};
     for (size_t k = 0; k < count; ++k) {
         const TrainingData::Item& item = data.train()[k * data.train().size() / count];
         const StoredTrajectory trajectory = item.open();
         const size_t available =
-            item.entry.observed && !item.estimate ? 0 : trajectory.frames() - 1 - trajectory.start();
+            item.entry.observed && !item.estimate ? 0 : trajectory.frames() - stride - trajectory.start();
         const size_t taken = std::min(available, sampled_steps * sampled_trajectories / count);
         std::vector<size_t> steps(taken);
         for (size_t i = 0; i < taken; ++i) {
@@ -59,12 +61,13 @@ struct Residuals {
     Mean speed, acceleration, dv, dx, product;
 
     void add(const SceneGeometry& geometry, const Trajectory& trajectory, size_t step) {
-        const Scene& scene = trajectory.scene();
+        const Scene& scene = geometry.scene();
+        const size_t stride = geometry.model().spec.stride;
         State state, next;
         Forcing forcing;
         read_whole(trajectory, step, state);
-        trajectory.read(step + 1, next);
-        trajectory.read_forcing(step, forcing);
+        trajectory.read(step + stride, next);
+        read_long_forcing(trajectory, step, stride, forcing);
         StepGeometry predictor(geometry);
         predictor.predict(state, forcing);
         if (blew_up(predictor, state)) return;
@@ -124,7 +127,7 @@ float widest_radius(const Scene& scene) {
 Scales measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
     std::vector<float> spacings, pitches, gaps, top_speeds, densities;
     float longest_edge = 0, widest = 0;
-    sample_steps(data, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+    sample_steps(data, spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const Scene& scene = trajectory.scene();
         spacings.push_back(scene.spacing);
         widest = std::max(widest, widest_radius(scene));
@@ -154,7 +157,8 @@ Scales measure_lengths(const TrainingData& data, const Domain& domain, const Mod
     const float spacing = quantile(spacings, 0.5, 1);
     scales.radius = std::min(static_cast<float>(spec.radius) * spacing, widest);
     // A wall must still be in sight from as deep as the predictor carries a fast particle into it.
-    const float travel = std::min(quantile(top_speeds, 0.9, 0) * static_cast<float>(domain.dt), 4 * scales.radius);
+    const auto step = static_cast<float>(domain.dt * static_cast<double>(spec.stride));
+    const float travel = std::min(quantile(top_speeds, 0.9, 0) * step, 4 * scales.radius);
     scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
     scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
     // Projection must not fight the data: it acts only where true particles hardly ever are.
@@ -166,12 +170,12 @@ Scales measure_lengths(const TrainingData& data, const Domain& domain, const Mod
 /// The scales of speeds and of what the model's predictor misses.
 void measure_motion(const TrainingData& data, Model& model) {
     Residuals residuals;
-    sample_steps(data, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+    sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const SceneGeometry geometry(model, trajectory.scene());
         for (const size_t step : steps) residuals.add(geometry, trajectory, step);
     });
     Scales& scales = model.scales;
-    const auto dt = static_cast<float>(model.domain.dt);
+    const auto dt = static_cast<float>(model.step());
     scales.velocity = std::max(residuals.speed.root(), 1e-6F * scales.radius / dt);
     scales.residual = std::max(residuals.dv.root(), 1e-3F * scales.velocity);
     scales.acceleration = std::max(residuals.acceleration.root(), scales.residual / dt);
@@ -194,7 +198,7 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
         buffers[b] = MatrixBuffer(most_rows, squares[b].size());
     }
     Random random{recipe.seed, 0x5ca1e};
-    sample_steps(data, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+    sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const SceneGeometry geometry(model, trajectory.scene());
         FeatureBuilder builder(geometry);
         StepGeometry step(geometry);
@@ -202,7 +206,7 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
         Forcing forcing;
         for (const size_t frame : steps) {
             read_whole(trajectory, frame, state);
-            trajectory.read_forcing(frame, forcing);
+            read_long_forcing(trajectory, frame, model.spec.stride, forcing);
             add_noise(model, trajectory.scene(), recipe, random, state);
             step.update(state, forcing, training_view(trajectory.scene(), recipe, random));
             if (blew_up(step, state)) continue;
@@ -245,6 +249,11 @@ Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) 
     // Springs track clouds best, and need no length that takes states to measure: their standoff makes up for the
     // clearance.
     const bool sprung = recipe.spec.springs && domain.saw_topology;
+    if (sprung && recipe.spec.stride > 1) {
+        throw Error(Fault::usage,
+                    "expected a stride of 1 for data with a topology, found " + std::to_string(recipe.spec.stride),
+                    "springs take the same substeps however long a step is; remove stride, or set springs = false");
+    }
     if (data.observed() && !sprung) estimate_states(data, {}, domain);
     Model model(recipe.spec, measure_lengths(data, domain, recipe.spec), domain);
     if (sprung) fit_springs(data, model);

@@ -12,7 +12,7 @@ namespace mote {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, updates, skipped, fraction, seconds, cpu_seconds, best_update,
                                    validation_seconds, last_error, best_error, best_diverged, loss_sum, loss_count, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Episode, trajectory, frame, remaining)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parent, file, hash, valid_error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parent, file, hash, valid_error, cpu_seconds)
 
 namespace {
 

@@ -27,6 +27,7 @@ struct Progress {
 struct Parent {
     std::string file, hash;
     double valid_error = 0;  ///< on this run's data
+    double cpu_seconds = 0;  ///< of its training, with that of its own parents
 };
 
 /// All that a run needs to go on as if it had never stopped. Random streams are keyed by the update, so none is stored.

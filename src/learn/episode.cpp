@@ -20,13 +20,13 @@ void EpisodePool::start(Episode& episode, size_t window, Random& random) {
     episode.trajectory = random.below(cache_.size());
     episode.source = cache_.get(episode.trajectory);
     const Trajectory& truth = episode.source->trajectory;
-    const size_t steps = truth.frames() - 1 - truth.start();
+    const size_t stride = recipe_.spec.stride, span = truth.frames() - 1 - truth.start();
     // A window with gradients through it is taken whole; a pushforward one may be cut short by the end.
-    const size_t starts = recipe_.through_window ? steps - std::min(window, steps) + 1 : steps;
+    const size_t starts = span + 1 - stride * (recipe_.through_window ? std::min(window, span / stride) : 1);
     const auto offset =
         static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
     episode.frame = truth.start() + std::min(offset, starts - 1);
-    episode.remaining = std::min(window, truth.frames() - 1 - episode.frame);
+    episode.remaining = std::min(window, (truth.frames() - 1 - episode.frame) / stride);
     read_whole(truth, episode.frame, episode.state);
 }
 

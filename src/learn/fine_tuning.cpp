@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -49,6 +50,17 @@ void note_blind_spots(const Domain& own, const Domain& seen, std::set<std::strin
     if (seen.saw_topology && !own.saw_topology) note("a topology");
 }
 
+/// As far as the model records it.
+double cpu_seconds_behind(const Model& model) {
+    const auto training = nlohmann::json::parse(model.training, nullptr, false);
+    double sum = 0;
+    for (const char* path : {"/cpu_seconds", "/parent/cpu_seconds"}) {
+        const nlohmann::json::json_pointer place(path);
+        if (training.contains(place) && training[place].is_number()) sum += training[place].get<double>();
+    }
+    return sum;
+}
+
 }  // namespace
 
 Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, Model parent, const Recipe& recipe,
@@ -74,7 +86,8 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, Model pare
     if (data.observed()) estimate_states(data, steppers, parent.domain);
 
     Checkpoint run(std::move(parent));
-    run.parent = {job.init_from.filename().string(), hash_files({&job.init_from, 1}), before.error};
+    run.parent = {job.init_from.filename().string(), hash_files({&job.init_from, 1}), before.error,
+                  cpu_seconds_behind(run.model)};
     return run;
 }
 

@@ -76,7 +76,7 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
         if (e.remaining == 0) return true;
         if (e.trajectory >= data.train().size()) return false;
         const TrajectoryEntry& entry = data.train()[e.trajectory].entry;
-        return e.state.size() == entry.particles && e.frame + e.remaining < entry.frames;
+        return e.state.size() == entry.particles && e.frame + e.remaining * stored.spec.stride < entry.frames;
     };
     if (!std::ranges::all_of(run.episodes, fits)) {
         throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
@@ -96,6 +96,7 @@ void estimate_again(const TrainJob& job, const Checkpoint& run, TrainingData& da
 Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
     const std::optional<Model> parent = job.init_from.empty() ? std::nullopt : std::optional(load_model(job.init_from));
     const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, parent ? &parent->spec : nullptr));
+    data.keep_strides(recipe.spec.stride);
     std::set<std::string> notes(data.notes().begin(), data.notes().end());
     Checkpoint run = parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
                             : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
@@ -107,6 +108,7 @@ Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
 
 Checkpoint resume_run(const TrainJob& job, TrainingData& data) {
     Checkpoint run = load_checkpoint(TrainFiles(job.output).checkpoint);
+    data.keep_strides(run.model.spec.stride);
     require_same_run(job, run, data);
     if (data.observed()) estimate_again(job, run, data);
     return run;

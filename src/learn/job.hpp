@@ -8,6 +8,7 @@
 
 #include "core/rollout.hpp"
 #include "learn/checkpoint.hpp"
+#include "learn/compute.hpp"
 #include "learn/ranks.hpp"
 #include "learn/recipe.hpp"
 
@@ -42,6 +43,7 @@ struct TrainJob {
     bool resume = false;
     std::string command;  ///< recorded in the model
 
+    Compute compute;
     std::shared_ptr<const Ranks> ranks = std::make_shared<Ranks>();
 
     /// The engine for validation rollouts.

@@ -19,7 +19,8 @@ public:
         : recipe_(run.recipe),
           samples_(run.model, data, job),
           features_(run.model),
-          network_(run.model, fused_operations(), true) {
+          model_(run.model),
+          compute_(job.compute) {
         if (run.progress.updates == 0 && run.parent.hash.empty()) fit_linear_part(samples_, run.model);
         at::set_num_threads(1);  // the threads go to the lanes
     }
@@ -45,19 +46,23 @@ private:
             samples_.fill(random.below(samples_.size()), features_, input, target);
             features_.add_linear_part(input, -1, target);
         }
-        const Tensor error = network_.run_atoms(inputs).narrow(1, 0, atom_outputs) - targets;
+        const OnDevice device(compute_.device);
+        const Network network(model_, operations_for(compute_), true);
+        const Tensor error =
+            network.run_atoms(OnDevice::put(inputs)).narrow(1, 0, atom_outputs) - OnDevice::put(targets);
         const Tensor sizes =
             (error.square().view({-1, 2, 3}).sum(2) + recipe_.smoothing * recipe_.smoothing).sqrt().mean(0) -
             recipe_.smoothing;
         const Tensor loss = sizes[0] + recipe_.position_weight * sizes[1];
-        network_.differentiate(loss, gradient);
+        network.differentiate(loss, gradient);
         return loss.item<double>();
     }
 
     const Recipe& recipe_;
     JumpSamples samples_;
     AtomFeatures features_;
-    Network network_;
+    const Model& model_;
+    const Compute& compute_;
 };
 
 }  // namespace

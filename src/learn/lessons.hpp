@@ -18,7 +18,7 @@ public:
 };
 
 /// Short rollouts of the model beside their truth. The run and the data must outlive them.
-std::unique_ptr<Lessons> make_rollout_lessons(Checkpoint& run, const TrainingData& data, const Ranks& ranks);
+std::unique_ptr<Lessons> make_rollout_lessons(Checkpoint& run, const TrainingData& data, const TrainJob& job);
 
 /// Single steps of a molecule, drawn at random. Before the first update this also fits the model's scales and linear
 /// part to them.

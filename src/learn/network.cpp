@@ -27,7 +27,8 @@ Network::Network(const Model& model, const Operations& operations, bool trainabl
         const Parameter& parameter = model.table.parameters[i];
         // LibTorch has no tensor of const, and nothing here writes through it.
         auto* values = const_cast<float*>(model.weights[i].data());
-        parameters_.push_back(at::from_blob(values, {extent(parameter.rows), extent(parameter.cols)}, at::kFloat));
+        parameters_.push_back(
+            OnDevice::put(at::from_blob(values, {extent(parameter.rows), extent(parameter.cols)}, at::kFloat)));
         parameters_.back().requires_grad_(trainable && parameter.role != Parameter::Role::fixed);
     }
 }
@@ -61,7 +62,7 @@ Tensor Network::attend(const AttentionLayer& layer, const Tokens& queries, const
 }
 
 Tokens Network::merge(const Tokens& tokens, const std::vector<uint32_t>* given) const {
-    const Tensor features = tokens.feature.detach().contiguous();
+    const Tensor features = on_host(tokens.feature);
     std::vector<uint32_t> target(tokens.multiplicity.size());
     Tokens merged;
     size_t count = 0;
@@ -165,7 +166,7 @@ void Network::differentiate(const Tensor& loss, Gradient& gradient) const {
         const Tensor found = parameters_[i].requires_grad() ? *result++ : Tensor();
         gradient[i].clear();
         if (!found.defined()) continue;
-        const Tensor packed = found.contiguous();
+        const Tensor packed = on_host(found);
         gradient[i].assign(packed.data_ptr<float>(), packed.data_ptr<float>() + packed.numel());
     }
 }

@@ -21,7 +21,7 @@ struct Tokens {
 /// For each merge, where each token goes.
 using Matches = std::vector<std::vector<uint32_t>>;
 
-/// The network in LibTorch. Its parameters share the model's memory, so changing the weights there changes it.
+/// The network in LibTorch. On the CPU its parameters share the model's memory; on another device they are a copy.
 /// Any number of threads may run it, and take gradients, at once.
 class Network {
 public:

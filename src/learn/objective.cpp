@@ -6,6 +6,7 @@
 #include "core/images.hpp"
 #include "learn/corrector.hpp"
 #include "learn/physical_terms.hpp"
+#include "model/long_step.hpp"
 #include "observe/sightings.hpp"
 
 namespace mote {
@@ -45,8 +46,7 @@ Tensor step_loss(const TensorStep& step, std::span<Episode* const> episodes, con
     const TensorState truth = to_tensors(all);
     const double residual = model.scales.residual;
     const Tensor velocity = smoothed_size(step.corrected().velocity - truth.velocity, residual, recipe);
-    const Tensor position =
-        smoothed_size(step.corrected().position - truth.position, residual * model.domain.dt, recipe);
+    const Tensor position = smoothed_size(step.corrected().position - truth.position, residual * model.step(), recipe);
     Tensor sum = (velocity.add(position, recipe.position_weight) * step.free()).sum();
     for (size_t s = 0; s < truths.size(); ++s) {
         const StepGeometry& geometry = step.geometry(s);
@@ -54,9 +54,9 @@ Tensor step_loss(const TensorStep& step, std::span<Episode* const> episodes, con
             sum = sum + incompressibility_loss(geometry, step.corrected(s), truths[s], recipe);
         }
         if (const auto& sightings = episodes[s]->source->sightings; sightings && recipe.cloud_weight > 0) {
-            sum = sum.add(cloud_loss(*sightings, episodes[s]->frame, step.corrected(s).position,
-                                     residual * model.domain.dt, recipe),
-                          recipe.cloud_weight);
+            sum = sum.add(
+                cloud_loss(*sightings, episodes[s]->frame, step.corrected(s).position, residual * model.step(), recipe),
+                recipe.cloud_weight);
         }
         if (geometry.geometry().has_topology() && recipe.strain_weight > 0) {
             sum = sum + strain_loss(geometry, step.corrected(s), truths[s], recipe);
@@ -67,16 +67,15 @@ Tensor step_loss(const TensorStep& step, std::span<Episode* const> episodes, con
 
 }  // namespace
 
-Objective::Objective(const Model& model, const Recipe& recipe)
-    : recipe_(recipe), network_(std::make_unique<Network>(model, fused_operations(), true)) {
+Objective::Objective(const Model& model, const Recipe& recipe, Compute compute)
+    : model_(model), recipe_(recipe), compute_(std::move(compute)) {
     at::set_num_threads(1);  // the threads go to the lanes, which makes the result independent of their number
 }
 
-Objective::~Objective() = default;
-
 double Objective::evaluate(std::span<Episode* const> episodes, Random& random, Gradient& gradient) const {
     at::internal::lazy_init_num_threads();
-    const Model& model = network_->model();
+    const OnDevice device(compute_.device);
+    const Network network(model_, operations_for(compute_), true);
     size_t steps = recipe_.through_window ? SIZE_MAX : 1;
     std::vector<Forcing> forcings(episodes.size());
     std::vector<SceneStep> scenes;
@@ -85,7 +84,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
         const SceneGeometry& geometry = episode->source->geometry;
         steps = std::min(steps, episode->remaining);
         scenes.push_back({&geometry, &forcings[scenes.size()], training_view(geometry.scene(), recipe_, random)});
-        add_noise(model, geometry.scene(), recipe_, random, episode->state);
+        add_noise(model_, geometry.scene(), recipe_, random, episode->state);
         start.append(episode->state);
     }
 
@@ -94,18 +93,19 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
     for (size_t k = 0; k < steps; ++k) {
         std::vector<State> truths(episodes.size());
         for (size_t e = 0; e < episodes.size(); ++e) {
-            episodes[e]->source->trajectory.read_forcing(episodes[e]->frame, forcings[e]);
-            episodes[e]->source->trajectory.read(++episodes[e]->frame, truths[e]);
+            const Trajectory& truth = episodes[e]->source->trajectory;
+            read_long_forcing(truth, episodes[e]->frame, model_.spec.stride, forcings[e]);
+            truth.read(episodes[e]->frame += model_.spec.stride, truths[e]);
         }
-        const TensorStep step(*network_, scenes, state);
+        const TensorStep step(network, scenes, state);
         match_images(step, truths);
-        const Tensor loss = step_loss(step, episodes, truths, model, recipe_) / static_cast<double>(steps);
+        const Tensor loss = step_loss(step, episodes, truths, model_, recipe_) / static_cast<double>(steps);
         total = k == 0 ? loss : total + loss;
         const at::AutoGradMode more_steps_follow(k + 1 < steps);
         size_t projections = 0;
         state = step.projected(projections);
     }
-    network_->differentiate(total, gradient);
+    network.differentiate(total, gradient);
 
     const auto loss = total.item<double>();
     int64_t first = 0;

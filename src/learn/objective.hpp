@@ -1,14 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <span>
 
+#include "learn/compute.hpp"
 #include "learn/episode.hpp"
 #include "learn/optimizer.hpp"
 
 namespace mote {
-
-class Network;
 
 /// The training loss and its gradient. The loss of a step is the mean over free particles of
 ///     |v - v*| / r + position_weight |x - x*| / (r dt),
@@ -17,16 +15,16 @@ class Network;
 /// added.
 class Objective {
 public:
-    Objective(const Model& model, const Recipe& recipe);
-    ~Objective();
+    Objective(const Model& model, const Recipe& recipe, Compute compute = {});
 
     /// Advances the episodes, by one step for pushforward and to their end otherwise, and returns the mean loss.
     /// Several threads may call it at once, each with its own episodes and gradient.
     double evaluate(std::span<Episode* const> episodes, Random& random, Gradient& gradient) const;
 
 private:
+    const Model& model_;
     const Recipe& recipe_;
-    std::unique_ptr<Network> network_;
+    Compute compute_;
 };
 
 }  // namespace mote

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/attention.hpp"
+#include "learn/compute.hpp"
 #include "learn/tensor.hpp"
 
 namespace mote {
@@ -26,5 +27,10 @@ struct Operations {
 
 const Operations& plain_operations();
 const Operations& fused_operations();
+
+/// The plain ones, with `linear` in bfloat16.
+const Operations& bf16_operations();
+
+const Operations& operations_for(const Compute& compute);
 
 }  // namespace mote

@@ -14,6 +14,11 @@ Tensor plain_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     return bias.defined() ? at::addmm(bias, x, weight) : x.mm(weight);
 }
 
+Tensor bf16_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+    const Tensor product = x.to(at::kBFloat16).mm(weight.to(at::kBFloat16)).to(at::kFloat);
+    return bias.defined() ? product + bias : product;
+}
+
 Tensor plain_rms_norm(const Tensor& x) { return x * (x.square().mean(1, true) + rms_epsilon).rsqrt(); }
 
 Tensor plain_gate(const Tensor& x) {
@@ -101,6 +106,15 @@ Tensor plain_bin(const Tensor& row, const Tensor& offset, const Tensor& channel,
 const Operations& plain_operations() {
     static const Operations operations{plain_linear,    plain_rms_norm, plain_gate, plain_rotate,
                                        plain_attention, plain_merge,    plain_bin};
+    return operations;
+}
+
+const Operations& bf16_operations() {
+    static const Operations operations = [] {
+        Operations changed = plain_operations();
+        changed.linear = bf16_linear;
+        return changed;
+    }();
     return operations;
 }
 

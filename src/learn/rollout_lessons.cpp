@@ -10,12 +10,12 @@ namespace {
 
 class RolloutLessons final : public Lessons {
 public:
-    RolloutLessons(Checkpoint& run, const TrainingData& data, const Ranks& ranks)
+    RolloutLessons(Checkpoint& run, const TrainingData& data, const TrainJob& job)
         : recipe_(run.recipe),
-          ranks_(ranks),
+          ranks_(*job.ranks),
           cache_(run.model, data),
           pool_(cache_, recipe_, run.episodes),
-          objective_(run.model, recipe_) {}
+          objective_(run.model, recipe_, job.compute) {}
 
     double teach(size_t update, size_t window, Range lanes, std::span<Gradient> gradients) override {
         Random random{recipe_.seed, update};
@@ -42,8 +42,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Lessons> make_rollout_lessons(Checkpoint& run, const TrainingData& data, const Ranks& ranks) {
-    return std::make_unique<RolloutLessons>(run, data, ranks);
+std::unique_ptr<Lessons> make_rollout_lessons(Checkpoint& run, const TrainingData& data, const TrainJob& job) {
+    return std::make_unique<RolloutLessons>(run, data, job);
 }
 
 }  // namespace mote

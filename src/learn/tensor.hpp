@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/vec.hpp"
@@ -18,10 +19,33 @@ using at::Tensor;
 
 inline int64_t extent(size_t count) { return static_cast<int64_t>(count); }
 
+/// While this lives, the thread's `to_tensor` puts its results on the device.
+class OnDevice {
+public:
+    explicit OnDevice(const std::string& device) : outer_(std::exchange(chosen(), at::Device(device))) {}
+    ~OnDevice() { chosen() = outer_; }
+    OnDevice(const OnDevice&) = delete;
+    OnDevice& operator=(const OnDevice&) = delete;
+
+    static Tensor put(const Tensor& tensor) { return chosen().is_cpu() ? tensor : tensor.to(chosen()); }
+
+private:
+    static at::Device& chosen() {
+        thread_local at::Device device = at::kCPU;
+        return device;
+    }
+
+    at::Device outer_;
+};
+
+/// The values alone, packed, where native code can read them.
+inline Tensor on_host(const Tensor& tensor) { return tensor.detach().contiguous().cpu(); }
+
 inline Tensor empty_matrix(size_t rows, size_t cols) { return at::empty({extent(rows), extent(cols)}, at::kFloat); }
 
-/// A view of a contiguous 2D tensor.
+/// A view of a contiguous 2D tensor on the CPU.
 inline Matrix as_matrix(const Tensor& tensor) {
+    TORCH_CHECK(tensor.is_cpu());
     return {tensor.data_ptr<float>(), static_cast<size_t>(tensor.size(0)), static_cast<size_t>(tensor.size(1))};
 }
 
@@ -31,7 +55,7 @@ Tensor copy_to_tensor(std::span<const T> values, at::IntArrayRef shape, at::Scal
     Tensor tensor = at::empty(shape, type);
     TORCH_CHECK(tensor.nbytes() == values.size_bytes());
     if (!values.empty()) std::memcpy(tensor.data_ptr(), values.data(), values.size_bytes());
-    return tensor;
+    return OnDevice::put(tensor);
 }
 
 inline Tensor to_tensor(std::span<const float> values) {
@@ -55,7 +79,7 @@ inline Tensor to_tensor(ConstMatrix values) {
 }
 
 inline std::vector<Vec3> to_vectors(const Tensor& tensor) {
-    const Tensor packed = tensor.detach().contiguous();
+    const Tensor packed = on_host(tensor);
     const auto* first = static_cast<const Vec3*>(packed.const_data_ptr());
     return {first, first + packed.size(0)};
 }

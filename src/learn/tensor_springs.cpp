@@ -27,7 +27,7 @@ Tensor gains(const SpringNet& net, const Nudges& nudges, const Read& read) {
 }
 
 template <class Elements, class Member>
-Tensor gains(const SpringNet& net, const Nudges& nudges, Elements SpringNet::* elements, const Member& member) {
+Tensor gains(const SpringNet& net, const Nudges& nudges, Elements SpringElements::* elements, const Member& member) {
     return gains(net, nudges, [&](const SpringNet& one) { return column(one.*elements, member); });
 }
 

@@ -3,12 +3,14 @@
 #include <memory>
 
 #include "core/rollout.hpp"
+#include "learn/compute.hpp"
 #include "model/model.hpp"
 
 namespace mote {
 
 /// The learned step in plain tensor operations: the reference for the native engine.
-std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, bool project);
-AtomNetwork make_torch_atom_network(const Model& model);
+std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, bool project,
+                                            const Compute& compute = {});
+AtomNetwork make_torch_atom_network(const Model& model, const Compute& compute = {});
 
 }  // namespace mote

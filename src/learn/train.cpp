@@ -47,8 +47,7 @@ public:
           progress_(run.progress),
           clock_(clock),
           earlier_(run.progress),
-          lessons_(recipe_.spec.molecular() ? make_jump_lessons(run, data, job)
-                                            : make_rollout_lessons(run, data, ranks_)),
+          lessons_(recipe_.spec.molecular() ? make_jump_lessons(run, data, job) : make_rollout_lessons(run, data, job)),
           validation_(data, recipe_, ranks_),
           gradients_(recipe_.lanes),
           observed_(data.observed()) {}
@@ -182,6 +181,7 @@ private:
                       {"cpu_seconds", progress_.cpu_seconds},
                       {"threads", thread_count()},
                       {"ranks", ranks_.size()},
+                      {"device", job_.compute.device},
                       {"valid_error", progress_.best_error},
                       {"recipe", json::parse(describe(recipe_))}};
         if (observed_) training["observed"] = true;
@@ -211,6 +211,7 @@ private:
 
 TrainResult train(const TrainJob& job) {
     const Stopwatch clock;
+    require_device(job.compute);
     TrainingData data(job.data);
     Checkpoint run = job.resume ? resume_run(job, data) : begin_run(job, data);
     require_one_run(*job.ranks, run, job.output);

@@ -64,6 +64,20 @@ TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : da
         fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
 }
 
+void TrainingData::keep_strides(size_t stride) {
+    const auto too_short = [&](const Item& item) { return item.entry.frames <= item.entry.start + stride; };
+    if (std::ranges::all_of(train_, too_short)) {
+        throw Error(Fault::input,
+                    fmt::format("{}: expected a trajectory of more than {} frames, the model's stride, found none",
+                                train_.front().dataset->path().string(), stride),
+                    "train a new model with a smaller stride");
+    }
+    if (const size_t count = std::erase_if(train_, too_short); count > 0) {
+        notes_.push_back(
+            fmt::format("{} trajectories are shorter than a stride of {} frames and are left out", count, stride));
+    }
+}
+
 PreparedTrajectory::PreparedTrajectory(const Model& model, const TrainingData::Item& item)
     : trajectory(item.open()),
       geometry(model, trajectory.scene()),
@@ -77,7 +91,8 @@ std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {
     }
     auto prepared = std::make_shared<const PreparedTrajectory>(model_, data_.train()[index]);
     const Scene& scene = prepared->trajectory.scene();
-    const size_t bytes = 4096 + 56 * (scene.size() + scene.boundary.size() + scene.topology.edges.size());
+    const size_t bytes = 4096 + (model_.spec.stride > 1 ? 88 : 56) *
+                                    (scene.size() + scene.boundary.size() + scene.topology.edges.size());
     const std::scoped_lock lock(mutex_);
     if (bytes_ + bytes <= budget) {
         kept_[index] = prepared;

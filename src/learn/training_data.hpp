@@ -27,6 +27,9 @@ public:
         StoredTrajectory open() const;
     };
 
+    /// Leaves out the training trajectories that do not hold a step of this many frames. Throws if none does.
+    void keep_strides(size_t stride);
+
     const std::vector<Item>& train() const { return train_; }
     const std::vector<Item>& valid() const { return valid_; }
     const std::vector<std::string>& notes() const { return notes_; }

@@ -16,7 +16,7 @@ struct Sensitivity {
     std::vector<double> attributes, boundary_attributes;  ///< by the model's, normalised, and changed everywhere alike
 };
 
-/// The learned step in reverse.
+/// One pass of the network, which covers a stride, in reverse.
 class Adjoint {
 public:
     virtual ~Adjoint() = default;

@@ -20,23 +20,10 @@ float* put(float* out, float value) {
 }
 float* put(float* out, Vec3 value) { return put(put(put(out, value.x), value.y), value.z); }
 
-Vec3 get(const PairBatch::Column* columns, size_t pair) {
-    return {columns[0][pair], columns[1][pair], columns[2][pair]};
-}
-
 void set(PairBatch::Column* columns, size_t pair, Vec3 value) {
     columns[0][pair] = value.x;
     columns[1][pair] = value.y;
     columns[2][pair] = value.z;
-}
-
-/// Calls fill(part) for runs of neighbours that fit one batch.
-template <class T, class Fill>
-void in_batches(std::span<const T> neighbours, PairBatch& pairs, const Fill& fill) {
-    for (size_t begin = 0; begin < neighbours.size(); begin += PairBatch::capacity) {
-        pairs.count = std::min(PairBatch::capacity, neighbours.size() - begin);
-        fill(neighbours.subspan(begin, pairs.count));
-    }
 }
 
 }  // namespace
@@ -49,7 +36,7 @@ size_t own_feature_count(const ModelSpec& spec, const Domain& domain) {
 FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
     constexpr float pi = std::numbers::pi_v<float>;
     const Scales& scales = model.scales;
-    const auto side = static_cast<float>(model.spec.lattice), dt = static_cast<float>(model.domain.dt);
+    const auto side = static_cast<float>(model.spec.lattice), dt = static_cast<float>(model.step());
     const float fineness = scene.spacing / scales.radius, reach = scales.boundary_radius;
     // The window integrates to 64π/315 over the unit ball, π/4 over the disc and 32/35 over the segment.
     if (scene.dimension == 3) {
@@ -74,8 +61,7 @@ struct FeatureBuilder::Subject {
 };
 
 struct FeatureBuilder::WallSums {
-    float weight = 0, distance = 0;
-    Vec3 normal, velocity;
+    std::array<float, lattice_channels> channels{};
     std::span<float> attributes;
 };
 
@@ -109,30 +95,15 @@ bool FeatureBuilder::bin_boundary(Subject& subject, float* bins, WallSums& sums)
 
 /// Channels: 1, relative velocity, its direction, and a second, narrower window for crowding.
 void FeatureBuilder::bin_particles(Subject& subject, const PeriodicSearch::Image& image, float* bins) {
-    const State& state = subject.step.predicted();
-    const Basis frame = subject.frame;
-    const FeatureUnits units = units_;
-    const float per_radius = 1 / model_.scales.radius;
+    const Vec3* velocities = subject.step.predicted().velocity.data();
+    const float radius = model_.scales.radius, spacing = subject.step.geometry().scene().spacing;
     in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) {
-        for (size_t k = 0; k < part.size(); ++k) {
-            set(pairs_.offset.data(), k, image.offset(part[k]));
-            set(&pairs_.channel[1], k, state.velocity[part[k]] - subject.velocity);
-            pairs_.weight[k] = image.is_self(part[k], subject.particle) ? 0 : units.per_volume;
-        }
-        for (size_t k = 0; subject.density && k < part.size(); ++k) {
-            if (!image.is_self(part[k], subject.particle))
-                subject.density->add(get(pairs_.offset.data(), k), get(&pairs_.channel[1], k));
-        }
-        for (size_t k = 0; k < (part.size() + 3) / 4 * 4; ++k) {  // apart from the gather, so that it vectorises
-            const Vec3 offset = per_radius * frame.to_local(get(pairs_.offset.data(), k));
-            const Vec3 velocity = frame.to_local(get(&pairs_.channel[1], k));
-            const float inside = std::max(1 - 4 * squared_norm(offset), 0.0F);
-            set(pairs_.offset.data(), k, offset);
-            pairs_.channel[0][k] = 1;
-            set(&pairs_.channel[1], k, units.per_relative_velocity * velocity);
-            set(&pairs_.channel[4], k, direction(velocity, units.creep));
-            pairs_.channel[7][k] = 8 * inside * inside * inside;
-        }
+        gather_local(part, image.positions, image.center, subject.frame, 1 / radius, pairs_.offset.data());
+        gather_local(part, velocities, subject.velocity, subject.frame, units_.per_relative_velocity,
+                     &pairs_.channel[1]);
+        weigh_others(part, image.home ? subject.particle : no_point, units_.per_volume, pairs_);
+        complete_particle_channels(pairs_, units_.per_relative_velocity * units_.creep);
+        if (subject.density) subject.density->add(pairs_, radius / spacing, 1 / units_.per_volume, &pairs_.channel[1]);
         flush(bins);
     });
 }
@@ -142,28 +113,22 @@ void FeatureBuilder::bin_samples(Subject& subject, const PeriodicSearch::Image& 
     static_assert(wall_sharpness == 12);
     const Boundary& boundary = subject.step.walls().boundary();
     const ConstMatrix constants = subject.step.geometry().wall_constants();
-    const float per_radius = 1 / model_.scales.boundary_radius;
+    const Scene& scene = subject.step.geometry().scene();
+    const float radius = model_.scales.boundary_radius;
     in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) {
-        for (size_t k = 0; k < part.size(); ++k) {
-            const Vec3 offset = per_radius * subject.frame.to_local(image.offset(part[k]));
-            const Vec3 normal = subject.frame.to_local(boundary.normal[part[k]]);
-            const Vec3 velocity = subject.frame.to_local(boundary.velocity_of(part[k]) - subject.velocity);
-            const float weight = units_.per_area * boundary.area[part[k]], distance = -dot(offset, normal);
-            set(pairs_.offset.data(), k, offset);
-            pairs_.weight[k] = weight;
-            pairs_.channel[0][k] = 1;
-            set(&pairs_.channel[1], k, normal);
-            set(&pairs_.channel[4], k, units_.per_relative_velocity * velocity);
-            pairs_.channel[7][k] = 4 * distance;
-
-            if (subject.density) subject.density->add_wall(boundary, part[k], image.offset(part[k]), subject.velocity);
-            const float inside = 1 - squared_norm(offset), cubed = inside * inside * inside;
-            const float sharp = inside > 0.01F ? weight * cubed * cubed * cubed * cubed : 0;
-            sums.weight += sharp;
-            sums.distance += sharp * distance;
-            sums.normal += sharp * normal;
-            sums.velocity += sharp * velocity;
-            for (size_t a = 0; a < constants.cols; ++a) sums.attributes[a] += sharp * constants[part[k]][a];
+        gather_local(part, image.positions, image.center, subject.frame, 1 / radius, pairs_.offset.data());
+        gather_local(part, boundary.normal.data(), {}, subject.frame, 1, &pairs_.channel[1]);
+        gather_local(part, boundary.velocity.empty() ? nullptr : boundary.velocity.data(), subject.velocity,
+                     subject.frame, units_.per_relative_velocity, &pairs_.channel[4]);
+        for (size_t k = 0; k < part.size(); ++k) pairs_.weight[k] = units_.per_area * boundary.area[part[k]];
+        PairBatch::Column sharp;
+        complete_sample_channels(pairs_, sharp, sums.channels);
+        for (size_t a = 0; a < constants.cols; ++a) {
+            for (size_t k = 0; k < part.size(); ++k) sums.attributes[a] += sharp[k] * constants[part[k]][a];
+        }
+        if (subject.density) {
+            const float unit_area = units_.per_area * scene.spacing * (scene.dimension == 3 ? scene.spacing : 1);
+            subject.density->add(pairs_, radius / scene.spacing, 1 / unit_area, &pairs_.channel[4], &pairs_.channel[1]);
         }
         flush(bins);
     });
@@ -192,9 +157,11 @@ bool FeatureBuilder::bin_topology(const Subject& subject, float* bins) {
 
 /// The lattice is too coarse to tell touching from nearly touching; these features of the nearest wall do.
 void FeatureBuilder::describe_wall(const WallSums& sums, float* out) const {
-    const float per_weight = 1 / (sums.weight + wall_epsilon), cover = sums.weight * per_weight;
-    const Vec3 normal = per_weight * sums.normal, velocity = per_weight * sums.velocity;
-    const float distance = per_weight * sums.distance * model_.scales.boundary_radius;
+    const auto& sum = sums.channels;
+    const float per_weight = 1 / (sum[0] + wall_epsilon), cover = sum[0] * per_weight;
+    const Vec3 normal = per_weight * Vec3{sum[1], sum[2], sum[3]};
+    const Vec3 velocity = (per_weight / units_.per_relative_velocity) * Vec3{sum[4], sum[5], sum[6]};
+    const float distance = per_weight * sum[7] / 4 * model_.scales.boundary_radius;
     const float gap = (distance - model_.scales.clearance) / units_.contact_length;
     const float touch = cover * sigmoid(2 - 6 * gap), near = cover * sigmoid(2 - 1.5F * gap);
     const float depth = cover * softplus(-6 * gap) / 2;
@@ -211,8 +178,8 @@ void FeatureBuilder::describe_wall(const WallSums& sums, float* out) const {
 void FeatureBuilder::describe_density(const Subject& subject, float* out) const {
     if (!subject.density) return;
     out = put(out, std::tanh(10 * (subject.density->density / model_.scales.density_ceiling - 1)));
-    out = put(out, std::tanh(units_.per_relative_velocity * subject.density->rate));
-    put(out, 2 * subject.frame.to_local(subject.density->gradient));
+    out = put(out, std::tanh(subject.density->rate));
+    put(out, 2 * subject.density->gradient);
 }
 
 std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, size_t first, const FeatureRows& rows) {
@@ -225,7 +192,7 @@ std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, si
         }
         const uint32_t i = step.particle(first + row);
         Subject subject{step, i, step.predicted().position[i], step.predicted().velocity[i], step.frame(i)};
-        if (model_.scales.density_ceiling > 0) subject.density.emplace(scene.spacing, scene.dimension);
+        if (model_.scales.density_ceiling > 0) subject.density.emplace(scene.dimension);
         const Vec3 velocity = subject.frame.to_local(subject.velocity);
         float* own = put(rows[own_branch][row], velocity / model_.scales.velocity);
         own = put(own, direction(velocity, units_.creep));

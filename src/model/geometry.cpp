@@ -37,6 +37,13 @@ std::optional<std::array<const RestNeighbour*, 2>> choose_anchors(std::span<cons
     return std::array{first, second};
 }
 
+std::shared_ptr<const Scene> lengthened(const Scene& scene, size_t stride) {
+    if (stride == 1) return nullptr;
+    auto copy = std::make_shared<Scene>(scene);
+    copy->dt *= static_cast<double>(stride);
+    return copy;
+}
+
 }  // namespace
 
 Basis canonical_view(const Scene& scene) {
@@ -65,7 +72,8 @@ Basis basis_from(Vec3 first, Vec3 second) {
     return {{x, cross(z, x), z}};
 }
 
-SceneGeometry::SceneGeometry(const Model& model, const Scene& scene) : model_(model), scene_(scene) {
+SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
+    : model_(model), lengthened_(lengthened(scene, model.spec.stride)), scene_(lengthened_ ? *lengthened_ : scene) {
     walls_.build(scene.boundary, model.scales.boundary_radius, scene.dimension, scene.box.period());
     if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
 

@@ -33,6 +33,8 @@ public:
     SceneGeometry(const Model& model, const Scene& scene);
 
     const Model& model() const { return model_; }
+
+    /// Its `dt` is the model's step, which may be several frames.
     const Scene& scene() const { return scene_; }
     const Walls& walls() const { return walls_; }
 
@@ -58,6 +60,7 @@ private:
     void link_topology();
 
     const Model& model_;
+    std::shared_ptr<const Scene> lengthened_;  ///< null for a stride of 1
     const Scene& scene_;
     Walls walls_;
     SpringNet springs_;

@@ -70,6 +70,9 @@ struct Model {
     /// Draws the initial weights of training.
     void initialize(uint64_t seed);
 
+    /// The time that one pass of the network covers.
+    double step() const { return domain.dt * static_cast<double>(spec.stride); }
+
     ConstMatrix matrix(size_t parameter) const {
         return {weights[parameter].data(), table.parameters[parameter].rows, table.parameters[parameter].cols};
     }

@@ -77,7 +77,7 @@ TensorFile pack_model(const Model& model, const std::string& format) {
     }
     TensorFile file;
     file.metadata = {{"format", format},
-                     {"version", std::to_string(model_version)},
+                     {"version", std::to_string(version_of(model))},
                      {"spec", text_of(spec)},
                      {"scales", text_of(model.scales)},
                      {"domain", text_of(model.domain)},
@@ -112,9 +112,8 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
         refuse(path, fmt::format("expected format '{}', found '{}'", format, found),
                "'mote train' writes a model when it finishes, and a checkpoint for --resume while it runs");
     }
-    if (const std::string found = metadata(file, "version"); found != std::to_string(model_version)) {
-        refuse(path, fmt::format("expected version {}, found '{}'", model_version, found),
-               "if a newer mote wrote it, upgrade");
+    if (const std::string found = metadata(file, "version"); found != "1" && found != "2") {
+        refuse(path, fmt::format("expected version 1 or 2, found '{}'", found), "if a newer mote wrote it, upgrade");
     }
     ModelSpec spec;
     Scales scales;
@@ -123,7 +122,8 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
     const auto parse = [&](const char* name) { return json::parse(metadata(file, key = name)); };
     try {
         json fields = parse("spec");
-        fields.emplace("slots", 0);  // absent from some files of this version
+        fields.emplace("slots", 0);  // absent from some files of version 1
+        if (metadata(file, "version") == "1") fields["stride"] = 1;
         for (const auto& field : spec_fields()) {
             std::visit([&](auto member) { fields.at(field.name).get_to(spec.*member); }, field.member);
         }
@@ -136,6 +136,7 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
     }
     if (const std::string problem = spec_problem(spec); !problem.empty()) refuse(path, "metadata 'spec': " + problem);
     if (!usable(scales, domain)) refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
+    if (spec.stride > 1 && !scales.springs.empty()) refuse(path, "metadata: expected a stride or springs, found both");
     if (domain.molecule && !usable(*domain.molecule, domain.dt)) {
         refuse(path, "metadata 'molecule': expected a position for each atom, bonds between them and a substep");
     }

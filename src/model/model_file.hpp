@@ -9,7 +9,9 @@
 namespace mote {
 
 inline constexpr const char* model_format = "mote-model";
-inline constexpr int model_version = 1;
+
+/// Version 2 adds the stride. Only a model that has one is written so, since a reader of version 1 would ignore it.
+inline int version_of(const Model& model) { return model.spec.stride > 1 ? 2 : 1; }
 
 Model load_model(const std::filesystem::path& path);
 void save_model(const std::filesystem::path& path, const Model& model);

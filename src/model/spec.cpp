@@ -55,6 +55,7 @@ const std::vector<NamedMember<ModelSpec>>& spec_fields() {
     using S = ModelSpec;
     static const std::vector<NamedMember<ModelSpec>> fields{
         {"width", &S::width, 6, 4096},
+        {"stride", &S::stride, 1, 16},
         {"springs", &S::springs},
         {"spring_substeps", &S::spring_substeps, 1, 1000},
         {"spatial", &S::spatial},
@@ -108,6 +109,8 @@ std::string spec_problem(const ModelSpec& spec) {
     if (spec.molecular() && (spec.spatial || spec.boundary || spec.topology || spec.springs || spec.hold)) {
         return "expected spatial, boundary, topology, springs and hold to be off, since slots take their place";
     }
+    if (spec.molecular() && spec.stride > 1)
+        return fmt::format("expected a stride of 1 for a molecule, found {}", spec.stride);
     if (spec.merge_window % 2 != 0) return fmt::format("expected an even merge_window, found {}", spec.merge_window);
     return {};
 }

@@ -10,6 +10,7 @@ namespace mote {
 /// The sizes of the network's four stages. The initial values are the preset "default".
 struct ModelSpec {
     size_t width = 64;
+    size_t stride = 1;  ///< the frames that one pass of the network covers; see model/long_step.hpp
 
     bool springs = true;          ///< edges act in the predictor, if that fits the data
     size_t spring_substeps = 12;  ///< in each quarter of a step

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "model/springs.hpp"
-
 namespace mote {
 namespace {
 
@@ -85,32 +83,11 @@ void differentiate_bends(const SpringNet& net, Vectors position, Vectors velocit
 
 void spring_impulses(const SpringNet& net, std::span<const Vec3> position, std::span<const Vec3> velocity,
                      std::span<float> drags, std::span<Vec3> impulse) {
-    std::ranges::fill(impulse, Vec3{});
-    for (size_t k = 0; k < net.springs.size(); ++k) {
-        const auto [a, b, rest, stiffness, damping, memory] = net.springs[k];
-        const Vec3 offset = position[b] - position[a];
-        const float per_length = 1 / std::sqrt(squared_norm(offset) + length_epsilon);
-        const float rate = dot(velocity[b] - velocity[a], offset) * per_length * per_length;
-        drags[k] = memory * drags[k] + damping * rate;
-        const Vec3 pull = (stiffness * (1 - rest * per_length) + drags[k]) * offset;
-        impulse[a] += pull;
-        impulse[b] -= pull;
-    }
-    for (const auto [a, b, c, d, pressure, bulk] : net.cells) {
-        const Vec3 u = position[b] - position[a], v = position[c] - position[a], w = position[d] - position[a];
-        const Vec3 vw = cross(v, w), wu = cross(w, u), uv = cross(u, v);
-        const float push = pressure - bulk * dot(u, vw);
-        impulse[a] -= push * (vw + wu + uv);
-        impulse[b] += push * vw;
-        impulse[c] += push * wu;
-        impulse[d] += push * uv;
-    }
-    for (const auto [begin, end, stiffness, damping] : net.bends) {
-        const auto terms = std::span(net.terms).subspan(begin, end - begin);
-        Vec3 pull;
-        for (const auto [i, weight] : terms) pull += weight * (stiffness * position[i] + damping * velocity[i]);
-        for (const auto [i, weight] : terms) impulse[i] -= weight * pull;
-    }
+    std::vector<Knot> knots(position.size());
+    std::vector<Padded> sums(position.size());
+    for (size_t i = 0; i < knots.size(); ++i) knots[i] = {{position[i]}, {velocity[i]}};
+    add_impulses(net, knots, drags, sums);
+    std::ranges::transform(sums, impulse.begin(), &Padded::value);
 }
 
 void differentiate_impulses(const SpringNet& net, Vectors position, Vectors velocity, std::span<const float> drags,

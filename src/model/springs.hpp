@@ -10,7 +10,7 @@ namespace mote {
 
 /// A particle that starts a stage behind a wall is left this share of its depth, rather than shot out in a substep.
 inline constexpr float contact_patience = 0.98F;
-inline constexpr float slip_epsilon = 1e-16F, length_epsilon = 1e-24F;
+inline constexpr float slip_epsilon = 1e-16F;
 
 /// The plane through the walls near a point, from the nearest sample and those beside it that face the same way.
 /// Measuring along the mean of a sample's normal and the plane's is exact on a sphere.
@@ -37,14 +37,16 @@ public:
 
 private:
     void find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage);
-    void move(const SpringNet& net, size_t stage, float time);
+    void meet_walls(const SpringNet& net, size_t stage, float time);
 
     Vec3 origin_;
-    std::vector<Vec3> position_, velocity_, impulse_, kick_;
+    std::vector<Knot> knots_;
+    std::vector<Padded> impulse_, kick_;
     std::array<std::vector<Contact>, contact_stages> contacts_;
-    std::vector<float> offsets_;  ///< of the present stage's contacts, less the depth that is let be
-    std::vector<float> drags_;    ///< each dashpot's last impulse, over its length
-    std::vector<uint32_t> found_;
+    std::vector<float> offsets_;                ///< of the present stage's contacts, less the depth that is let be
+    std::vector<float> drags_;                  ///< each dashpot's last impulse, over its length
+    std::vector<uint32_t> touching_;            ///< the particles with a wall in the present stage
+    std::vector<std::vector<uint32_t>> found_;  ///< for each thread
 };
 
 }  // namespace mote

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace mote {
+
+/// Where tensors live and what works on them. Neighbour search, matching, springs and the optimizer stay on the CPU.
+struct Compute {
+    std::string device = "cpu";
+    bool plain = false;  ///< plain tensor operations on the CPU too, in place of the fused ones
+    bool bf16 = false;   ///< the layers' products in bfloat16; geometry, sums and weights keep 32 bits
+};
+
+/// Throws, with the reason, if that device cannot be used.
+void require_device(const Compute& compute);
+
+}  // namespace mote
