@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CPP = "src tools plugins examples tests"
+CPP = "src tools plugins examples tests workflows"
 CONFIGURATION = [".clang-tidy", "tests/.clang-tidy", "environment.yml", "CMakeLists.txt"]
 
 

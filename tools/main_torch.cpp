@@ -2,6 +2,7 @@
 #include <malloc.h>
 #endif
 
+#include "learn/tensor_memory.hpp"
 #include "learn/torch_adjoint.hpp"
 #include "learn/torch_stepper.hpp"
 #include "learn/train.hpp"
@@ -14,6 +15,7 @@ int main(int argc, char** argv) {
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
     mallopt(M_TOP_PAD, 64 << 20);
 #endif
+    mote::recycle_tensor_memory();
     const mote::TorchBackend backend{
         mote::require_device,          mote::join_ranks,        mote::train, mote::make_torch_stepper,
         mote::make_torch_atom_network, mote::make_torch_adjoint};

@@ -79,6 +79,11 @@ void run_product(const Product& p) {
     for (size_t row = 0; row < p.c.rows; row += panel) {
         const size_t end = std::min(row + panel, p.c.rows);
         size_t col = 0;
+        if constexpr (hn::MaxLanes(full) == PackedMatrix::panel) {  // with 32 registers, wider blocks fit
+            for (; col + 2 * wide <= p.c.cols && col + 3 * wide != p.c.cols; col += 2 * wide)
+                product_columns<4>(full, p, row, end, col);
+            for (; col + 3 * wide / 2 <= p.c.cols; col += 3 * wide / 2) product_columns<3>(full, p, row, end, col);
+        }
         for (; col + wide <= p.c.cols; col += wide) product_columns<2>(full, p, row, end, col);
         for_lanes(col, p.c.cols, [&](auto d, size_t i) HWY_ATTR { product_columns<1>(d, p, row, end, i); });
     }

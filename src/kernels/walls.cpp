@@ -1,6 +1,7 @@
 #include "kernels/walls.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace mote {
 namespace {
@@ -24,18 +25,29 @@ struct Search {
     float squared_distance(uint32_t sample) const { return squared_norm(point - position(sample)); }
     bool unlike(uint32_t a, uint32_t b) const { return dot(boundary.normal[a], boundary.normal[b]) < 0.9F; }
 
+    /// There must be one.
+    uint32_t closest() const {
+        uint64_t least = UINT64_MAX;  // floats that are not negative are ordered like their bits
+        for (const uint32_t sample : samples) {
+            least = std::min(least, uint64_t{std::bit_cast<uint32_t>(squared_distance(sample))} << 32 | sample);
+        }
+        return static_cast<uint32_t>(least);
+    }
+
     /// Any other sample acts only on a point that comes within `margin` of it, or passes it.
     Walls::Clearing clearing(float radius, float margin, float clearance) const {
         if (samples.empty()) return {point, {}, radius - margin, 0};
-        const uint32_t own = std::ranges::min(samples, {}, [&](uint32_t sample) { return squared_distance(sample); });
+        const uint32_t own = closest();
+        const Vec3 normal = boundary.normal[own];
         const float height = above(own);
         float least = radius * radius;
         for (const uint32_t sample : samples) {
-            if (boundary.normal[sample] != boundary.normal[own] || std::abs(above(sample) - height) > 1e-4F * radius) {
-                least = std::min(least, squared_distance(sample));
+            const Vec3 offset = point - position(sample);
+            if (boundary.normal[sample] != normal || std::abs(dot(offset, normal) - height) > 1e-4F * radius) {
+                least = std::min(least, squared_norm(offset));
             }
         }
-        return {point, boundary.normal[own], std::max(std::sqrt(least) - margin, 0.0F), height - clearance};
+        return {point, normal, std::max(std::sqrt(least) - margin, 0.0F), height - clearance};
     }
 
     /// The nearest sample that forms a hollow with each of `others`, if the point is not beyond that wall's edge.

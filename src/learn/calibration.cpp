@@ -156,14 +156,15 @@ Scales measure_lengths(const TrainingData& data, const Domain& domain, const Mod
     Scales scales;
     const float spacing = quantile(spacings, 0.5, 1);
     scales.radius = std::min(static_cast<float>(spec.radius) * spacing, widest);
+    scales.density_ceiling = density_ceiling(densities);
     // A wall must still be in sight from as deep as the predictor carries a fast particle into it.
     const auto step = static_cast<float>(domain.dt * static_cast<double>(spec.stride));
-    const float travel = std::min(quantile(top_speeds, 0.9, 0) * step, 4 * scales.radius);
+    const float share = sees_walls_from_halfway(spec, scales) ? 0.5F : 1;
+    const float travel = std::min(quantile(top_speeds, 0.9, 0) * share * step, 4 * scales.radius);
     scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
     scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
     // Projection must not fight the data: it acts only where true particles hardly ever are.
     scales.clearance = std::clamp(quantile(gaps, 0.1, 0), -spacing, spacing / 2);
-    scales.density_ceiling = density_ceiling(densities);
     return scales;
 }
 

@@ -92,11 +92,12 @@ private:
 
     /// Each particle with the images of `points` in reach of it. With `particles`, those are the particles themselves.
     Pairs pairs_within(const PeriodicSearch& search, const std::vector<Vec3>& points, bool particles) const {
+        const float look_back = particles ? 0 : units_.look_back;
         const Vec3 period = geometry_.scene().box.period();
         std::vector<uint32_t> found;
         std::vector<Vec3> shifts;
         Pairs pairs = pairs_of([&](uint32_t i, const auto& add) {
-            const Vec3 center = step_.predicted().position[i];
+            const Vec3 center = step_.predicted().position[i] - look_back * step_.predicted().velocity[i];
             search.each_image(center, found, [&](const PeriodicSearch::Image& image) {
                 for (const uint32_t j : image.points) {
                     if (particles && image.is_self(j, i)) continue;
@@ -178,7 +179,10 @@ private:
         const Pairs pairs = pairs_within(step_.walls().samples(), samples.position, false);
         const Tensor points = nudged(to_tensor(samples.position), nudges_.boundary);
         const Tensor motion = samples.velocity.empty() ? points.new_zeros(points.sizes()) : to_tensor(samples.velocity);
-        const Tensor offset = offsets(pairs, points) / scales_.boundary_radius;
+        Tensor offset = offsets(pairs, points);
+        if (units_.look_back > 0)
+            offset = offset.add(to_local(pairs.frames, pick(velocity_, pairs.row)), units_.look_back);
+        offset = offset / scales_.boundary_radius;
         const Tensor velocity = relative(pairs, motion, velocity_), one = ones_beside(offset);
         const Tensor normal = to_local(pairs.frames, pick(to_tensor(samples.normal), pairs.other));
         const Tensor area = pick(to_tensor(samples.area), pairs.other).unsqueeze(1), weight = units_.per_area * area;
@@ -199,7 +203,10 @@ private:
     Tensor describe_wall(const Tensor& means) const {
         const auto parts = means.split_with_sizes({1, 1, 3, 3, means.size(1) - 8}, 1);
         const Tensor &cover = parts[0], &normal = parts[2], &velocity = parts[3];
-        const Tensor gap = (parts[1] * scales_.boundary_radius - scales_.clearance) / units_.contact_length;
+        Tensor distance = parts[1] * scales_.boundary_radius;
+        if (units_.look_back > 0)
+            distance = distance.add(row_dot(to_local(frames_, velocity_), normal), units_.look_back);
+        const Tensor gap = (distance - scales_.clearance) / units_.contact_length;
         const Tensor touch = cover * (2 - 6 * gap).sigmoid(), near = cover * (2 - 1.5 * gap).sigmoid();
         const Tensor depth = cover * at::softplus(-6 * gap) / 2;
         const Tensor approach = row_dot(velocity, normal), impact = touch * approach * units_.per_relative_velocity;

@@ -50,6 +50,7 @@ FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
     per_stretch = 1 / (4 * scales.residual * dt);
     creep = 0.3F * scales.residual;
     contact_length = scales.velocity * dt;
+    look_back = sees_walls_from_halfway(model.spec, scales) ? dt / 2 : 0;
 }
 
 struct FeatureBuilder::Subject {
@@ -86,7 +87,8 @@ bool FeatureBuilder::bin_spatial(Subject& subject, float* bins) {
 
 bool FeatureBuilder::bin_boundary(Subject& subject, float* bins, WallSums& sums) {
     bool any = false;
-    subject.step.walls().samples().each_image(subject.position, found_, [&](const PeriodicSearch::Image& image) {
+    const Vec3 eye = subject.position - units_.look_back * subject.velocity;
+    subject.step.walls().samples().each_image(eye, found_, [&](const PeriodicSearch::Image& image) {
         bin_samples(subject, image, bins, sums);
         any = true;
     });
@@ -156,12 +158,13 @@ bool FeatureBuilder::bin_topology(const Subject& subject, float* bins) {
 }
 
 /// The lattice is too coarse to tell touching from nearly touching; these features of the nearest wall do.
-void FeatureBuilder::describe_wall(const WallSums& sums, float* out) const {
+void FeatureBuilder::describe_wall(const WallSums& sums, Vec3 own_velocity, float* out) const {
     const auto& sum = sums.channels;
     const float per_weight = 1 / (sum[0] + wall_epsilon), cover = sum[0] * per_weight;
     const Vec3 normal = per_weight * Vec3{sum[1], sum[2], sum[3]};
     const Vec3 velocity = (per_weight / units_.per_relative_velocity) * Vec3{sum[4], sum[5], sum[6]};
-    const float distance = per_weight * sum[7] / 4 * model_.scales.boundary_radius;
+    const float distance =
+        per_weight * sum[7] / 4 * model_.scales.boundary_radius + units_.look_back * dot(own_velocity, normal);
     const float gap = (distance - model_.scales.clearance) / units_.contact_length;
     const float touch = cover * sigmoid(2 - 6 * gap), near = cover * sigmoid(2 - 1.5F * gap);
     const float depth = cover * softplus(-6 * gap) / 2;
@@ -211,7 +214,7 @@ std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, si
             sums.attributes = {own + density_features + wall_features, model_.domain.boundary_attributes.size()};
             if (bin_boundary(subject, rows[boundary_branch][row], sums)) {
                 used[boundary_branch] = true;
-                describe_wall(sums, own + density_features);
+                describe_wall(sums, velocity, own + density_features);
             }
         }
         describe_density(subject, own);

@@ -31,7 +31,14 @@ struct FeatureUnits {
     float per_relative_velocity, per_stretch;
     float creep;           ///< the speed below which a direction of motion fades out
     float contact_length;  ///< about as far as a particle travels in a step
+    float look_back;       ///< walls are seen from the predicted position less this time at the predicted velocity
 };
+
+/// Over a stride a particle sees walls from halfway, so they need be in sight for only half as far. The density of
+/// incompressible data needs those around the predicted position.
+inline bool sees_walls_from_halfway(const ModelSpec& spec, const Scales& scales) {
+    return spec.stride > 1 && scales.density_ceiling == 0;
+}
 
 /// Walls are summed under the window to this further power, so that the nearest one dominates.
 inline constexpr int wall_sharpness = 12;
@@ -58,7 +65,7 @@ private:
     void bin_particles(Subject& subject, const PeriodicSearch::Image& image, float* bins);
     void bin_samples(Subject& subject, const PeriodicSearch::Image& image, float* bins, WallSums& sums);
     bool bin_topology(const Subject& subject, float* bins);
-    void describe_wall(const WallSums& sums, float* out) const;
+    void describe_wall(const WallSums& sums, Vec3 own_velocity, float* out) const;
     void describe_density(const Subject& subject, float* out) const;
     void flush(float* bins);
 

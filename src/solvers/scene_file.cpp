@@ -102,9 +102,9 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
                       stage};
 }
 
-DrawnScene SceneFile::draw(uint64_t seed, size_t index) {
+DrawnScene SceneFile::draw(uint64_t seed, size_t index, size_t first_attempt) {
     std::string objection;
-    for (size_t attempt = 0; attempt < most_attempts; ++attempt) {
+    for (size_t attempt = first_attempt; attempt < most_attempts; ++attempt) {
         Draws draws{Random{seed, index, attempt}, {}, {}};
         auto result = try_draw(draws, draw_variant(seed, index), label_ + ": " + trajectory_name(index));
         if (auto* drawn = std::get_if<DrawnScene>(&result)) return std::move(*drawn);

@@ -1,0 +1,44 @@
+# The environment for `--device cuda`: MOTE_ENVIRONMENT=environment-cuda.yml ./run ...
+# It builds and runs the tools; the tests and linters need environment.yml. The CUDA build of LibTorch holds HDF5 and VTK
+# back to older versions than there.
+name: mote-cuda
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - gxx=14
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - libtorch=2.10=cuda*
+  # LibTorch's CMake package looks for these
+  - cuda-nvcc
+  - cuda-libraries-dev
+  - cuda-nvtx-dev
+  - openmpi=5
+  - libhwy=1
+  - eigen
+  - hdf5=1.14
+  - highfive=3
+  - vtk-base=9.6
+  - openmm=8
+  - gemmi=0.7
+  - chemfiles-lib=0.10
+  - libzip=1
+  - zlib
+  - zstd
+  - libcrc32c
+  - expat
+  - xxhash
+  - cli11=2
+  - fmt
+  - tomlplusplus=3
+  - nlohmann_json=3
+  - libboost-devel
+  - vtk-io-ffmpeg
+  - tbb-devel
+  - liblzma-devel
+  - python=3.12
+  - numpy
+  - h5py
