@@ -35,7 +35,7 @@ mote_test(md SUITES jump LINK mote_infer)
 mote_test(analysis SUITES measures statistics)
 mote_test(observe SUITES matching)
 mote_test(design SUITES gradient search LINK mote_infer mote_learn)
-mote_test(learn SUITES gradients parity training LINK mote_infer mote_analysis torch)
+mote_test(learn SUITES device gradients parity training LINK mote_infer mote_analysis torch hwy::hwy)
 
 # The verbs are tested from outside, with NumPy, h5py, VTK, OpenMM and mdtraj as independent writers and readers.
 function(mote_python_test name file)
@@ -46,7 +46,7 @@ function(mote_python_test name file)
 endfunction()
 
 mote_python_test(architecture test_architecture.py)
-foreach(name generate scenes import datasets train ranks rollout design export report samples run prepare molecule_data md analyze)
+foreach(name generate scenes import datasets train ranks rollout design export report samples run race prepare molecule_data md analyze)
   mote_python_test(tools.${name} tools/test_${name}.py)
 endforeach()
 foreach(name gns lagrangebench lammps_workflow learning_npz md_hdf5 md_trajectories meshes periodic solver_files

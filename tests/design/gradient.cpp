@@ -100,6 +100,14 @@ BOOST_AUTO_TEST_CASE(six_steps_of_sand) {
     check_motion(model, drawn);
 }
 
+BOOST_AUTO_TEST_CASE(a_rollout_that_ends_within_a_stride) {
+    DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01));
+    const Model model = shipped("sand");
+    drawn.frames = model.spec.stride + 3;
+    BOOST_REQUIRE(model.spec.stride > 2);
+    check(model, drawn, "velocity", 1e-3);
+}
+
 BOOST_AUTO_TEST_CASE(six_steps_of_an_elastic_body) {
     const Model model = shipped("elastic");
     const DrawnScene drawn = draw(scene_of("kind = 'elastic'", "shape = 'box'\nsize = [0.06, 0.04, 0.04]", 0.01));

@@ -36,13 +36,45 @@ BOOST_AUTO_TEST_SUITE(stepper_suite)
 
 BOOST_AUTO_TEST_CASE(a_zero_corrector_gives_exact_free_fall) {
     const Case block = sand_block(4);
-    Model model = zero_model({}, block.scene);
-    model.initialize(1);  // as training starts: only the last layers are zero
-    const State state = after(model, block, 50, false);
-    for (size_t i = 0; i < state.size(); ++i) {
-        const Vec3 parabola = block.state.position[i] + 0.5F * block.state.velocity[i] + 0.125F * block.scene.gravity;
-        BOOST_TEST(norm(state.position[i] - parabola) < 5e-6F);
-        BOOST_TEST(norm(state.velocity[i] - (block.state.velocity[i] + 0.5F * block.scene.gravity)) < 1e-5F);
+    for (const size_t stride : {1, 4}) {  // 50 frames end in the middle of that stride
+        Model model = zero_model({.stride = stride}, block.scene);
+        model.initialize(1);  // as training starts: only the last layers are zero
+        const State state = after(model, block, 50, false);
+        for (size_t i = 0; i < state.size(); ++i) {
+            const Vec3 parabola =
+                block.state.position[i] + 0.5F * block.state.velocity[i] + 0.125F * block.scene.gravity;
+            BOOST_TEST(norm(state.position[i] - parabola) < 5e-6F);
+            BOOST_TEST(norm(state.velocity[i] - (block.state.velocity[i] + 0.5F * block.scene.gravity)) <
+                       (stride == 1 ? 1e-5F : 5e-5F));
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(within_a_stride_a_new_force_acts_at_once_and_a_changed_state_starts_afresh) {
+    const Case block = sand_block(4);
+    const Model model = random_model({.stride = 4}, block.scene);
+    const auto stepper = make_learned_stepper(model, block.scene, false);
+    Case pushed = block;
+    stepper->advance({}, pushed.state);
+    Forcing shove;
+    for (const float mass : block.scene.mass) shove.force.push_back({100 * mass, 0, 0});
+    stepper->advance(shove, pushed.state);
+    BOOST_TEST(norm(pushed.state.velocity[7] - after(model, block, 2, false).velocity[7] - Vec3{1, 0, 0}) < 1e-5F);
+
+    pushed.state.velocity[0] = {0, 2, 0};
+    const State fresh = after(model, pushed, 1, false);
+    stepper->advance({}, pushed.state);
+    BOOST_TEST((pushed.state.position == fresh.position));
+}
+
+BOOST_AUTO_TEST_CASE(no_frame_within_a_stride_is_inside_a_wall) {
+    Case block = sand_block(3);
+    std::ranges::fill(block.state.velocity, Vec3{0, -1, 0});
+    const Model model = zero_model({.stride = 4}, block.scene);
+    const auto stepper = make_learned_stepper(model, block.scene, true);
+    for (size_t step = 0; step < 12; ++step) {
+        stepper->advance({}, block.state);
+        BOOST_TEST(bounds_of(block.state.position).low.y > model.scales.clearance - 1e-6F);
     }
 }
 
@@ -181,8 +213,10 @@ BOOST_AUTO_TEST_CASE(one_particle_coincident_particles_and_a_stray_one_stay_fini
 }
 
 BOOST_AUTO_TEST_CASE(threads_change_no_bit_and_steps_allocate_nothing) {
-    for (Case block : {sand_block(9), rich_block(7), boxed(sand_block(7), 0.14F)}) {
-        const Model model = with_priors(random_model({}, block.scene));
+    using Trial = std::pair<Case, size_t>;
+    for (auto [block, stride] :
+         {Trial{sand_block(9), 1}, {rich_block(7), 1}, {boxed(sand_block(7), 0.14F), 1}, {sand_block(14), 3}}) {
+        const Model model = with_priors(random_model({.stride = stride}, block.scene));
         set_thread_count(1);
         const State serial = after(model, block, 20);
         set_thread_count(3);

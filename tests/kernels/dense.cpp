@@ -48,6 +48,9 @@ BOOST_AUTO_TEST_CASE(products_equal_the_plain_loop_on_sizes_that_do_not_fill_a_v
             BOOST_TEST(c.differs_from([&](size_t r, size_t j) {
                 return before.view[r][j] + bias.values[j] + product(r, j);
             }) < 1e-4F);
+            const Owned packed(m, n, 4);
+            linear(a.view, PackedMatrix(b.view), bias.view.data, packed.view, Into::accumulate);
+            BOOST_TEST((packed.values == c.values));
             transpose(a.view, flipped.view);
             matmul_transposed(flipped.view, b.view, c.view);
             BOOST_TEST(c.differs_from(product) < 1e-4F);

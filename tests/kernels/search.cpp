@@ -15,7 +15,7 @@ namespace {
 
 void check_against_brute_force(const std::vector<Vec3>& points, float radius, Random& random) {
     CellList cells;
-    cells.build(points, radius);
+    cells.build(points, radius, 1 + static_cast<int>(random.below(4)));
     std::vector<uint32_t> buffer;
     for (const Vec3& point : points) {
         const Vec3 center = random.chance(0.5) ? point : point + radius * random.normal_vector();
@@ -175,6 +175,30 @@ BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_mo
         BOOST_TEST(100 * left_in < sunk);
         BOOST_TEST(100 * disturbed < free);
     }
+}
+
+BOOST_AUTO_TEST_CASE(a_point_in_a_clearing_would_not_have_been_projected) {
+    const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
+    std::vector<size_t> owners;
+    const Boundary boundary = sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {ball}}, 0.02F, owners);
+    Walls walls;
+    walls.build(boundary, 0.06F, 3);
+    std::vector<uint32_t> buffer;
+    Random random{5};
+    size_t spared = 0, missed = 0;
+    for (int trial = 0; trial < 20'000; ++trial) {
+        Vec3 position = 0.15F * random.normal_vector(), velocity;
+        position.y = 0.3F * std::abs(position.y);
+        if (ball.nearest(position).distance < -0.02F) continue;  // that deep, it has leaked already
+        Walls::Clearing clearing;
+        walls.project(position, velocity, 0.004F, buffer, &clearing);
+        position += 0.01F * random.normal_vector();
+        if (!clearing.holds(position)) continue;
+        ++spared;
+        missed += walls.project(position, velocity, 0.004F, buffer) ? 1 : 0;
+    }
+    BOOST_TEST(spared > 3000U);
+    BOOST_TEST(missed == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(projection_never_pushes_a_point_through_a_sharp_edge_or_to_a_far_side) {

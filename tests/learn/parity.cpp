@@ -2,6 +2,7 @@
 
 #include "infer/learned_stepper.hpp"
 #include "infer/native_network.hpp"
+#include "kernels/targets.hpp"
 #include "learn/corrector.hpp"
 #include "learn/torch_stepper.hpp"
 #include "support/scenes.hpp"
@@ -51,52 +52,57 @@ float disagreement(const Model& model, const Case& block) {
 BOOST_AUTO_TEST_SUITE(parity_suite)
 
 BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
-    for (const ModelSpec& spec : specs()) {
-        for (const Case& block : {sand_block(7), rich_block(5), sand_block(9, 2), boxed(sand_block(4), 0.08F, 1)}) {
-            const Model model = with_priors(random_model(spec, block.scene));
-            const SceneGeometry geometry(model, block.scene);
-            Random random{1};
-            Basis view = random_view(block.scene, random);
-            view.axis[0] = -view.axis[0];
-            StepGeometry step(geometry);
-            step.update(block.state, block.forcing, view);
+    on_every_target([] {
+        for (const ModelSpec& spec : specs()) {
+            for (const Case& block : {sand_block(7), rich_block(5), sand_block(9, 2), boxed(sand_block(4), 0.08F, 1)}) {
+                const Model model = with_priors(random_model(spec, block.scene));
+                const SceneGeometry geometry(model, block.scene);
+                Random random{1};
+                Basis view = random_view(block.scene, random);
+                view.axis[0] = -view.axis[0];
+                StepGeometry step(geometry);
+                step.update(block.state, block.forcing, view);
 
-            NativeNetwork native(geometry);
-            const Network network(model, plain_operations(), false);
-            const NetworkInput input =
-                tensor_input(step, to_tensors(step.predicted()), to_tensor(step.change().velocity), plain_operations());
-            const NetworkInput fast = native_input({&step, 1});
-            for (size_t b = 0; b < branch_count; ++b) {
-                BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());
-                if (fast.features[b].defined()) {
-                    require_close("features", as_matrix(fast.features[b]), input.features[b]);
+                NativeNetwork native(geometry);
+                const Network network(model, plain_operations(), false);
+                const NetworkInput input = tensor_input(step, to_tensors(step.predicted()),
+                                                        to_tensor(step.change().velocity), plain_operations());
+                const NetworkInput fast = native_input({&step, 1});
+                for (size_t b = 0; b < branch_count; ++b) {
+                    BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());
+                    if (fast.features[b].defined()) {
+                        require_close("features", as_matrix(fast.features[b]), input.features[b]);
+                    }
                 }
+                native.tokenize(step);
+                const Tokens tokens = network.tokenize(input.features, input.position, {{0, step.size()}});
+                require_close("tokenizer", native.tokens(), tokens.feature);
+                native.encode();
+                const Matches matches = native.matches();
+                const Tokens super_tokens = network.encode(tokens, &matches);
+                require_close("encoder", native.super_tokens(), super_tokens.feature);
+                native.decode();
+                const Tokens decoded = network.decode(tokens, super_tokens);
+                require_close("decoder", native.tokens(), decoded.feature);
+                native.run_head();
+                require_close("head", native.output(), network.run_head(decoded));
             }
-            native.tokenize(step);
-            const Tokens tokens = network.tokenize(input.features, input.position, {{0, step.size()}});
-            require_close("tokenizer", native.tokens(), tokens.feature);
-            native.encode();
-            const Matches matches = native.matches();
-            const Tokens super_tokens = network.encode(tokens, &matches);
-            require_close("encoder", native.super_tokens(), super_tokens.feature);
-            native.decode();
-            const Tokens decoded = network.decode(tokens, super_tokens);
-            require_close("decoder", native.tokens(), decoded.feature);
-            native.run_head();
-            require_close("head", native.output(), network.run_head(decoded));
         }
-    }
+    });
 }
 
 BOOST_AUTO_TEST_CASE(the_engines_agree_to_a_thousandth_of_the_displacement) {
-    Case no_walls = sand_block(4);
-    no_walls.scene.boundary = {};
-    for (const Case& block :
-         {sand_block(9), rich_block(6), sand_block(12, 2), sand_block(1), no_walls, boxed(sand_block(7), 0.14F, 1),
-          boxed(sand_block(2, 2), 0.04F, 2), boxed(rich_block(5), 0.1F, 3)}) {
-        BOOST_TEST(disagreement(random_model({}, block.scene), block) < 1e-3F);
-        BOOST_TEST(disagreement(with_priors(random_model({}, block.scene)), block) < 1e-3F);
-    }
+    on_every_target([] {
+        Case no_walls = sand_block(4);
+        no_walls.scene.boundary = {};
+        for (const Case& block :
+             {sand_block(9), rich_block(6), sand_block(12, 2), sand_block(1), no_walls, boxed(sand_block(7), 0.14F, 1),
+              boxed(sand_block(2, 2), 0.04F, 2), boxed(rich_block(5), 0.1F, 3)}) {
+            BOOST_TEST(disagreement(random_model({}, block.scene), block) < 1e-3F);
+            BOOST_TEST(disagreement(with_priors(random_model({}, block.scene)), block) < 1e-3F);
+            BOOST_TEST(disagreement(random_model({.stride = 3}, block.scene), block) < 1e-3F);
+        }
+    });
 }
 
 BOOST_AUTO_TEST_CASE(scenes_in_one_batch_do_not_see_each_other) {

@@ -154,9 +154,16 @@ BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
                    "head.out.bias: expected finite"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) { file.tensors.erase("head.out.bias"); }),
                    "expected a tensor head.out.bias"));
-    BOOST_TEST(
-        has(refusal_after([](TensorFile& file) { file.metadata["version"] = "2"; }), "expected version 1, found '2'"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "3"; }), "found '3'"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["spec"] = "{}"; }), "metadata 'spec'"));
+}
+
+BOOST_AUTO_TEST_CASE(only_a_model_with_a_stride_needs_version_2) {
+    for (const size_t stride : {1, 3}) {
+        const TensorFile file = pack_model(zero_model({.stride = stride}, sand_block(2).scene), model_format);
+        BOOST_TEST(file.metadata.at("version") == (stride == 1 ? "1" : "2"));
+        BOOST_TEST(unpack_model(file, model_format, "model").spec.stride == stride);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(a_model_that_names_no_scale_for_an_attribute_takes_the_logarithm_over_a_factor_of_eight) {

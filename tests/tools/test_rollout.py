@@ -1,3 +1,4 @@
+import os
 import subprocess
 import unittest
 from pathlib import Path
@@ -40,6 +41,24 @@ class Rollout(Case):
         libraries = subprocess.run(["ldd", MOTE], capture_output=True, text=True, check=True).stdout
         self.assertIn("libhdf5", libraries)
         self.assertNotIn("libtorch", libraries)
+
+    def test_without_a_gpu_cuda_is_refused_before_anything_is_written(self):
+        self.generate(count=2)
+        hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+        for verb in (ROLLOUT, ["evaluate", SAND_MODEL, "data.h5"], ["train", "data.h5", "-o", "m.safetensors"]):
+            self.refused(2, [*verb, "--device", "cuda"], "--device cuda: expected a", "--device", env=hidden)
+        self.refused(2, [*ROLLOUT, "--engine", "native", "--bf16"], "leave out --engine")
+
+    def test_bf16_trains_and_rolls_out_near_the_32_bit_result(self):
+        self.generate(count=3)
+        losses = []
+        for options in ([], ["--bf16"]):
+            self.mote("train", "data.h5", "-o", "m.safetensors", "--steps", 6, "--force", *options)
+            losses.append(float(Path("m.log.csv").read_text().splitlines()[-1].split(",")[4]))
+        self.assertAlmostEqual(losses[1] / losses[0], 1, delta=0.02)
+        exact = self.mote(*ROLLOUT) and read("out.h5", "position")
+        self.assertEqual(self.mote(*ROLLOUT, "--bf16")["engine"], "torch")
+        self.assertTrue(0 < relative_error(read("out.h5", "position"), exact) < 0.05)
 
     def test_divergence_keeps_the_good_frames_and_is_counted(self):
         self.generate()

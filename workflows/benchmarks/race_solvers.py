@@ -1,0 +1,126 @@
+"""The heats against the built-in solvers, at full accuracy and made cheaper."""
+
+import re
+import statistics
+import tomllib
+from dataclasses import asdict, dataclass, field
+from itertools import product
+from typing import Any
+
+import numpy as np
+from race_common import Track, measured, probe, scene_file, shipped, write
+
+# A longer substep is accurate if its error is within this, or within SLACK times what twice the work changes.
+ACCURATE, SLACK = 0.01, 1.25
+
+
+@dataclass
+class Variant:
+    settings: dict[str, float] = field(default_factory=dict)  # of the solver's table
+    soften: float = 1
+    coarsen: float = 1
+    cell_size: float = 2
+
+    @property
+    def same_physics(self) -> bool:
+        return (self.soften, self.coarsen, self.cell_size) == (1, 1, 2)
+
+
+def variants(solver: str) -> list[Variant]:
+    """The solver that made the data, the same with about twice the work, and then all that is cheaper."""
+    if solver == "mpm":
+        grids = [(1, 3), (1, 4), (1.5, 1.5), (1.5, 2), (2, 1.25), (2, 1.6), (3, 1.25)]
+        cheap = product((1, 0.3, 0.1), grids)
+        longer = [Variant({"courant": courant}) for courant in (0.4, 0.2, 0.7, 0.85, 1)]
+        return longer + [Variant({"courant": 0.8}, soften, *grid) for soften, grid in cheap]
+    if solver == "sph":
+        steps = [(0.5, 2e-4), (0.25, 2e-4)]
+        loose = product((1, 1.1, 1.25, 1.5, 2, 3), ((0.7, 2e-3), (2, 0.03)))
+        exact = [Variant({"courant": courant, "tolerance": tolerance}) for courant, tolerance in steps]
+        return exact + [Variant({"courant": c, "tolerance": t}, coarsen=coarsen) for coarsen, (c, t) in loose]
+    sweeps: list[dict[str, float]] = [{"iterations": 1}, {"substeps": 30, "iterations": 1}]
+    sweeps += [{"substeps": substeps, "iterations": 1} for substeps in (20, 14)]
+    coarse = product((1.5, 2, 3), [*sweeps[1:], {"substeps": 8, "iterations": 1}])
+    fine = [Variant(settings) for settings in ({}, {"iterations": 4}, *sweeps)]
+    return fine + [Variant(settings, coarsen=coarsen) for coarsen, settings in coarse]
+
+
+def solver_of(material: str) -> str:
+    return {"sand": "mpm", "paste": "mpm", "water": "sph"}.get(material, "vbd")
+
+
+def summary(result: Any) -> dict[str, Any]:
+    return {"error": statistics.mean(result["errors"]), "seconds": result["seconds"], "diverged": result["diverged"]}
+
+
+def run_solver(track: Track, material: str, variant: Variant, threads: int = 1) -> dict[str, Any]:
+    solver, text = solver_of(material), scene_file(material).read_text()
+    settings = variant.settings | ({"cell_size": variant.cell_size} if solver == "mpm" else {})
+    text += f"\n[{solver}]\n" + "".join(f"{key} = {value}\n" for key, value in settings.items())
+    spacing = tomllib.loads(text)["spacing"] * variant.coarsen
+    changes: list[object] = ["--soften", variant.soften, "--threads", threads]
+    if variant.coarsen > 1 and solver == "vbd":
+        remeshed = f"spacing = {spacing}\n" + re.sub(r"(?m)^(spacing|m.._particles) = .*$", "", text)
+        changes += ["--remeshed", write(track.folder / f"{material}-remeshed.toml", remeshed)]
+    elif variant.coarsen > 1:
+        text = f"boundary_spacing = {spacing}\n{text}"
+        changes += ["--coarsen", variant.coarsen]
+    scene = write(track.folder / f"{material}-variant.toml", text)
+    result = probe(track.test_set(material), "--scene", scene, "--scenes", track.scenes, *changes)
+    return summary(result) | {"variant": asdict(variant)}
+
+
+def run_model(track: Track, material: str, threads: int = 1) -> dict[str, Any]:
+    options = ("--model", shipped(material), "--scenes", track.scenes, "--threads", threads)
+    return summary(probe(track.test_set(material), *options))
+
+
+def training_seconds(material: str) -> float:
+    """CPU time, over both stages where there are two."""
+    training = measured("mote", "info", shipped(material), "--json")[0]["training"]
+    return float(training["cpu_seconds"] + training.get("parent", {}).get("cpu_seconds", 0))
+
+
+def contest(track: Track, material: str) -> dict[str, Any]:
+    """Our model is timed five times among the solvers, so that a change in the machine's pace reaches both."""
+    rivals, ours = [], []
+    todo = variants(solver_of(material))
+    for place, variant in enumerate(todo):
+        if len(ours) <= 5 * place // len(todo):
+            ours.append(run_model(track, material))
+        rivals.append(run_solver(track, material, variant))
+    limit = max(ACCURATE, SLACK * rivals[1]["error"])
+    accurate = [
+        k
+        for k, rival in enumerate(rivals)
+        if todo[k].same_physics and rival["error"] <= limit and not rival["diverged"]
+    ]
+    best = min(accurate, key=lambda k: rivals[k]["seconds"])
+    return {
+        "model": ours[0] | {"seconds": statistics.median(run["seconds"] for run in ours)},
+        "rivals": rivals,
+        "reference": rivals[best],
+        "steps": tomllib.loads(scene_file(material).read_text())["frames"] - 1 if material != "water" else 30,
+        "training_seconds": training_seconds(material),
+    }
+
+
+def on_two_threads(track: Track, material: str) -> dict[str, Any]:
+    """The model and the solver at its largest accurate substep."""
+    best = track.keep(f"solver-{material}", lambda: contest(track, material))["reference"]["variant"]
+    return {"model": run_model(track, material, 2), "reference": run_solver(track, material, Variant(**best), 2)}
+
+
+def frontier(rivals: list[Any]) -> list[Any]:
+    """From the cheapest up, those that no cheaper one beats. The solver that made the data has no error to plot."""
+    kept: list[Any] = []
+    for rival in sorted(rivals[1:], key=lambda rival: rival["seconds"]):
+        if not kept or rival["error"] < kept[-1]["error"]:
+            kept.append(rival)
+    return kept
+
+
+def error_at(rivals: list[Any], seconds: float) -> float:
+    """On the frontier, in logarithms. Below its cheapest point the solver is given that point's error."""
+    costs, errors = np.log([(rival["seconds"], rival["error"]) for rival in frontier(rivals)]).T
+    return float(np.exp(np.interp(np.log(seconds), costs, errors)))
