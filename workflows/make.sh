@@ -3,10 +3,13 @@
 #   ./run bash workflows/make.sh sand && cp out/sand/sand.safetensors data/models/
 # What is already in out/NAME is kept, so a stopped run goes on where it was.
 set -euo pipefail
-name=${1:?name a material: sand, water, paste, elastic, cloth or alanine}
+full=${1:?name a model: sand, water, water-fast, paste, paste-fast, elastic, cloth or alanine}
+name=${full%-fast}
 recipe=workflows/$name
+settings=workflows/${full/-//}
 out=out/$name
-model=$out/$name.safetensors
+first=$out/first${full#"$name"}.safetensors
+model=$out/$full.safetensors
 
 data=()
 generate() {
@@ -24,13 +27,14 @@ first_stage() {
             generate rest.h5 "$recipe/scene.toml" --seed 3 --count 30 --skip 250 --frames 40 --split train
             ;;
     esac
-    mote train "${data[@]}" -o "$1" --config "$recipe/train.toml" --resume
+    mote train "${data[@]}" -o "$1" --config "$settings/train.toml" --resume
 }
 
-# Large scenes cost too much to learn everything from. New draws of the others keep what the first stage has learned.
+# Large scenes cost too much to learn everything from, so they come last, among others that keep what was learned.
 second_stage() {
-    [ -e "$out/first.safetensors" ] || first_stage "$out/first.safetensors"
+    [ -e "$first" ] || first_stage "$first"
     data=()
+    [ "$full" = water ] || generate train.h5 "$recipe/scene.toml" --seed 0
     generate large.h5 "$recipe/large.toml" --seed 4
     case $name in
         sand)
@@ -43,11 +47,11 @@ second_stage() {
             generate more_rest.h5 "$recipe/scene.toml" --seed 5 --count 14 --skip 250 --frames 40 --split train
             ;;
     esac
-    mote train "${data[@]}" -o "$1" --config "$recipe/tune.toml" --init-from "$out/first.safetensors" --resume
+    mote train "${data[@]}" -o "$1" --config "$settings/tune.toml" --init-from "$first" --resume
 }
 
 if [ ! -e "$model" ]; then
-    if [ -e "$recipe/tune.toml" ]; then second_stage "$model"; else first_stage "$model"; fi
+    if [ -e "$settings/tune.toml" ]; then second_stage "$model"; else first_stage "$model"; fi
 fi
 
 # Water and molecules are chaotic, so their paths are compared over the first 30 steps.

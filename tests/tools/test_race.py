@@ -53,8 +53,8 @@ class Race(Case):
         rivals = [rival(16, 0), rival(1, 0.4), rival(2, 0.9), rival(4, 0.1)]
         self.assertAlmostEqual(error_at(rivals, 2), 0.2)
         self.assertAlmostEqual(error_at(rivals, 0.1), 0.4)
-        pair = {"model": rival(2, 0.3), "reference": rival(4, 0.1)}
-        row = against_solver(pair | {"rivals": rivals, "steps": 10, "training_seconds": 1000})
+        models = {"ours": rival(2, 0.3) | {"training_seconds": 1000}}
+        row = against_solver("ours", {"models": models, "reference": rivals[3], "rivals": rivals, "steps": 10})
         self.assertEqual(row["Error of the cheapened solver at that cost"], "**0.200**")
         self.assertEqual(row["Rollouts that repay the training"], "50")
 

@@ -30,6 +30,7 @@ class Shipped:
     @classmethod
     def setUpClass(cls):
         cls.model = ROOT / f"data/models/{cls.name}.safetensors"
+        cls.fast = list(cls.model.parent.glob(f"{cls.name}-fast.safetensors"))
         cls.scene = (ROOT / f"workflows/{cls.name}/scene.toml").read_text()
 
     def make(self, count, scene=None, *options):
@@ -50,8 +51,8 @@ class Shipped:
             *options,
         )
 
-    def evaluate(self):
-        result = self.mote("evaluate", self.model, "data.h5")
+    def evaluate(self, model=None):
+        result = self.mote("evaluate", model or self.model, "data.h5")
         self.assertEqual((result["diverged"], result["leaked"], result["warnings"]), (0, 0, []))
         return result
 
@@ -59,8 +60,8 @@ class Shipped:
         with self.edit(path) as file:
             return [group["position"][()].astype(float) for group in file["trajectories"].values()]
 
-    def roll(self, frames):
-        self.mote("rollout", self.model, "data.h5", "-o", "out.h5", "--force", "--frames", frames)
+    def roll(self, frames, model=None):
+        self.mote("rollout", model or self.model, "data.h5", "-o", "out.h5", "--force", "--frames", frames)
         return self.positions("out.h5")
 
     def below(self, what, value, limit):
@@ -76,6 +77,8 @@ class Shipped:
         usual = self.evaluate()
         self.below("error", usual["relative_error"], min(self.limit, usual["baseline"]["relative_error"] / 2))
         self.check_usual(usual)
+        for model in self.fast:
+            self.below("error of the fast model", self.evaluate(model)["relative_error"], self.limit)
 
         Path("wedge.obj").write_text(WEDGE)
         bare, removed = OPTIONAL_OBSTACLE.subn("", self.scene)
@@ -139,8 +142,9 @@ class Deposits(Shipped):
             f"{self.name}: the solver's worst drift: {max(np.array(list(map(drift, truths)))[settled]) / SPACING:.3g}"
         )
         self.assertGreater(sum(settled), 1)
-        drifts = np.array([drift(run) for run in self.roll(501)])[settled]
-        self.below("worst RMS drift over 500 frames, in spacings", max(drifts) / SPACING, 0.25)
+        for model in (self.model, *self.fast):
+            drifts = np.array([drift(run) for run in self.roll(501, model)])[settled]
+            self.below(f"worst RMS drift of {model.stem} over 500 frames, in spacings", max(drifts) / SPACING, 0.25)
 
 
 class Sand(Deposits, Case):
@@ -178,10 +182,9 @@ class Water(Shipped, Case):
         """This model misses the 0.02 of the others. Splashes amplify any change, in the solver still more."""
         return solver_change
 
-    def settle(self, count, scene):
+    def settle(self, model=None):
         """Holds 800 frames to the solver's level, to rest and to the tank, and returns them."""
-        self.make(count, scene, "--frames", 801)
-        runs, levels, speeds = self.roll(801), [], []
+        runs, levels, speeds = self.roll(801, model), [], []
         for index, run in enumerate(runs):
             truth, walls = (read("data.h5", array, f"{index:04}") for array in ("position", "boundary/position"))
             levels.append(abs(run[800, :, 1].mean() / truth[800, :, 1].mean() - 1))
@@ -193,14 +196,18 @@ class Water(Shipped, Case):
         return runs
 
     def test_it_comes_to_rest_at_its_level(self):
-        self.settle(3, self.scene)
+        self.make(3, self.scene, "--frames", 801)
+        for model in (self.model, *self.fast):
+            with self.subTest(model.stem):
+                self.settle(model)
 
     def test_a_pool_in_a_tank_of_another_size_stays_still(self):
         top = self.scene[: self.scene.index("min_particles")] + '[material]\nkind = "water"\nviscosity = 0.1\n'
         for width, depth, fill in ((0.14, 0.12, 0.4), (0.9, 0.5, 0.15)):
             with self.subTest(width):
                 tank = f'[[obstacle]]\nshape = "tank"\nsize = [{width}, 0.4, {depth}]\ncenter = [0, 0.2, 0]\n'
-                (run,) = self.settle(1, f'{top}{tank}[[body]]\nshape = "fill"\nto = [1, {fill}, 1]\n')
+                self.make(1, f'{top}{tank}[[body]]\nshape = "fill"\nto = [1, {fill}, 1]\n', "--frames", 801)
+                (run,) = self.settle()
                 self.below("RMS drift, in spacings", drift(run) / SPACING, 0.5)
 
 

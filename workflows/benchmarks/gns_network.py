@@ -133,4 +133,4 @@ class Simulator(nn.Module):
     def step(self, run: Run, history: Array, frame: int) -> Array:
         acceleration = self(run, history, frame).numpy() * self.scales.acceleration + self.scales.gravity
         moved = 2 * history[-1] - history[-2] + acceleration
-        return np.where(run.free[:, None], moved, run.position[frame + 1])
+        return np.asarray(np.where(run.free[:, None], moved, run.position[frame + 1]))

@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("out"), help="for data and results")
     parser.add_argument("--only", default="*", help="the heats to run and report, as in 'solver-*'")
-    parser.add_argument("--scenes", type=int, default=20, help="of each material's 60 new ones")
+    parser.add_argument("--scenes", type=int, default=12, help="against the solvers, of each material's 60 new ones")
     parser.add_argument("--minutes", type=float, default=20, help="of CPU time, for each training against GNS")
     parser.add_argument("--our-minutes", type=float, help="to give mote less than that")
     parser.add_argument("--no-gns", action="store_true", help="leave out all that needs the peers' environment")

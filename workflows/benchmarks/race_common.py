@@ -33,8 +33,12 @@ def probe(*arguments: object) -> Any:
     return measured("mote-probe", *arguments)[0]
 
 
-def shipped(material: str) -> Path:
-    return ROOT / f"data/models/{material}.safetensors"
+def shipped(name: str) -> Path:
+    return ROOT / f"data/models/{name}.safetensors"
+
+
+def models_of(material: str) -> list[str]:
+    return [name for name in (material, f"{material}-fast") if shipped(name).exists()]
 
 
 def scene_file(material: str) -> Path:

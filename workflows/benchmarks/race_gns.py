@@ -14,6 +14,7 @@ from race_common import ROOT, Track, measured, probe, shipped, write
 
 HERE = Path(__file__).resolve().parent
 MATERIALS = ("sand", "water", "cloth")
+TEST_SCENES = 20
 SIZES = {"10 layers of 128": ("--layers", 10, "--width", 128), "5 layers of 64": ("--layers", 5, "--width", 64)}
 
 
@@ -54,7 +55,7 @@ def early_bias(material: str) -> float:
 
 def train_gns(track: Track, material: str, minutes: float) -> Any:
     """The small network, since the standard one takes a few hundred updates in this time."""
-    data = (track.training_set(material), "--test", track.test_set(material), "--scenes", track.scenes)
+    data = (track.training_set(material), "--test", track.test_set(material), "--scenes", TEST_SCENES)
     settings = (*SIZES["5 layers of 64"], "--rate", 1e-3, "--early-bias", early_bias(material))
     return gns("learn", *data, *settings, "--minutes", minutes) | {"minutes": minutes}
 
@@ -67,5 +68,5 @@ def train_mote(track: Track, material: str, minutes: float) -> Any:
     )
     command = ("mote", "train", track.training_set(material), "-o", model, "--config", settings, "--threads", 1)
     updates = measured(*command, "--force", "--quiet", "--json")[0]["updates"]
-    result = probe(track.test_set(material), "--model", model, "--scenes", track.scenes)
+    result = probe(track.test_set(material), "--model", model, "--scenes", TEST_SCENES)
     return {"errors": result["errors"], "updates": updates, "minutes": minutes}

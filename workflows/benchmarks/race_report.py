@@ -66,8 +66,8 @@ def of_the_engine(results: Results) -> Iterator[Row]:
         yield "Error on floor-only sand after five minutes", f"{floor['error']:.3f}", "", ""
 
 
-def against_solver(contest: Any, both: Any = None) -> dict[str, str]:
-    model, reference = contest["model"], contest["reference"]
+def against_solver(name: str, contest: Any, both: Any = None) -> dict[str, str]:
+    model, reference = contest["models"][name], contest["reference"]
     cheap = error_at(contest["rivals"], model["seconds"])
     saved = (reference["seconds"] - model["seconds"]) * contest["steps"]
     return {
@@ -75,10 +75,12 @@ def against_solver(contest: Any, both: Any = None) -> dict[str, str]:
         "Solver as it made the data": ms(contest["rivals"][0]["seconds"]),
         "Solver at its largest accurate substep": ms(reference["seconds"]),
         "**Speed over that**": f"**{times(reference['seconds'] / model['seconds'])}**",
-        "The same on two threads": times(both["reference"]["seconds"] / both["model"]["seconds"]) if both else "",
+        "The same on two threads": times(both["reference"]["seconds"] / both["models"][name]["seconds"])
+        if both
+        else "",
         "Error of the model": f"**{model['error']:.3f}**" if model["error"] < cheap else f"{model['error']:.3f}",
         "Error of the cheapened solver at that cost": f"**{cheap:.3f}**" if cheap <= model["error"] else f"{cheap:.3f}",
-        "Rollouts that repay the training": f"{math.ceil(contest['training_seconds'] / saved):,}"
+        "Rollouts that repay the training": f"{math.ceil(model['training_seconds'] / saved):,}"
         if saved > 0
         else "never",
     }
@@ -91,7 +93,7 @@ def plot_frontiers(contests: Results, path: Path) -> None:
         groups: list[tuple[list[Any], str, dict[str, Any]]] = [
             (contest["rivals"][1:], "the solver, at other settings", {"fmt": ".", "color": THEIRS, "alpha": 0.35}),
             (frontier(contest["rivals"]), "the best of those", {"fmt": "-", "color": THEIRS}),
-            ([contest["model"]], "the shipped model", {"fmt": "*", "color": OURS, "markersize": 14}),
+            (list(contest["models"].values()), "the shipped models", {"fmt": "*", "color": OURS, "markersize": 14}),
         ]
         for runs, label, style in groups:
             points = [1000 * run["seconds"] for run in runs], [run["error"] for run in runs]
@@ -120,8 +122,13 @@ def report(results: Results, folder: Path) -> str:
     """Of the heats that are there. It is also written into the folder, with the plots."""
     tables = [table([("", "mote", "The other", "Ratio"), *against_gns(results), *of_the_engine(results)])]
     if contests := {name: results[f"solver-{name}"] for name in MATERIALS if f"solver-{name}" in results}:
-        columns = [against_solver(contest, results.get(f"solver-{name}-threads")) for name, contest in contests.items()]
-        tables.append(table([("", *contests), *((key, *(column[key] for column in columns)) for key in columns[0])]))
+        columns = {
+            model: against_solver(model, contest, results.get(f"solver-{name}-threads"))
+            for name, contest in contests.items()
+            for model in contest["models"]
+        }
+        rows = [(key, *(column[key] for column in columns.values())) for key in next(iter(columns.values()))]
+        tables.append(table([("", *columns), *rows]))
         plot_frontiers(contests, folder / "frontier.png")
     if "scaling" in results:
         plot_scaling(results["scaling"], folder / "scaling.png")

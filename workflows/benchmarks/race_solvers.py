@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from race_common import Track, measured, probe, scene_file, shipped, write
+from race_common import Track, measured, models_of, probe, scene_file, shipped, write
 
 # A longer substep is accurate if its error is within this, or within SLACK times what twice the work changes.
 ACCURATE, SLACK = 0.01, 1.25
@@ -40,9 +40,9 @@ def variants(solver: str) -> list[Variant]:
         return exact + [Variant({"courant": c, "tolerance": t}, coarsen=coarsen) for coarsen, (c, t) in loose]
     sweeps: list[dict[str, float]] = [{"iterations": 1}, {"substeps": 30, "iterations": 1}]
     sweeps += [{"substeps": substeps, "iterations": 1} for substeps in (20, 14)]
-    coarse = product((1.5, 2, 3), [*sweeps[1:], {"substeps": 8, "iterations": 1}])
-    fine = [Variant(settings) for settings in ({}, {"iterations": 4}, *sweeps)]
-    return fine + [Variant(settings, coarsen=coarsen) for coarsen, settings in coarse]
+    fine = [Variant(), Variant({"iterations": 4}), *map(Variant, sweeps)]
+    sweeps.append({"substeps": 8, "iterations": 1})
+    return fine + [Variant(settings, coarsen=coarsen) for coarsen, settings in product((1.5, 2, 3), sweeps[2:])]
 
 
 def solver_of(material: str) -> str:
@@ -70,25 +70,30 @@ def run_solver(track: Track, material: str, variant: Variant, threads: int = 1) 
     return summary(result) | {"variant": asdict(variant)}
 
 
-def run_model(track: Track, material: str, threads: int = 1) -> dict[str, Any]:
-    options = ("--model", shipped(material), "--scenes", track.scenes, "--threads", threads)
-    return summary(probe(track.test_set(material), *options))
+def run_models(track: Track, material: str, threads: int = 1) -> dict[str, Any]:
+    options = (track.test_set(material), "--scenes", track.scenes, "--threads", threads)
+    return {name: summary(probe(*options, "--model", shipped(name))) for name in models_of(material)}
 
 
-def training_seconds(material: str) -> float:
+def training_seconds(name: str) -> float:
     """CPU time, over both stages where there are two."""
-    training = measured("mote", "info", shipped(material), "--json")[0]["training"]
+    training = measured("mote", "info", shipped(name), "--json")[0]["training"]
     return float(training["cpu_seconds"] + training.get("parent", {}).get("cpu_seconds", 0))
 
 
 def contest(track: Track, material: str) -> dict[str, Any]:
-    """Our model is timed five times among the solvers, so that a change in the machine's pace reaches both."""
-    rivals, ours = [], []
+    """Our models are timed three times among the solvers, so that a change in the machine's pace reaches both."""
+    rivals: list[Any] = []
+    ours: list[Any] = []
     todo = variants(solver_of(material))
     for place, variant in enumerate(todo):
-        if len(ours) <= 5 * place // len(todo):
-            ours.append(run_model(track, material))
+        if len(ours) <= 3 * place // len(todo):
+            ours.append(run_models(track, material))
         rivals.append(run_solver(track, material, variant))
+    models = ours[0]
+    for name, model in models.items():
+        model["seconds"] = statistics.median(run[name]["seconds"] for run in ours)
+        model["training_seconds"] = training_seconds(name)
     limit = max(ACCURATE, SLACK * rivals[1]["error"])
     accurate = [
         k
@@ -97,18 +102,17 @@ def contest(track: Track, material: str) -> dict[str, Any]:
     ]
     best = min(accurate, key=lambda k: rivals[k]["seconds"])
     return {
-        "model": ours[0] | {"seconds": statistics.median(run["seconds"] for run in ours)},
+        "models": models,
         "rivals": rivals,
         "reference": rivals[best],
         "steps": tomllib.loads(scene_file(material).read_text())["frames"] - 1 if material != "water" else 30,
-        "training_seconds": training_seconds(material),
     }
 
 
 def on_two_threads(track: Track, material: str) -> dict[str, Any]:
-    """The model and the solver at its largest accurate substep."""
+    """The models, and the solver at its largest accurate substep."""
     best = track.keep(f"solver-{material}", lambda: contest(track, material))["reference"]["variant"]
-    return {"model": run_model(track, material, 2), "reference": run_solver(track, material, Variant(**best), 2)}
+    return {"models": run_models(track, material, 2), "reference": run_solver(track, material, Variant(**best), 2)}
 
 
 def frontier(rivals: list[Any]) -> list[Any]:
