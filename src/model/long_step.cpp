@@ -22,12 +22,7 @@ public:
             begin(forcing, state);
         }
         place(Blend(model_, ++taken_), forcing, state);
-        const bool still = forcing.boundary.empty();
-        if (!still) moved_.build(forcing.boundary, model_.scales.radius, scene_.dimension, scene_.box.period());
-        // The end of a stride has been projected, unless it was foreseen wrongly.
-        if (project_ && (taken_ < model_.spec.stride || !still || !forcing.force.empty())) {
-            projection_.apply(still ? walls_ : moved_, still, state);
-        }
+        if (project_) project(forcing, state);
         left_ = state;
     }
 
@@ -61,6 +56,19 @@ private:
                 state.velocity[i] = drift_.velocity[i] + (last ? end_.velocity[i] : blend.velocity_of(start_, end_, i));
             }
         });
+    }
+
+    /// The end of a stride too, since one pass can leave a particle in a corner behind the second wall. A push of over
+    /// a spacing lasts for the rest of the stride, or a fast particle would sink out of the wall's reach.
+    void project(const Forcing& forcing, State& state) {
+        const bool still = forcing.boundary.empty();
+        if (!still) moved_.build(forcing.boundary, model_.scales.radius, scene_.dimension, scene_.box.period());
+        left_.position = state.position;
+        projection_.apply(still ? walls_ : moved_, still, state);
+        for (size_t i = 0; i < state.size(); ++i) {
+            const Vec3 push = state.position[i] - left_.position[i];
+            if (squared_norm(push) > scene_.spacing * scene_.spacing) drift_.position[i] += push;
+        }
     }
 
     std::unique_ptr<Stepper> strides_;

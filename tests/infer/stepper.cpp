@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(within_a_stride_a_new_force_acts_at_once_and_a_changed_stat
 
 BOOST_AUTO_TEST_CASE(no_frame_within_a_stride_is_inside_a_wall) {
     Case block = sand_block(3);
-    std::ranges::fill(block.state.velocity, Vec3{0, -1, 0});
+    std::ranges::fill(block.state.velocity, Vec3{0, -3, 0});  // a stride would carry them out of the floor's reach
     const Model model = zero_model({.stride = 4}, block.scene);
     const auto stepper = make_learned_stepper(model, block.scene, true);
     for (size_t step = 0; step < 12; ++step) {
