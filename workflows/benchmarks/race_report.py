@@ -101,7 +101,7 @@ def plot_frontiers(contests: Results, path: Path) -> None:
         axes.axvline(
             1000 * contest["reference"]["seconds"], color="0.5", linestyle=":", label="largest accurate substep"
         )
-        axes.set(title=name, xlabel="ms a frame, one thread", ylim=(1e-3, 2))
+        axes.set(title=name, xlabel="ms a frame, one thread", ylim=(5e-3, 1))
         axes.grid(alpha=0.25)
     panels[0].set_ylabel("relative error")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
@@ -137,7 +137,7 @@ def report(results: Results, folder: Path) -> str:
 
 def publish(folder: Path) -> None:
     page = ROOT / "docs/speed.md"
-    before, _, after = re.split(r"(?<=<!-- race -->\n)|(?=<!-- end -->)", page.read_text())
-    write(page, before + (folder / "tables.md").read_text() + after)
+    before, _, after = re.split(r"<!-- (?:race|end) -->\n", page.read_text())
+    write(page, f"{before}<!-- race -->\n{(folder / 'tables.md').read_text()}\n<!-- end -->\n{after}")
     for name in ("frontier.png", "scaling.png"):
         shutil.copy(folder / name, ROOT / "docs/pictures" / name)
