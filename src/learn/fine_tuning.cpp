@@ -71,6 +71,8 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, Model pare
     for (const auto* items : {&data.train(), &data.valid()}) {
         for (const TrainingData::Item& item : *items) require_fit(parent.domain, item.open(), name);
     }
+    data.keep_strides(parent.spec.stride);
+    notes.insert(data.notes().begin(), data.notes().end());
     note_blind_spots(parent.domain, seen, notes);
     widen_domain(parent.domain, seen);
 

@@ -96,7 +96,7 @@ void estimate_again(const TrainJob& job, const Checkpoint& run, TrainingData& da
 Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
     const std::optional<Model> parent = job.init_from.empty() ? std::nullopt : std::optional(load_model(job.init_from));
     const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, parent ? &parent->spec : nullptr));
-    data.keep_strides(recipe.spec.stride);
+    if (!parent) data.keep_strides(recipe.spec.stride);
     std::set<std::string> notes(data.notes().begin(), data.notes().end());
     Checkpoint run = parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
                             : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
