@@ -48,6 +48,11 @@ std::pair<int, Vec3> images_within(Vec3 offset, Vec3 period, float radius) {
     return found;
 }
 
+Boundary floor_with(const Solid& solid) {
+    std::vector<size_t> owners;
+    return sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {solid}}, 0.02F, owners);
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(search_suite)
@@ -149,8 +154,7 @@ BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_mo
     const Solid box{Solid::Kind::box, 3, {0.013F, 0.03F, 0}, Basis{}.turned({0, 1, 0}, 0.4F), {0.08F, 0.1F, 0.06F}};
     const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
     for (const Solid& solid : {box, ball}) {
-        std::vector<size_t> owners;
-        const Boundary boundary = sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {solid}}, 0.02F, owners);
+        const Boundary boundary = floor_with(solid);
         Walls walls;
         walls.build(boundary, 0.06F, 3);
         std::vector<uint32_t> buffer;
@@ -179,8 +183,7 @@ BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_mo
 
 BOOST_AUTO_TEST_CASE(a_point_in_a_clearing_would_not_have_been_projected) {
     const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
-    std::vector<size_t> owners;
-    const Boundary boundary = sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {ball}}, 0.02F, owners);
+    const Boundary boundary = floor_with(ball);
     Walls walls;
     walls.build(boundary, 0.06F, 3);
     std::vector<uint32_t> buffer;

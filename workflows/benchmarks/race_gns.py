@@ -10,7 +10,7 @@ from pathlib import Path
 from shutil import which
 from typing import Any
 
-from race_common import ROOT, Track, measured, probe, shipped, write
+from race_common import ROOT, Track, measured, mote, probe, shipped, write
 
 HERE = Path(__file__).resolve().parent
 MATERIALS = ("sand", "water", "cloth")
@@ -66,7 +66,6 @@ def train_mote(track: Track, material: str, minutes: float) -> Any:
     settings = write(
         track.folder / f"{material}.toml", f"cpu_minutes = {minutes}\nearly_bias = {early_bias(material)}\n"
     )
-    command = ("mote", "train", track.training_set(material), "-o", model, "--config", settings, "--threads", 1)
-    updates = measured(*command, "--force", "--quiet", "--json")[0]["updates"]
+    updates = mote("train", track.training_set(material), "-o", model, "--config", settings, "--threads", 1)["updates"]
     result = probe(track.test_set(material), "--model", model, "--scenes", TEST_SCENES)
     return {"errors": result["errors"], "updates": updates, "minutes": minutes}

@@ -85,9 +85,9 @@ def contest(track: Track, material: str) -> dict[str, Any]:
     """Our models are timed three times among the solvers, so that a change in the machine's pace reaches both."""
     rivals: list[Any] = []
     ours: list[Any] = []
-    todo = variants(solver_of(material))
-    for place, variant in enumerate(todo):
-        if len(ours) <= 3 * place // len(todo):
+    lineup = variants(solver_of(material))
+    for place, variant in enumerate(lineup):
+        if len(ours) <= 3 * place // len(lineup):
             ours.append(run_models(track, material))
         rivals.append(run_solver(track, material, variant))
     models = ours[0]
@@ -98,7 +98,7 @@ def contest(track: Track, material: str) -> dict[str, Any]:
     accurate = [
         k
         for k, rival in enumerate(rivals)
-        if todo[k].same_physics and rival["error"] <= limit and not rival["diverged"]
+        if lineup[k].same_physics and rival["error"] <= limit and not rival["diverged"]
     ]
     best = min(accurate, key=lambda k: rivals[k]["seconds"])
     return {
