@@ -9,13 +9,13 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
+#include "formats/bytes.hpp"
 
 namespace mote {
 namespace {
@@ -23,14 +23,6 @@ namespace {
 constexpr const char* damaged = "the file is truncated or damaged; copy or save it again";
 constexpr size_t longest_header = 1U << 16U, read_block = 1U << 20U;
 constexpr double most_array_values = 2e9;  // in one read
-
-uint64_t unsigned_from(std::string_view bytes, bool big_endian) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < bytes.size(); ++i) {
-        value = value << 8U | static_cast<uint8_t>(bytes[big_endian ? i : bytes.size() - 1 - i]);
-    }
-    return value;
-}
 
 double half_from(uint64_t bits) {
     const auto exponent = static_cast<int>(bits >> 10U & 31U);
@@ -41,8 +33,7 @@ double half_from(uint64_t bits) {
 }
 
 double number_from(uint64_t bits, char kind, size_t item) {
-    const uint64_t sign = uint64_t{1} << (8 * item - 1);
-    if (kind == 'i') return static_cast<double>(static_cast<int64_t>((bits ^ sign) - sign));
+    if (kind == 'i') return static_cast<double>(sign_extended(bits, item));
     if (kind != 'f') return static_cast<double>(bits);
     if (item == 2) return half_from(bits);
     return item == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
@@ -50,11 +41,7 @@ double number_from(uint64_t bits, char kind, size_t item) {
 
 template <class T>
 void copy_native(std::string_view bytes, std::vector<double>& values) {
-    for (size_t i = 0; i < values.size(); ++i) {
-        T value;
-        std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));
-        values[i] = value;
-    }
+    for (size_t i = 0; i < values.size(); ++i) values[i] = number_at<T>(bytes, i * sizeof(T), std::endian::native);
 }
 
 /// What follows a key in the header, which is a Python dict.
@@ -72,13 +59,14 @@ std::optional<NumberType> NumberType::parse(std::string_view code) {
 }
 
 std::vector<double> NumberType::decode(std::string_view bytes) const {
+    const std::endian order = big_endian ? std::endian::big : std::endian::little;
     std::vector<double> values(bytes.size() / size);
-    if (kind == 'f' && size > 2 && big_endian == (std::endian::native == std::endian::big)) {
+    if (kind == 'f' && size > 2 && order == std::endian::native) {
         (size == 4 ? copy_native<float> : copy_native<double>)(bytes, values);
         return values;
     }
     for (size_t i = 0; i < values.size(); ++i) {
-        values[i] = number_from(unsigned_from(bytes.substr(i * size, size), big_endian), kind, size);
+        values[i] = number_from(unsigned_from(bytes.substr(i * size, size), order), kind, size);
     }
     return values;
 }
@@ -97,7 +85,7 @@ NpyStream::NpyStream(std::shared_ptr<zip> archive, const std::string& member, st
     if (!start.starts_with("\x93NUMPY")) {
         fail("expected a NumPy array, found other content", "write the file with numpy.savez");
     }
-    const size_t length = unsigned_from(read(start[6] == 1 ? 2 : 4), false);
+    const size_t length = unsigned_from(read(start[6] == 1 ? 2 : 4), std::endian::little);
     if (length > longest_header) fail(fmt::format("expected a short header, found {} bytes", length), damaged);
     parse_header(read(length));
     size_ -= std::exchange(offset_, 0);

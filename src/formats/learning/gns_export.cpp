@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
+#include "formats/bytes.hpp"
 #include "formats/learning/container.hpp"
 #include "formats/learning/conventions.hpp"
 #include "formats/learning/pickled_npz.hpp"

@@ -22,11 +22,6 @@ struct OutgoingTuple {
     std::function<std::vector<OutgoingArray>()> open;
 };
 
-template <class T>
-std::string bytes_of(const std::vector<T>& values) {
-    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
-
 void write_pickled_npz(const std::filesystem::path& path, const std::vector<OutgoingTuple>& members);
 
 }  // namespace mote

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "core/error.hpp"
+#include "formats/bytes.hpp"
 
 namespace mote {
 namespace {
@@ -15,17 +16,11 @@ constexpr size_t length_bytes = 8, checksum_bytes = 4, header_bytes = length_byt
 constexpr size_t most_features = 1000, most_strings = 4'000'000;
 constexpr const char* damaged_record = "the file is damaged; download or write it again";
 
-uint64_t from_little_endian(std::string_view bytes) {
-    uint64_t value = 0;
-    for (size_t i = bytes.size(); i-- > 0;) value = value << 8U | static_cast<uint8_t>(bytes[i]);
-    return value;
-}
-
 /// Whether the last four bytes are the masked CRC32C of the others.
 bool checksum_holds(std::string_view bytes) {
     const size_t length = bytes.size() - checksum_bytes;
     const uint32_t masked = std::rotr(crc32c::Crc32c(std::to_address(bytes.begin()), length), 15) + 0xa282ead8U;
-    return masked == from_little_endian(bytes.substr(length));
+    return masked == number_at<uint32_t>(bytes, length, std::endian::little);
 }
 
 std::optional<uint64_t> take_varint(std::string_view& bytes) {
@@ -111,7 +106,7 @@ bool starts_with_plain_example(const Probe& probe) {
     std::string_view rest = head.substr(header_bytes);
     if (take_varint(rest) != 0x0AU) return false;  // field 1, which is all of an Example
     const uint64_t length = take_varint(rest).value_or(0), lead = head.size() - header_bytes - rest.size();
-    return lead + length == from_little_endian(head.substr(0, length_bytes));
+    return lead + length == number_at<uint64_t>(head, 0, std::endian::little);
 }
 
 Array raw_array(const std::string& place, const std::vector<std::string_view>& parts, NumberType type,
@@ -166,7 +161,7 @@ std::optional<std::string_view> TfRecordSource::next_record() {
         if (!holds) stream_.fail(fmt::format("record {}: {}", runs_opened(), problem), damaged_record);
     };
     require(checksum_holds(header), "the checksum of its length does not match");
-    const uint64_t length = from_little_endian(header.substr(0, length_bytes));
+    const auto length = number_at<uint64_t>(header, 0, std::endian::little);
     require(length <= longest_record, "expected at most 2 GB, found more");
     const std::string_view record = stream_.read(length + checksum_bytes);
     if (record.size() < length + checksum_bytes) return cut_short();

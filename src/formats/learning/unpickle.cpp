@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/interrupt.hpp"
+#include "formats/bytes.hpp"
 #include "formats/learning/pickle.hpp"
 
 namespace mote {
@@ -100,7 +101,7 @@ private:
             case binint2: return push_number(static_cast<double>(integer(2)));
             case binint: return push_number(signed_integer(4));
             case long1: return push_number(signed_integer(integer(1)));
-            case binfloat: return push_number(NumberType{'f', 8, true}.decode(stream_.read(8))[0]);
+            case binfloat: return push_number(number_at<double>(stream_.read(8), 0));
             case short_binbytes:
             case short_binstring:
             case short_binunicode: return push_bytes(integer(1), code == short_binunicode);
@@ -311,15 +312,10 @@ private:
 
     uint64_t integer(size_t width) {
         if (width > 8) fail("expected a number of at most 64 bits, found a longer one");
-        const std::string digits = stream_.read(width);
-        uint64_t value = 0;
-        for (size_t i = width; i-- > 0;) value = value << 8U | static_cast<uint8_t>(digits[i]);
-        return value;
+        return unsigned_from(stream_.read(width), std::endian::little);
     }
-    double signed_integer(size_t width) {
-        const uint64_t bits = integer(width), sign = width == 0 ? 0 : uint64_t{1} << (8 * width - 1);
-        return static_cast<double>(static_cast<int64_t>((bits ^ sign) - sign));
-    }
+
+    double signed_integer(size_t width) { return static_cast<double>(sign_extended(integer(width), width)); }
 
     std::string line() {
         std::string letters;

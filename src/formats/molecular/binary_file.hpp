@@ -1,22 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstring>
 #include <fstream>
 
+#include "formats/bytes.hpp"
 #include "formats/format.hpp"
 
 namespace mote {
-
-/// The number at an offset of some bytes, which must reach that far.
-template <class Number>
-Number number_at(std::string_view bytes, size_t offset, std::endian order = std::endian::big) {
-    std::array<char, sizeof(Number)> raw;
-    std::memcpy(raw.data(), &bytes[offset], raw.size());
-    if (order != std::endian::native) std::ranges::reverse(raw);
-    return std::bit_cast<Number>(raw);
-}
 
 /// Big-endian floats or doubles, by their `width` in bytes, as rows of three.
 std::vector<Vec3> vectors_of(std::string_view bytes, size_t width);

@@ -4,17 +4,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "formats/bytes.hpp"
 #include "formats/molecular/cell.hpp"
 
 namespace mote {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-template <class Values>
-std::string bytes_of(const Values& values) {
-    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0])};
-}
 
 std::string word(size_t value) { return bytes_of(std::array{static_cast<uint32_t>(value)}); }
 

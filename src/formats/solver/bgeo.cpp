@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "formats/bytes.hpp"
 #include "formats/input_stream.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/readers.hpp"
@@ -57,7 +58,7 @@ private:
 
     template <class T>
     T number() {
-        return decode<T>(take(sizeof(T)), std::endian::big);
+        return number_at<T>(take(sizeof(T)), 0);
     }
 
     size_t count(size_t most, const char* what) {
@@ -87,7 +88,7 @@ private:
 
     void read_values(PointAttribute& attribute) {
         for (std::string_view bytes = take(4 * attribute.size); !bytes.empty(); bytes.remove_prefix(4)) {
-            const auto bits = decode<int32_t>(bytes, std::endian::big);
+            const auto bits = number_at<int32_t>(bytes, 0);
             attribute.values.push_back(attribute.whole ? bits : double{std::bit_cast<float>(bits)});
         }
     }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "formats/bytes.hpp"
 #include "formats/solver/cells.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/readers.hpp"
@@ -18,8 +19,9 @@ struct Type {
 };
 
 template <class T>
-constexpr Type type_of{
-    sizeof(T), [](std::string_view bytes, std::endian order) { return static_cast<double>(decode<T>(bytes, order)); }};
+constexpr Type type_of{sizeof(T), [](std::string_view bytes, std::endian order) {
+                           return static_cast<double>(number_at<T>(bytes, 0, order));
+                       }};
 
 const std::map<std::string_view, Type> types{
     {"char", type_of<int8_t>},     {"int8", type_of<int8_t>},     {"uchar", type_of<uint8_t>},

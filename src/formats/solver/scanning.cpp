@@ -5,6 +5,7 @@
 #include <cmath>
 #include <fstream>
 
+#include <filesystem>
 #include "formats/format.hpp"
 #include "formats/input_stream.hpp"
 

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <charconv>
-#include <cstring>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
-// Words and numbers of text, and numbers of bytes.
+// Words and numbers of text.
 namespace mote {
 
 struct Probe;
@@ -58,14 +54,5 @@ inline std::optional<double> parse_real(std::string_view word) {
 
 /// The start of a piece of a file, fit for a message.
 std::string excerpt(std::string_view text);
-
-/// The number at the start of `bytes`, which must be long enough.
-template <class T>
-T decode(std::string_view bytes, std::endian order) {
-    std::array<char, sizeof(T)> raw{};
-    std::memcpy(raw.data(), std::to_address(bytes.begin()), sizeof(T));
-    if (order != std::endian::native) std::ranges::reverse(raw);
-    return std::bit_cast<T>(raw);
-}
 
 }  // namespace mote

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "formats/bytes.hpp"
 #include "formats/solver/cells.hpp"
 #include "formats/solver/readers.hpp"
 #include "formats/solver/scanning.hpp"
@@ -20,8 +21,7 @@ constexpr size_t stl_header_bytes = 84, facet_bytes = 50;
 }
 
 size_t promised_facets(std::string_view bytes) {
-    return bytes.size() < stl_header_bytes ? 0
-                                           : decode<uint32_t>(bytes.substr(stl_header_bytes - 4), std::endian::little);
+    return bytes.size() < stl_header_bytes ? 0 : number_at<uint32_t>(bytes, stl_header_bytes - 4, std::endian::little);
 }
 
 /// A binary file may start with "solid" too.
@@ -37,7 +37,7 @@ std::vector<Vec3> binary_corners(const Probe& probe, std::string_view bytes) {
     std::vector<Vec3> corners(3 * facets);
     for (size_t k = 0; k < 9 * facets; ++k) {
         const size_t at = stl_header_bytes + k / 9 * facet_bytes + 4 * (3 + k % 9);  // after the normal
-        corners[k / 3][k % 3] = decode<float>(bytes.substr(at), std::endian::little);
+        corners[k / 3][k % 3] = number_at<float>(bytes, at, std::endian::little);
     }
     return corners;
 }

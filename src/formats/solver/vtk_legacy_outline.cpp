@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "formats/bytes.hpp"
 #include "formats/solver/scanning.hpp"
 #include "formats/solver/vtk_data.hpp"
 #include "formats/solver/vtk_outline.hpp"
@@ -113,9 +114,8 @@ private:
                 continue;
             }
             // The first two bits give the width of the length.
-            size_t length = 0;
             const size_t width = 8U >> (static_cast<uint8_t>(rest_[0]) >> 6U);
-            for (const char byte : take_bytes(width)) length = length << 8U | static_cast<uint8_t>(byte);
+            const size_t length = unsigned_from(take_bytes(width), std::endian::big);
             take_bytes(length & ~(size_t{3} << (8 * width - 2)));
         }
     }
@@ -146,7 +146,7 @@ private:
         const std::string_view bytes = binary_ ? take_bytes(4 * values) : "";
         size_t at = 0;
         for (; cells > 0 && at < values; --cells) {
-            const size_t corners = binary_ ? decode<uint32_t>(bytes.substr(4 * at), std::endian::big) : count(values);
+            const size_t corners = binary_ ? number_at<uint32_t>(bytes, 4 * at) : count(values);
             for (size_t k = 0; !binary_ && k < corners; ++k) take_number();
             at += 1 + corners;
         }

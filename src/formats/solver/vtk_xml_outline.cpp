@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "formats/bytes.hpp"
 #include "formats/solver/scanning.hpp"
 #include "formats/solver/vtk_data.hpp"
 #include "formats/solver/vtk_outline.hpp"
@@ -50,7 +51,7 @@ struct Packing {
             base64 ? from_base64(data, count * word_bytes) : std::string(data.substr(0, count * word_bytes));
         std::vector<uint64_t> found;
         for (std::string_view rest = bytes; rest.size() >= word_bytes; rest.remove_prefix(word_bytes)) {
-            found.push_back(word_bytes == 8 ? decode<uint64_t>(rest, order) : decode<uint32_t>(rest, order));
+            found.push_back(unsigned_from(rest.substr(0, word_bytes), order));
         }
         return found;
     }
