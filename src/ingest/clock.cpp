@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "core/text.hpp"
+#include "formats/digits.hpp"
 
 namespace mote {
 namespace {
@@ -143,11 +142,7 @@ std::string Clock::describe_gap(const Take& take) const {
 std::optional<double> Clock::interval() const {
     if (kind_ != Kind::time) return std::nullopt;
     const double doubt = (worst_miss_ + resolution(marks_.back().tick)) / static_cast<double>(even_gaps_) + 1e-7 * gap_;
-    for (int digits = 0; digits < 8; ++digits) {
-        const double rounded = parse_number(fmt::format("{:.{}e}", gap_, digits)).value_or(gap_);
-        if (std::abs(rounded - gap_) <= doubt) return rounded;
-    }
-    return gap_;
+    return roundest(gap_, doubt);
 }
 
 double Clock::jitter() const {

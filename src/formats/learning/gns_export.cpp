@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "formats/bytes.hpp"
+#include "formats/digits.hpp"
 #include "formats/learning/container.hpp"
 #include "formats/learning/conventions.hpp"
 #include "formats/learning/pickled_npz.hpp"

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "formats/digits.hpp"
 #include "formats/learning/node_type.hpp"
 #include "formats/learning/training_set.hpp"
 #include "store/hdf5.hpp"

@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
+#include "formats/digits.hpp"
 
 namespace mote {
 namespace {
@@ -151,10 +152,6 @@ std::map<std::string, std::vector<TrajectoryEntry>> files_of(const TrainingSetJo
         job.warn(fmt::format("no trajectory for {}{}, which is not written; the loader may need it", split, extension));
     }
     return files;
-}
-
-double to_digits(double value, int digits) {
-    return parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value);
 }
 
 std::vector<double> components(Vec3 vector, int dimension) {

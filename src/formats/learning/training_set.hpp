@@ -62,6 +62,5 @@ void write_metadata(const TrainingSetJob& job, const Survey& survey, const Bound
 
 /// With the digits that a float needs and no more, for JSON.
 std::vector<double> components(Vec3 vector, int dimension);
-double to_digits(double value, int digits);
 
 }  // namespace mote

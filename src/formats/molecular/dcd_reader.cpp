@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "formats/digits.hpp"
 #include "formats/molecular/binary_file.hpp"
 #include "formats/molecular/cell.hpp"
 #include "formats/molecular/dcd.hpp"

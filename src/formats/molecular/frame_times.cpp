@@ -2,17 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cfloat>
 #include <numeric>
-
-#include "formats/molecular/words.hpp"
+#include "formats/digits.hpp"
 
 namespace mote {
 namespace {
-
-double rounded(double value, int digits) {
-    return word_as<double>(fmt::format("{:.{}g}", value, digits)).value_or(value);
-}
 
 template <class Values>
 bool stands_still(const Values& values) {
@@ -28,13 +24,6 @@ bool counts_from_zero(const Values& values) {
 }
 
 }  // namespace
-
-double roundest(double value, double error) {
-    for (int digits = 1; digits < DBL_DIG; ++digits) {
-        if (const double near = rounded(value, digits); std::abs(near - value) <= error) return near;
-    }
-    return value;
-}
 
 void FrameTimes::add_narrow_step(uint32_t narrow) {
     step.push_back(step.empty() ? narrow
@@ -70,7 +59,7 @@ void FrameTimes::undo_rounding(const ReadOptions& options) {
         std::ranges::transform(count, time.begin(), [&](double n) { return start + slope * n; });
     };
     // Most runs begin at step 0 and time 0, with a round step.
-    if (const double slope = rounded(time.back() / count.back(), 3); slope > 0 && fits(0, slope))
+    if (const double slope = to_digits(time.back() / count.back(), 3); slope > 0 && fits(0, slope))
         return adopt(0, slope);
 
     const double span = time.back() - time.front(), steps = count.back() - count.front();

@@ -23,9 +23,6 @@ struct FrameTimes {
     void undo_rounding(const ReadOptions& options);
 };
 
-/// The number with the fewest digits that lies within `error` of `value`.
-double roundest(double value, double error);
-
 inline constexpr const char* unknown_time = "so the time between frames is unknown unless --dt gives it";
 
 }  // namespace mote
