@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 
 namespace mote {
 namespace {
@@ -34,12 +35,7 @@ void require_shape(const NpyArray& array, const std::vector<size_t>& expected) {
 
 std::vector<Vec3> read_rows(NpyArray& array, size_t count) {
     const size_t width = array.shape().back();
-    const std::vector<double> values = array.read(count * width);
-    std::vector<Vec3> vectors(count);
-    for (size_t row = 0; row < count; ++row) {
-        for (size_t axis = 0; axis < width; ++axis) vectors[row][axis] = static_cast<float>(values[row * width + axis]);
-    }
-    return vectors;
+    return to_vectors(array.read(count * width), width);
 }
 
 std::vector<Vec3> read_vectors(NpyArray& array, size_t count) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 #include "kernels/curve.hpp"
 
 namespace mote {
@@ -115,7 +116,7 @@ std::optional<Finding> Cast::match(const Frame& frame) {
 
 Topology Cast::cells_of(const Frame& frame) const {
     const Topology& cells = frame.cells;
-    if (cells.edges.empty() && cells.faces.empty() && cells.tets.empty()) return {};
+    if (!has_cells(cells)) return {};
     std::vector<uint32_t> particle_of(frame.size(), UINT32_MAX);
     for (uint32_t i = 0; i < particles_.size(); ++i) particle_of[particles_[i]] = i;
     return {gather(cells.rest, particles_), renumbered(cells.edges, particle_of), renumbered(cells.faces, particle_of),

@@ -6,8 +6,8 @@
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
+#include "formats/frames.hpp"
 #include "formats/own_formats.hpp"
-#include "formats/solver/collection.hpp"
 
 namespace mote {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "formats/frames.hpp"
 #include "formats/own_formats.hpp"
 #include "kernels/sampling.hpp"
 
@@ -128,9 +129,7 @@ void TrajectoryBuilder::open(const Take& take, const Frame& frame) {
     first.cells = cast_.cells_of(take.frame);
     opening_.placement.convert(first.cells.rest, units().length);
     opening_.thinning = cast_.thinning();
-    const Topology& cells = take.frame.cells;
-    if (opening_.thinning > 1 &&
-        (!cells.edges.empty() || !cells.faces.empty() || !cells.tets.empty() || !options_.topology.empty())) {
+    if (opening_.thinning > 1 && (has_cells(take.frame.cells) || !options_.topology.empty())) {
         throw Error(Fault::usage, opening_.label + ": --subsample would tear the edges between its particles",
                     "make the mesh coarser in its solver");
     }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 #include "formats/npz.hpp"
 
 namespace mote {
@@ -73,14 +74,7 @@ size_t require_frames(const Array& position) {
 
 std::vector<Vec3> next_vectors(const Array& array, size_t count) {
     const size_t width = array.shape.back();
-    const std::vector<double> values = array.read(count * width);
-    std::vector<Vec3> vectors(count);
-    for (size_t i = 0; i < count; ++i) {
-        const double* row = &values[i * width];
-        vectors[i] = {static_cast<float>(row[0]), static_cast<float>(row[1]),
-                      width > 2 ? static_cast<float>(row[2]) : 0};
-    }
-    return vectors;
+    return to_vectors(array.read(count * width), width);
 }
 
 std::vector<int> type_codes(const Array& array, size_t rows) {

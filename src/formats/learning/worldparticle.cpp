@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "formats/frames.hpp"
 #include "formats/input_stream.hpp"
 #include "formats/learning/array_source.hpp"
 #include "formats/learning/readers.hpp"
@@ -47,9 +48,7 @@ std::vector<Edge> edges_from_rows(const Array& index, const Array& splits, size_
     }
     std::vector<Edge> edges = cells_from<2>(pairs, particles, index.place);
     std::erase_if(edges, [](Edge edge) { return edge[0] == edge[1]; });
-    for (Edge& edge : edges) std::ranges::sort(edge);
-    std::ranges::sort(edges);
-    edges.erase(std::ranges::unique(edges).begin(), edges.end());
+    sort_edges(edges);
     return edges;
 }
 

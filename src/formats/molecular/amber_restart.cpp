@@ -65,11 +65,7 @@ std::unique_ptr<Source> open_restart(const Probe& probe, const ReadOptions&) {
     const auto cell = std::span(triples).subspan(sets * atoms);
     if (!cell.empty()) frame.box = box_of_cell(cell[0], cell.size() > 1 ? cell[1] : Vec3{});
     if (words.size() > 1) frame.time = word_as<double>(words[1]);
-    RunFacts facts;
-    facts.units = angstrom_units;
-    facts.dimension = 3;
-    facts.rows_keep_identity = true;
-    return std::make_unique<Snapshot>(std::move(frame), std::move(facts));
+    return std::make_unique<Snapshot>(std::move(frame), facts_of_atoms(angstrom_units));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "formats/frames.hpp"
 #include "formats/molecular/frame_times.hpp"
 #include "formats/molecular/h5md_element.hpp"
 #include "formats/molecular/indexed_run.hpp"
@@ -158,12 +159,7 @@ private:
     }
 
     std::vector<Vec3> vectors(const H5mdElement& element, size_t index, float scale) const {
-        const std::vector<float> values = floats(element, index);
-        std::vector<Vec3> result(values.size() / dimension());
-        for (size_t i = 0, k = 0; i < result.size(); ++i) {
-            for (size_t axis = 0; axis < dimension(); ++axis) result[i][axis] = scale * values[k++];
-        }
-        return result;
+        return to_vectors(floats(element, index), dimension(), scale);
     }
 
     Box box_at(const H5mdElement& edges, size_t index) const {

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/frames.hpp"
 #include "formats/molecular/atoms.hpp"
 #include "formats/molecular/cell.hpp"
 #include "formats/molecular/indexed_run.hpp"
@@ -104,11 +105,7 @@ private:
     }
 
     std::vector<Vec3> vectors(const std::string& array, size_t index, double scale) const {
-        const std::vector<float> values = file_->floats(array, index);
-        std::vector<Vec3> rows(values.size() / 3);
-        for (size_t i = 0; i < rows.size(); ++i)
-            rows[i] = static_cast<float>(scale) * Vec3{values[3 * i], values[3 * i + 1], values[3 * i + 2]};
-        return rows;
+        return to_vectors(file_->floats(array, index), 3, static_cast<float>(scale));
     }
 
     void read_times() {

@@ -90,11 +90,8 @@ RunFacts ModelRun::facts() {
     molecule_ = molecule_of_atoms(std::move(model.atoms), model.frame.position, options);
     model.frame.mass = assume_masses(*molecule_, options);
     first_ = std::move(model.frame);
-    RunFacts facts;
-    facts.units = angstrom_units;
-    facts.dimension = 3;
+    RunFacts facts = facts_of_atoms(angstrom_units);
     facts.molecule = molecule_;
-    facts.rows_keep_identity = true;
     return facts;
 }
 

@@ -117,11 +117,7 @@ std::unique_ptr<Source> open_state(const Probe& probe, const ReadOptions& option
     options.note("a State has a box whether or not its System is periodic; it is taken as not periodic");
     if (!frame.velocity.empty())
         options.note("velocities from OpenMM's Verlet and Langevin integrators lag the positions by half a step");
-    RunFacts facts;
-    facts.units = nanometre_units;
-    facts.dimension = 3;
-    facts.rows_keep_identity = true;
-    return std::make_unique<Snapshot>(std::move(frame), std::move(facts));
+    return std::make_unique<Snapshot>(std::move(frame), facts_of_atoms(nanometre_units));
 }
 
 std::unique_ptr<Source> refuse_system(const Probe& probe, const ReadOptions&) {

@@ -7,6 +7,15 @@ namespace mote {
 
 inline const Units nanometre_units{"md"}, angstrom_units{"md", 0.1};
 
+/// Of a file that lists its atoms in a fixed order, in space.
+inline RunFacts facts_of_atoms(const Units& units) {
+    RunFacts facts;
+    facts.units = units;
+    facts.dimension = 3;
+    facts.rows_keep_identity = true;
+    return facts;
+}
+
 Format amber_netcdf_format();
 Format amber_restart_format();
 Format amber_topology_format();

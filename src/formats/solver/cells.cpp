@@ -7,6 +7,7 @@
 #include <vtkPolygon.h>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 
 namespace mote {
 namespace {
@@ -97,10 +98,8 @@ void CellBuilder::finish(const ReadOptions& options) {
     if (left_out_) options.warn("cells other than lines, polygons and linear tetrahedra are left out");
     std::vector<Edge>& edges = frame_.cells.edges;
     if (edges.empty()) return;
-    for (Edge& edge : edges) std::ranges::sort(edge);
     std::ranges::copy(edges_of_cells(frame_.cells), std::back_inserter(edges));
-    std::ranges::sort(edges);
-    edges.erase(std::ranges::unique(edges).begin(), edges.end());
+    sort_edges(edges);
 }
 
 }  // namespace mote

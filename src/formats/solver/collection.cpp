@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 #include "formats/solver/collection_index.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/readers.hpp"
@@ -13,20 +14,6 @@ namespace mote {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <class T>
-void extend(std::vector<T>& column, size_t before, const std::vector<T>& more, size_t added) {
-    if ((column.empty() && before > 0) || (more.empty() && added > 0)) return column.clear();
-    column.insert(column.end(), more.begin(), more.end());
-}
-
-template <class Cell>
-void extend_cells(std::vector<Cell>& cells, const std::vector<Cell>& more, size_t before) {
-    for (Cell cell : more) {
-        for (uint32_t& corner : cell) corner += static_cast<uint32_t>(before);
-        cells.push_back(cell);
-    }
-}
 
 bool is_collection(const Probe& probe) { return is_pvd(probe) || is_series_index(probe); }
 
@@ -65,7 +52,7 @@ Contents read_parts(std::span<const IndexEntry> entries, bool pieces, const Read
     }
     Contents whole = std::move(parts[0]);
     for (const Contents& part : std::span(parts).subspan(1)) {
-        extend(whole.facts.prescribed, whole.frame.size(), part.facts.prescribed, part.frame.size());
+        append_column(whole.facts.prescribed, whole.frame.size(), part.facts.prescribed, part.frame.size());
         if (whole.facts.dimension != part.facts.dimension && part.frame.size() > 0) whole.facts.dimension.reset();
         append_rows(whole.frame, part.frame);
     }
@@ -129,27 +116,6 @@ private:
 };
 
 }  // namespace
-
-void append_rows(Frame& frame, const Frame& more) {
-    const size_t before = frame.size(), added = more.size();
-    for (const auto column : {&Frame::position, &Frame::velocity, &Frame::force, &Frame::normal}) {
-        extend(frame.*column, before, more.*column, added);
-    }
-    extend(frame.id, before, more.id, added);
-    extend(frame.type, before, more.type, added);
-    extend(frame.mass, before, more.mass, added);
-    extend(frame.cells.rest, before, more.cells.rest, added);
-    extend_cells(frame.cells.edges, more.cells.edges, before);
-    extend_cells(frame.cells.faces, more.cells.faces, before);
-    extend_cells(frame.cells.tets, more.cells.tets, before);
-    if (before == 0) frame.fields = more.fields;
-    for (Field& field : frame.fields) {
-        const auto same = std::ranges::find(more.fields, field.name, &Field::name);
-        if (before > 0 && same != more.fields.end()) extend(field.values, before, same->values, added);
-    }
-    std::erase_if(frame.fields,
-                  [&](const Field& field) { return field.values.size() != field.components * frame.size(); });
-}
 
 bool are_times(std::span<const double> values, const ReadOptions& options) {
     const auto whole = [](double value) { return value == std::floor(value) && std::abs(value) < 0x1p53; };

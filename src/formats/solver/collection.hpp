@@ -11,9 +11,6 @@ namespace mote {
 /// The files that a .pvd, .series, .pvtu or .pvtp file refers to, and those that they refer to. None for other files.
 std::vector<std::filesystem::path> listed_files(const Probe& probe);
 
-/// Adds the rows and cells of another part of the same frame. A column stays only if both have it.
-void append_rows(Frame& frame, const Frame& more);
-
 /// Whether the times of a series are true ones. Writers that know none put 0, 1, 2 and so on.
 bool are_times(std::span<const double> values, const ReadOptions& options);
 

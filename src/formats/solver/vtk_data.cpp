@@ -12,6 +12,7 @@
 #include <vtkUnstructuredGrid.h>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 #include "formats/solver/cells.hpp"
 #include "formats/solver/heading.hpp"
 #include "formats/solver/side_files.hpp"
@@ -189,8 +190,7 @@ Contents vtk_contents(vtkPointSet& data, std::vector<Column> more, const fs::pat
     Contents contents = interpret_vtk(columns, path, options);
     add_vtk_cells(data, contents.frame, path, options);
     if (std::ranges::count(ghosts, 1) > 0) {
-        const Topology& cells = contents.frame.cells;
-        if (cells.edges.empty() && cells.faces.empty() && cells.tets.empty()) {
+        if (!has_cells(contents.frame.cells)) {
             for (Column& column : columns) column = without_rows(column, ghosts);
             contents = interpret_vtk(columns, path, options);
             options.note("ghost points are left out");
