@@ -5,8 +5,8 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 #include "formats/solver/column_units.hpp"
+#include "formats/solver/column_vectors.hpp"
 
 namespace mote {
 namespace {
@@ -25,26 +25,15 @@ const Names position_names{"points", "position",    "positions", "pos", "",    "
 
 using Part = Quantity::Part;
 
-/// Columns that are, or may be, the components of one vector.
-struct Vector {
-    std::string name, key;
-    std::array<std::optional<Part>, 3> axes{};
-
-    bool whole() const { return axes[0] && axes[1]; }
-};
-
 class LayoutFinder {
 public:
     LayoutFinder(std::span<const Column> columns, const std::string& label, const ReadOptions& options)
-        : columns_(columns), label_(label), options_(options), taken_(columns.size()) {
-        for (const Column& column : columns) headings_.emplace_back(column.name);
-        find_vectors();
-    }
-
-    bool has_position() const {
-        return std::ranges::any_of(
-            vectors_, [](const Vector& v) { return v.whole() && std::ranges::count(position_names, v.key) > 0; });
-    }
+        : columns_(columns),
+          label_(label),
+          options_(options),
+          headings_(headings_of(columns)),
+          vectors_(find_vectors(columns, headings_)),
+          taken_(columns.size()) {}
 
     Layout find() {
         Layout layout;
@@ -71,42 +60,12 @@ public:
 private:
     bool is_scalar(size_t column) const { return columns_[column].components == 1; }
 
-    std::optional<size_t> find_key(std::string_view key) const {
-        const auto found = std::ranges::find(headings_, key, &Heading::key);
-        return found == headings_.end() ? std::nullopt : std::optional<size_t>(found - headings_.begin());
-    }
+    std::optional<size_t> find_key(std::string_view key) const { return column_with_key(headings_, key); }
 
     Solver solver() const {
         if (find_key("idp")) return Solver::dualsphysics;
         const auto u = find_key("u");
         return u && !is_scalar(*u) && find_key("tag") ? Solver::jax_sph : Solver::other;
-    }
-
-    void find_vectors() {
-        std::map<std::pair<std::string, bool>, std::map<size_t, size_t>> groups;  // the column of each component
-        for (size_t c = 0; c < columns_.size(); ++c) {
-            const Heading& heading = headings_[c];
-            if (is_scalar(c) && heading.component) {
-                groups[{name_key(heading.stem), heading.numbered}].emplace(*heading.component, c);
-            } else if (!is_scalar(c) && columns_[c].components <= 3) {
-                Vector& whole = vectors_.emplace_back(Vector{heading.name, heading.key});
-                for (size_t k = 0; k < columns_[c].components; ++k) whole.axes[k] = Part{c, k};
-            }
-        }
-        for (const auto& [key, members] : groups) {
-            const size_t first = key.second && !members.contains(0) ? 1 : 0;
-            if (members.rbegin()->first > first + 2) continue;
-            Vector& group = vectors_.emplace_back(Vector{headings_[members.begin()->second].stem, key.first});
-            for (const auto& [component, column] : members) group.axes[component - first] = Part{column};
-        }
-        find_uvw();
-    }
-
-    /// Without w, u and v beside a z are texture coordinates.
-    void find_uvw() {
-        const auto u = find_key("u"), v = find_key("v"), w = find_key("w");
-        if (!u || !v || !is_scalar(*u) || !is_scalar(*v) || (!w && (find_key("z") || !is_scalar(0)))) return;
-        vectors_.push_back({"uvw", "uvw", {Part{*u}, Part{*v}, w ? std::optional(Part{*w}) : std::nullopt}});
     }
 
     std::vector<std::string> all_names() const {
@@ -183,7 +142,7 @@ private:
         if (name != nullptr && *name == "none") return {};
         const std::string key = name != nullptr ? Heading(*name).key : "";
         for (const std::string_view wanted : name != nullptr ? Names{key} : names) {
-            for (const Vector& candidate : vectors_) {
+            for (const ColumnVector& candidate : vectors_) {
                 if (candidate.key != wanted) continue;
                 if (Quantity found = complete(candidate, prefix); found.found()) return found;
             }
@@ -192,7 +151,7 @@ private:
         return complete({}, prefix);
     }
 
-    Quantity complete(Vector vector, const std::string& prefix) {
+    Quantity complete(ColumnVector vector, const std::string& prefix) {
         for (size_t k = 0; k < 3; ++k) {
             const std::string role = prefix + "xyz"[k];
             const std::string* name = choice(role);
@@ -203,7 +162,7 @@ private:
         return vector.whole() ? take(vector) : Quantity{};
     }
 
-    Quantity take(const Vector& vector) {
+    Quantity take(const ColumnVector& vector) {
         Quantity quantity{vector.name, {}};
         for (const std::optional<Part>& axis : vector.axes) {
             if (axis) quantity.parts.push_back(*axis);
@@ -229,7 +188,7 @@ private:
     std::vector<Quantity> fields() {
         std::vector<Quantity> fields;
         const auto is_taken = [&](const std::optional<Part>& axis) { return axis && taken_[axis->column]; };
-        for (const Vector& vector : vectors_) {
+        for (const ColumnVector& vector : vectors_) {
             if (!vector.whole() || vector.name.empty() || std::ranges::any_of(vector.axes, is_taken)) continue;
             Quantity& field = fields.emplace_back(Quantity{vector.name, {}});
             for (const std::optional<Part>& axis : vector.axes) {
@@ -281,7 +240,7 @@ private:
     const std::string& label_;
     const ReadOptions& options_;
     std::vector<Heading> headings_;
-    std::vector<Vector> vectors_;
+    std::vector<ColumnVector> vectors_;
     std::vector<bool> taken_;
 };
 
@@ -297,7 +256,11 @@ Layout find_layout(std::span<const Column> columns, const std::string& label, co
 }
 
 bool has_position(std::span<const Column> columns) {
-    return columns.size() <= most_columns && LayoutFinder(columns, {}, {}).has_position();
+    const auto is_position = [](const ColumnVector& vector) {
+        return vector.whole() && std::ranges::count(position_names, vector.key) > 0;
+    };
+    return columns.size() <= most_columns &&
+           std::ranges::any_of(find_vectors(columns, headings_of(columns)), is_position);
 }
 
 }  // namespace mote
