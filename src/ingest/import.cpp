@@ -4,17 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <future>
-#include <mutex>
 
+#include <set>
 #include "core/error.hpp"
-#include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "ingest/attribute_table.hpp"
 #include "ingest/observation_builder.hpp"
-#include "ingest/runs.hpp"
+#include "ingest/read_ahead.hpp"
 #include "ingest/splits.hpp"
-#include "ingest/surroundings.hpp"
 #include "ingest/trajectory_builder.hpp"
 #include "store/dataset.hpp"
 
@@ -36,40 +33,6 @@ std::vector<int64_t> common_ids(Runs& scout, const ImportOptions& options) {
         if (frame / options.stride + 1 == options.frames) break;
     }
     return common;
-}
-
-/// Gives the next frame of the run `name`, if that is not empty and all is well. A large one is read meanwhile.
-std::optional<Take> add_and_read(RunBuilder& builder, Take take, Runs& runs, const std::string& name) {
-    constexpr size_t fewest_rows = 20'000, most_rows = 1'000'000;  // beyond that, memory counts for more
-    const size_t rows = take.frame.size();
-    const auto add = [&, number = runs.frame()] { return builder.add(std::exchange(take, {}), number); };
-    if (name.empty() || rows < fewest_rows || rows > most_rows || thread_count() == 1) {
-        return add() && !name.empty() ? runs.next_frame(name) : std::nullopt;
-    }
-    std::future<bool> added = std::async(std::launch::async, add);
-    std::optional<Take> next;
-    try {
-        next = runs.next_frame(name);
-    } catch (const Error&) {
-        if (added.get()) throw;  // the earlier fault comes first
-        return std::nullopt;
-    }
-    return added.get() ? std::move(next) : std::nullopt;
-}
-
-/// With callbacks that two threads may call.
-ImportOptions synchronized(ImportOptions options) {
-    const auto guard = [mutex = std::make_shared<std::mutex>()](auto& callback) {
-        if (!callback) return;
-        callback = [mutex, inner = callback](const auto& argument) {
-            const std::scoped_lock lock(*mutex);
-            inner(argument);
-        };
-    };
-    guard(options.read.note);
-    guard(options.read.warn);
-    guard(options.on_fault);
-    return options;
 }
 
 class Importer {
@@ -104,35 +67,9 @@ public:
     }
 
 private:
-    /// A file that is not where the option says is looked for beside each run.
-    void look_beside(Input& input) {
-        options_ = given_;
-        for (fs::path* path : {&options_.boundary, &options_.poses, &options_.topology}) {
-            const fs::path beside = input.parts[0].files[0].parent_path() / *path;
-            if (!path->empty() && !fs::exists(*path) && (fs::exists(beside) || !input.place.empty())) *path = beside;
-        }
-        if (!input.structure.empty() && !options_.rigid) {
-            options_.topology = input.structure;
-            options_.read.note(fmt::format("the atoms are named by {}", input.structure.filename().string()));
-        }
-        for (const Series& series : input.walls)
-            options_.read.note(fmt::format("'{}' is taken as walls, by its name", series.stem()));
-        if (options_.boundary.empty() || holds_fixed_walls(options_.boundary)) {
-            if (options_.poses.empty()) return;
-            throw Error(Fault::usage, "--poses: expected a mesh or points in --boundary to move, found none",
-                        "give the tool's shape, such as --boundary tool.stl");
-        }
-        input.first_posed = input.walls.size();
-        ImportOptions for_walls;
-        for_walls.read = options_.read;
-        for (const Input& walls : find_inputs({options_.boundary}, for_walls)) {
-            std::ranges::copy(walls.parts, std::back_inserter(input.walls));
-            std::ranges::copy(walls.walls, std::back_inserter(input.walls));
-        }
-    }
-
     void import_input(Input input) {
-        look_beside(input);
+        options_ = options_for(input, given_);
+        add_given_walls(input, options_);
         const ImportOptions quiet = options_.silent();
         Runs runs(input, options_), scout(input, quiet);
         while (const auto start = runs.next_run()) {
@@ -223,50 +160,69 @@ private:
                     "pass --observations solid, or loose, which fills the first cloud anew");
     }
 
-    void import_run(const Input& input, Runs& runs, Runs::Start start, const std::vector<int64_t>* common) {
-        std::optional<Take> take = runs.next_frame("");
-        if (!take) return;
-        if (options_.observations.empty()) require_particles(*take);
-        const std::vector<std::string> names = names_for(input, runs, *take);
-        if (start.piece == 0) run_names_ = names;
-        if (table_) table_->apply(run_names_, start.facts);
-        const std::string label = take->label(), name = unique(run_names_[0]);
-        const TrajectoryHeader header{name, "train",
-                                      start.facts.provenance.empty()
-                                          ? options_.provenance(take->file, take->format, take->run)
-                                          : start.facts.provenance};
-        if (common != nullptr && common->size() < take->frame.id.size()) {
+    std::unique_ptr<RunBuilder> make_builder(const std::string& name, const Take& first, const RunFacts& facts,
+                                             const std::vector<int64_t>* common) {
+        if (common != nullptr && common->size() < first.frame.id.size()) {
             options_.read.note(fmt::format("{}: keeping the {} particles that every frame has, of {} in the first",
-                                           name, common->size(), take->frame.size()));
+                                           name, common->size(), first.frame.size()));
         }
+        if (!options_.observations.empty())
+            return make_observation_builder(name, first, facts, options_, scan_spacing_, writer_);
+        return std::make_unique<TrajectoryBuilder>(name, first, facts, common, options_, writer_);
+    }
 
-        const std::unique_ptr<RunBuilder> made =
-            options_.observations.empty()
-                ? std::make_unique<TrajectoryBuilder>(name, *take, start.facts, common, options_, writer_)
-                : make_observation_builder(name, *take, start.facts, options_, scan_spacing_, writer_);
-        RunBuilder& builder = *made;
-        unfinished_ = name;
+    void add_frames(const Input& input, Runs& runs, const RunFacts& facts, Take first, const std::string& name,
+                    RunBuilder& builder) {
+        const std::string label = first.label();
+        std::optional<Take> take = std::move(first);
         for (size_t count = 1; take; ++count) {
-            if (count == 2 && !options_.read.dt && !runs.interval() && !start.facts.dt) require_step(label, name);
+            if (count == 2 && !options_.read.dt && !runs.interval() && !facts.dt) require_step(label, name);
             const bool enough = (count - 1) / options_.stride + 1 >= options_.frames;
             take = add_and_read(builder, std::move(*take), runs, enough ? "" : name);
             const double done =
                 static_cast<double>(files_done_) + runs.progress() * static_cast<double>(input.parts[0].files.size());
             options_.on_progress(done / static_cast<double>(files_), name);
         }
-        if (builder.frames() > 0) {
-            const int dimension = builder.dimension(dimension_ != 0 ? dimension_ : 2);
-            if (dimension == 2 && !options_.dimension && !start.facts.dimension)
-                options_.read.note("z is 0 throughout: taken as 2D (--dimension 3 says otherwise)");
-            require_alike(label, dimension, builder.units().system);
-            builder.finish(header, step_of(runs, start, builder, label), dimension);
-            if (start.piece == 0 || pieces_.empty()) {
-                pieces_.emplace_back();
-                own_splits_.push_back(start.facts.split.empty() && !input.listed ? split_named_by(input.place)
-                                                                                 : start.facts.split);
-            }
-            pieces_.back().push_back(name);
-            summary_.frames += builder.frames();
+    }
+
+    int settle_dimension(const RunBuilder& builder, const RunFacts& facts, const std::string& label) {
+        const int dimension = builder.dimension(dimension_ != 0 ? dimension_ : 2);
+        if (dimension == 2 && !options_.dimension && !facts.dimension)
+            options_.read.note("z is 0 throughout: taken as 2D (--dimension 3 says otherwise)");
+        require_alike(label, dimension, builder.units().system);
+        return dimension;
+    }
+
+    void list_piece(const Input& input, const Runs::Start& start, const std::string& name) {
+        if (start.piece == 0 || pieces_.empty()) {
+            pieces_.emplace_back();
+            own_splits_.push_back(start.facts.split.empty() && !input.listed ? split_named_by(input.place)
+                                                                             : start.facts.split);
+        }
+        pieces_.back().push_back(name);
+    }
+
+    void import_run(const Input& input, Runs& runs, Runs::Start start, const std::vector<int64_t>* common) {
+        std::optional<Take> first = runs.next_frame("");
+        if (!first) return;
+        if (options_.observations.empty()) require_particles(*first);
+        const std::vector<std::string> names = names_for(input, runs, *first);
+        if (start.piece == 0) run_names_ = names;
+        if (table_) table_->apply(run_names_, start.facts);
+        const std::string label = first->label(), name = unique(run_names_[0]);
+        const TrajectoryHeader header{name, "train",
+                                      start.facts.provenance.empty()
+                                          ? options_.provenance(first->file, first->format, first->run)
+                                          : start.facts.provenance};
+
+        const std::unique_ptr<RunBuilder> builder = make_builder(name, *first, start.facts, common);
+        unfinished_ = name;
+        add_frames(input, runs, start.facts, std::move(*first), name, *builder);
+        if (builder->frames() > 0) {
+            const int dimension = settle_dimension(*builder, start.facts, label);
+            builder->finish(header, step_of(runs, start, *builder, label), dimension);
+            list_piece(input, start, name);
+            summary_.frames += builder->frames();
         }
         unfinished_.clear();
     }

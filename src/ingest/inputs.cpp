@@ -12,6 +12,7 @@
 #include "formats/solver/collection.hpp"
 #include "ingest/folder.hpp"
 #include "ingest/splits.hpp"
+#include "ingest/surroundings.hpp"
 
 namespace mote {
 namespace {
@@ -149,6 +150,35 @@ std::vector<Input> find_inputs(const std::vector<fs::path>& paths, const ImportO
     }
     shorten_places(inputs, folders);
     return inputs;
+}
+
+ImportOptions options_for(const Input& input, ImportOptions options) {
+    for (fs::path* path : {&options.boundary, &options.poses, &options.topology}) {
+        const fs::path beside = input.parts[0].files[0].parent_path() / *path;
+        if (!path->empty() && !fs::exists(*path) && (fs::exists(beside) || !input.place.empty())) *path = beside;
+    }
+    if (!input.structure.empty() && !options.rigid) {
+        options.topology = input.structure;
+        options.read.note(fmt::format("the atoms are named by {}", input.structure.filename().string()));
+    }
+    return options;
+}
+
+void add_given_walls(Input& input, const ImportOptions& options) {
+    for (const Series& series : input.walls)
+        options.read.note(fmt::format("'{}' is taken as walls, by its name", series.stem()));
+    if (options.boundary.empty() || holds_fixed_walls(options.boundary)) {
+        if (options.poses.empty()) return;
+        throw Error(Fault::usage, "--poses: expected a mesh or points in --boundary to move, found none",
+                    "give the tool's shape, such as --boundary tool.stl");
+    }
+    input.first_posed = input.walls.size();
+    ImportOptions for_walls;
+    for_walls.read = options.read;
+    for (const Input& walls : find_inputs({options.boundary}, for_walls)) {
+        std::ranges::copy(walls.parts, std::back_inserter(input.walls));
+        std::ranges::copy(walls.walls, std::back_inserter(input.walls));
+    }
 }
 
 }  // namespace mote

@@ -23,4 +23,10 @@ struct Input {
 /// Sorts files, folders and folders of runs into inputs, in the order of their names. Never empty.
 std::vector<Input> find_inputs(const std::vector<std::filesystem::path>& paths, const ImportOptions& options);
 
+/// The options as they apply to one input. A file that is not where an option says is looked for beside the run.
+ImportOptions options_for(const Input& input, ImportOptions options);
+
+/// Adds the frames or the mesh that `--boundary` names to the input's walls.
+void add_given_walls(Input& input, const ImportOptions& options);
+
 }  // namespace mote
