@@ -228,19 +228,25 @@ private:
         return own;
     }
 
+    /// Whether the series share out one pool of ids.
+    bool are_ranks() const {
+        const auto apart = [&](const Candidate& run) { return disjoint(run.glance, runs_[0].glance); };
+        return runs_.size() > 1 && std::ranges::all_of(std::span(runs_).subspan(1), apart);
+    }
+
+    /// Whether the user, or a solver's way of naming them, makes the series parts of one scene.
+    bool are_phases() const {
+        const auto is_phase = [](const Candidate& run) {
+            return run.of_frames() && (named_like(run, arcsim_frame) ||
+                                       named_like(run, R"(^particledata_|^(fluid|solid|structure|phase)_?\d+[_.])"));
+        };
+        return runs_.size() > 1 && (options_.series.size() > 1 || std::ranges::all_of(runs_, is_phase));
+    }
+
     std::vector<Input> inputs() const {
-        std::vector<std::string> names;
-        bool ranks = runs_.size() > 1, phases = ranks;
-        for (const Candidate& run : runs_) {
-            names.push_back(run.name());
-            ranks = ranks && (&run == runs_.data() || disjoint(run.glance, runs_[0].glance));
-            phases =
-                phases &&
-                (options_.series.size() > 1 ||
-                 (run.of_frames() && (named_like(run, arcsim_frame) ||
-                                      named_like(run, R"(^particledata_|^(fluid|solid|structure|phase)_?\d+[_.])"))));
-        }
-        if (ranks || phases) {
+        std::vector<std::string> names(runs_.size());
+        std::ranges::transform(runs_, names.begin(), &Series::name);
+        if (const bool ranks = are_ranks(); ranks || are_phases()) {
             options_.read.note(
                 fmt::format("joining {} and their series as parts of one scene", fmt::join(names, ", ")));
             return {{{runs_.begin(), runs_.end()}, ranks, walls_, structure_}};

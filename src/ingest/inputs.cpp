@@ -61,8 +61,7 @@ void prune(Tree& tree, bool listed, const ImportOptions& options) {
     std::erase_if(tree, [](const auto& entry) { return entry.second.empty(); });
 }
 
-std::vector<Input> inputs_of(Tree tree, bool listed, const ImportOptions& options) {
-    prune(tree, listed, options);
+std::vector<Folder> sort_folders(const Tree& tree, bool listed, const ImportOptions& options) {
     std::vector<Folder> folders;
     for (const auto& [path, files] : tree) {
         throw_if_interrupted();
@@ -73,6 +72,11 @@ std::vector<Input> inputs_of(Tree tree, bool listed, const ImportOptions& option
             input.alone = folder.inputs.size() == 1;
         }
     }
+    return folders;
+}
+
+/// Where some folders hold runs, a lone frame or a dataset in another is none.
+std::vector<Input> runs_among(const std::vector<Folder>& folders, bool listed, const ImportOptions& options) {
     const auto is_foreign_run = [](const Folder& folder) {
         return folder.moves && !std::ranges::all_of(folder.inputs, &Input::dataset);
     };
@@ -90,6 +94,11 @@ std::vector<Input> inputs_of(Tree tree, bool listed, const ImportOptions& option
             }
         }
     }
+    return inputs;
+}
+
+/// A table that cannot be read is a lost run if it is named like one that can, or if there is no other.
+void settle_doubts(const std::vector<Folder>& folders, const std::vector<Input>& inputs, const ImportOptions& options) {
     for (const Folder& folder : folders) {
         for (const auto& [error, file, table] : folder.doubtful) {
             const auto alike = [&](const Input& input) {
@@ -99,6 +108,13 @@ std::vector<Input> inputs_of(Tree tree, bool listed, const ImportOptions& option
             options.read.warn(fmt::format("passed over: {}", error.what()));
         }
     }
+}
+
+std::vector<Input> inputs_of(Tree tree, bool listed, const ImportOptions& options) {
+    prune(tree, listed, options);
+    const std::vector<Folder> folders = sort_folders(tree, listed, options);
+    std::vector<Input> inputs = runs_among(folders, listed, options);
+    settle_doubts(folders, inputs, options);
     return inputs;
 }
 

@@ -13,6 +13,10 @@ Finding at(const char* kind, size_t frame, size_t particle, std::string problem,
     return {kind, std::move(problem), hint, "", frame, static_cast<int64_t>(particle)};
 }
 
+bool has_kind(const std::vector<Finding>& findings, std::string_view kind) {
+    return std::ranges::count(findings, kind, &Finding::kind) > 0;
+}
+
 template <class T, class Key>
 T quantile(std::vector<T> values, double share, const Key& key) {
     const auto place = values.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(values.size() - 1));
@@ -30,7 +34,7 @@ MotionCheck::MotionCheck(const Scene& scene, bool true_step, bool true_velocitie
       behind_(scene.size()) {}
 
 void MotionCheck::found(Finding finding) {
-    if (std::ranges::count(findings_, finding.kind, &Finding::kind) == 0) findings_.push_back(std::move(finding));
+    if (!has_kind(findings_, finding.kind)) findings_.push_back(std::move(finding));
 }
 
 /// A row that was written twice moves with its twin, so two frames tell it from a chance meeting.
@@ -48,8 +52,7 @@ void MotionCheck::check_overlap(const State& state) {
              "the particle is stored twice, as from two ranks; remove one"));
 }
 
-void MotionCheck::check_escapes(const State& state, const Boundary& walls) {
-    if (std::ranges::count(findings_, "escape", &Finding::kind) > 0) return;
+void MotionCheck::check_walls(const State& state, const Boundary& walls) {
     const size_t frame = frames_ - 1;
     const Boundary& boundary = walls.empty() ? scene_.boundary : walls;
     if (frame == 0 || !walls.empty())
@@ -73,6 +76,9 @@ void MotionCheck::check_escapes(const State& state, const Boundary& walls) {
                    "import --frames'"));
         }
     }
+}
+
+void MotionCheck::check_strays(const State& state) {
     if (state.size() < 8 || scene_.periodic()) return;
     Vec3 middle;
     for (size_t axis = 0; axis < 3; ++axis)
@@ -81,7 +87,7 @@ void MotionCheck::check_escapes(const State& state, const Boundary& walls) {
     const float bulk = distance(quantile(state.position, 0.85, distance));
     const auto furthest = std::ranges::max_element(state.position, {}, distance);
     if (distance(*furthest) < 20 * bulk + 20 * scene_.spacing) return;
-    found(at("escape", frame, static_cast<size_t>(furthest - state.position.begin()),
+    found(at("escape", frames_ - 1, static_cast<size_t>(furthest - state.position.begin()),
              fmt::format(
                  "expected it near the others, most of which lie within {:.3g} of their middle, found it {:.3g} away",
                  bulk, distance(*furthest)),
@@ -169,7 +175,10 @@ void MotionCheck::add(State state, const Boundary& walls) {
                                     "neighbours: the rows are shuffled, or the frames too far apart to tell",
                  "sort the rows of each frame by id; 'mote import' does that for a solver's files"));
     }
-    check_escapes(now, walls);
+    if (!has_kind(findings_, "escape")) {
+        check_walls(now, walls);
+        check_strays(now);
+    }
     if (frames_ == 2) check_overlap(now);
     if (frames_ >= 2) measure_step();
     if (frames_ >= 2 && comparable_) measure_velocity(last_.size() - 2);
@@ -238,12 +247,10 @@ std::optional<Finding> MotionCheck::judge_reach() const {
 
 std::vector<Finding> MotionCheck::findings() const {
     std::vector<Finding> all = findings_;
-    const auto has = [&](const std::string& kind) { return std::ranges::count(all, kind, &Finding::kind) > 0; };
-    if (has("shuffled_rows"))
-        std::erase_if(all, [](const Finding& finding) { return finding.kind == "velocity_mismatch"; });
-    for (const auto& finding :
-         {judge_reach(), judge_evenness(), has("shuffled_rows") ? std::nullopt : judge_velocity()}) {
-        if (finding && !has(finding->kind)) all.push_back(*finding);
+    const bool shuffled = has_kind(all, "shuffled_rows");
+    if (shuffled) std::erase_if(all, [](const Finding& finding) { return finding.kind == "velocity_mismatch"; });
+    for (const auto& finding : {judge_reach(), judge_evenness(), shuffled ? std::nullopt : judge_velocity()}) {
+        if (finding && !has_kind(all, finding->kind)) all.push_back(*finding);
     }
     return all;
 }

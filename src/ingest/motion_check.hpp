@@ -32,7 +32,8 @@ private:
     };
 
     void check_overlap(const State& state);
-    void check_escapes(const State& state, const Boundary& walls);
+    void check_walls(const State& state, const Boundary& walls);
+    void check_strays(const State& state);
     void measure_step();
     void measure_velocity(size_t at);
     void measure_evenness();

@@ -150,51 +150,79 @@ Vec3 towards_nearest(Vec3 point, std::span<const Vec3> visited) {
     return std::ranges::min(visited, {}, [&](Vec3 other) { return squared_norm(other - point); }) - point;
 }
 
+/// The first `count` points are the walls' own, and the others their images.
+class NormalFinder {
+public:
+    NormalFinder(std::vector<Vec3> points, size_t count, float pitch)
+        : points_(std::move(points)), normals_(points_.size()), count_(count), pitch_(pitch) {
+        cells_.build(points_, 3 * pitch_);
+    }
+
+    /// Zero for a sample that shows no direction and has none to follow.
+    std::vector<Vec3> find(std::span<const Vec3> visited, int dimension) && {
+        follow_inwards(orient_surface(visited, dimension));
+        normals_.resize(count_);
+        return std::move(normals_);
+    }
+
+private:
+    /// Returns the samples that got a normal, those nearest to the visited places first.
+    std::deque<uint32_t> orient_surface(std::span<const Vec3> visited, int dimension) {
+        const FreeSpace space(points_, visited, pitch_, dimension);
+        const Bounds hull = bounds_of(points_);
+        std::vector<float> way(count_);
+        std::deque<uint32_t> settled;
+        for (uint32_t i = 0; i < count_; ++i) {
+            const Vec3 point = points_[i];
+            const auto [direction, sheet] =
+                direction_at(point, points_, cells_.find(point, buffer_), pitch_, dimension);
+            if (direction == Vec3{}) continue;
+            const float ahead = space.way_out(point, direction), behind = space.way_out(point, -direction);
+            const bool faces_away =
+                ahead == behind ? dot(towards_nearest(point, visited), direction) < 0 : behind < ahead;
+            // The outside of a tank follows its inside, but the far side of an obstacle keeps its own normal. A corner
+            // of a single layer looks like a slab whose way out is into the corner's back, and is as thin either way.
+            Bounds beyond = hull;
+            beyond.include(point + (pitch_ / 2) * direction);
+            const bool turned =
+                faces_away && (sheet || beyond.size() != hull.size() || space.is_thin(point, -direction));
+            normals_[i] = turned ? -direction : direction;
+            way[i] = turned ? behind : ahead;
+            settled.push_back(i);
+        }
+        std::ranges::stable_sort(settled, {}, [&](uint32_t i) { return way[i]; });
+        return settled;
+    }
+
+    /// Inner layers take the normal of the sample that lies before them.
+    void follow_inwards(std::deque<uint32_t> settled) {
+        for (; !settled.empty(); settled.pop_front()) {
+            const uint32_t i = settled.front();
+            for (const uint32_t j : cells_.find(points_[i], buffer_)) {
+                const Vec3 offset = points_[j] - points_[i];
+                if (normals_[j] != Vec3{} || norm(offset) > 1.6F * pitch_ ||
+                    std::abs(dot(offset, normals_[i])) < 0.8F * norm(offset))
+                    continue;
+                normals_[j] = normals_[i];
+                settled.push_back(j);
+            }
+        }
+    }
+
+    std::vector<Vec3> points_, normals_;
+    size_t count_;
+    float pitch_;
+    CellList cells_;
+    std::vector<uint32_t> buffer_;
+};
+
 }  // namespace
 
 std::vector<Vec3> estimate_normals(std::span<const Vec3> walls, std::span<const Vec3> visited, const Box& box,
                                    int dimension) {
     const float measured = estimate_spacing(walls, dimension), pitch = measured > 0 ? measured : 1;
-    const std::vector<Vec3> points = with_images(walls, box, 4 * pitch);
-    const FreeSpace space(points, visited, pitch, dimension);
-    CellList cells;
-    cells.build(points, 3 * pitch);
-    std::vector<uint32_t> buffer;
-    std::vector<Vec3> normals(points.size());
-    std::vector<float> way(walls.size());
-    std::deque<uint32_t> settled;
-    const Bounds hull = bounds_of(points);
-    for (uint32_t i = 0; i < walls.size(); ++i) {
-        const auto [direction, sheet] =
-            direction_at(points[i], points, cells.find(points[i], buffer), pitch, dimension);
-        if (direction == Vec3{}) continue;
-        const float ahead = space.way_out(points[i], direction), behind = space.way_out(points[i], -direction);
-        const bool faces_away =
-            ahead == behind ? dot(towards_nearest(points[i], visited), direction) < 0 : behind < ahead;
-        // The outside of a tank follows its inside, but the far side of an obstacle keeps its own normal. A corner of
-        // a single layer looks like a slab whose way out is into the corner's back, and is as thin either way.
-        Bounds beyond = hull;
-        beyond.include(points[i] + (pitch / 2) * direction);
-        const bool turned =
-            faces_away && (sheet || beyond.size() != hull.size() || space.is_thin(points[i], -direction));
-        normals[i] = turned ? -direction : direction;
-        way[i] = turned ? behind : ahead;
-        settled.push_back(i);
-    }
-    std::ranges::stable_sort(settled, {}, [&](uint32_t i) { return way[i]; });
-    // Inner layers follow the surface.
-    for (; !settled.empty(); settled.pop_front()) {
-        const uint32_t i = settled.front();
-        for (const uint32_t j : cells.find(points[i], buffer)) {
-            const Vec3 offset = points[j] - points[i];
-            if (normals[j] != Vec3{} || norm(offset) > 1.6F * pitch ||
-                std::abs(dot(offset, normals[i])) < 0.8F * norm(offset))
-                continue;
-            normals[j] = normals[i];
-            settled.push_back(j);
-        }
-    }
-    normals.resize(walls.size());
+    std::vector<Vec3> normals =
+        NormalFinder(with_images(walls, box, 4 * pitch), walls.size(), pitch).find(visited, dimension);
     for (size_t i = 0; i < walls.size(); ++i) {
         if (normals[i] == Vec3{}) normals[i] = normalized(towards_nearest(walls[i], visited));
         if (normals[i] == Vec3{}) normals[i] = {0, 1, 0};

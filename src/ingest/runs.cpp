@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-
 namespace mote {
 
+void Runs::read_another() {
+    std::optional<Take> take = reel_.next();
+    ended_ = !take;
+    if (take) waiting_.push_back(std::move(*take));
+}
+
 const Take* Runs::peek() {
-    if (waiting_.empty() && !ended_) {
-        std::optional<Take> take = reel_.next();
-        ended_ = !take;
-        if (take) waiting_.push_back(std::move(*take));
-    }
+    if (waiting_.empty() && !ended_) read_another();
     return waiting_.empty() ? nullptr : &waiting_.front();
 }
 
@@ -61,11 +61,7 @@ Runs::Step Runs::decide_uneven(const Take& take, bool early, const std::string& 
     const std::string place = fmt::format("{}: frame {}", take.label(), seen_);
     const std::string problem = fmt::format("{}: expected a step of {}", place, clock_->describe_gap(take));
     const auto is_last = [&] {
-        if (waiting_.size() == 1) {
-            std::optional<Take> after = reel_.next();
-            ended_ = !after;
-            if (after) waiting_.push_back(std::move(*after));
-        }
+        if (waiting_.size() == 1) read_another();
         return ended_;
     };
     const bool chunk_border = options_.join && take.facts && last_index_ > 0;
@@ -87,28 +83,23 @@ Runs::Step Runs::decide_uneven(const Take& take, bool early, const std::string& 
 }
 
 Runs::Step Runs::decide(const Take& take, const std::string& trajectory) {
+    using enum Clock::Verdict;
     const Clock::Verdict verdict = clock_->judge(take);
     const bool border = take.facts && last_index_ > 0;
-    const bool back = verdict == Clock::Verdict::repeat || verdict == Clock::Verdict::restart;
-    if ((border || verdict == Clock::Verdict::restart) && clock_->is_last(take.frame) && !replaying_) {
-        clock_->reset_to(take);
-    } else if (verdict == Clock::Verdict::repeat || (replaying_ && back)) {
-        replaying_ = true;
-    } else {
-        replaying_ = false;
-        if (verdict == Clock::Verdict::even) return Step::take;
-        if (verdict != Clock::Verdict::restart || !border) {
-            if (verdict != Clock::Verdict::restart || options_.uneven == "split")
-                return decide_uneven(take, verdict == Clock::Verdict::early, trajectory);
-            options_.read.warn(
-                fmt::format("{}: frame {}: the clock starts again; it is taken as the next frame (--uneven split "
-                            "starts a new trajectory)",
-                            take.label(), seen_));
-        }
-        return Step::take;
+    const bool resumed = (border || verdict == restart) && clock_->is_last(take.frame) && !replaying_;
+    if (resumed) clock_->reset_to(take);
+    replaying_ = !resumed && (verdict == repeat || (replaying_ && verdict == restart));
+    if (resumed || replaying_) {
+        options_.read.note("frames that a restart repeats are read once");
+        return Step::drop;
     }
-    options_.read.note("frames that a restart repeats are read once");
-    return Step::drop;
+    if (verdict == even || (verdict == restart && border)) return Step::take;
+    if (verdict != restart || options_.uneven == "split") return decide_uneven(take, verdict == early, trajectory);
+    options_.read.warn(
+        fmt::format("{}: frame {}: the clock starts again; it is taken as the next frame (--uneven split "
+                    "starts a new trajectory)",
+                    take.label(), seen_));
+    return Step::take;
 }
 
 std::optional<Take> Runs::next_frame(const std::string& trajectory) {

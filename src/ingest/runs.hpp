@@ -31,6 +31,7 @@ public:
 private:
     enum class Step : uint8_t { take, drop, cut };
 
+    void read_another();
     const Take* peek();
     Take pop();
     bool belongs(const Take& take) const;
