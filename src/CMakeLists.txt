@@ -34,7 +34,7 @@ mote_library(store
   PRIVATE mote_kernels HighFive::HighFive)
 
 mote_library(observe
-  SOURCES hull.cpp resampling.cpp rigid.cpp scan.cpp sightings.cpp skin.cpp tracking.cpp warp.cpp
+  SOURCES hull.cpp points.cpp resampling.cpp rigid.cpp scan.cpp sightings.cpp skin.cpp tracking.cpp warp.cpp
   PUBLIC mote_store mote_kernels
   PRIVATE mote_analysis Eigen3::Eigen)
 

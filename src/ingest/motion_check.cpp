@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/molecule.hpp"
+#include "observe/points.hpp"
 
 namespace mote {
 namespace {
@@ -15,13 +16,6 @@ Finding at(const char* kind, size_t frame, size_t particle, std::string problem,
 
 bool has_kind(const std::vector<Finding>& findings, std::string_view kind) {
     return std::ranges::count(findings, kind, &Finding::kind) > 0;
-}
-
-template <class T, class Key>
-T quantile(std::vector<T> values, double share, const Key& key) {
-    const auto place = values.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-    std::ranges::nth_element(values, place, {}, key);
-    return *place;
 }
 
 }  // namespace
@@ -82,9 +76,9 @@ void MotionCheck::check_strays(const State& state) {
     if (state.size() < 8 || scene_.periodic()) return;
     Vec3 middle;
     for (size_t axis = 0; axis < 3; ++axis)
-        middle[axis] = quantile(state.position, 0.5, [&](Vec3 a) { return a[axis]; })[axis];
+        middle[axis] = quantile_of(state.position, 0.5, [&](Vec3 a) { return a[axis]; })[axis];
     const auto distance = [&](Vec3 a) { return norm(a - middle); };
-    const float bulk = distance(quantile(state.position, 0.85, distance));
+    const float bulk = distance(quantile_of(state.position, 0.85, distance));
     const auto furthest = std::ranges::max_element(state.position, {}, distance);
     if (distance(*furthest) < 20 * bulk + 20 * scene_.spacing) return;
     found(at("escape", frames_ - 1, static_cast<size_t>(furthest - state.position.begin()),
@@ -111,8 +105,8 @@ void MotionCheck::measure_step() {
             near, {}, [&](uint32_t other) { return other == i ? INFINITY : norm(from[other] - from[i]); });
         shear.push_back({frames_ - 1, i, norm(to[i] - from[i] - to[j] + from[j]) / scene_.spacing});
     }
-    travel_.push_back(quantile(travel, 0.5, &Measure::value));
-    if (!shear.empty()) shear_.push_back(quantile(shear, 0.5, &Measure::value));
+    travel_.push_back(quantile_of(travel, 0.5, &Measure::value));
+    if (!shear.empty()) shear_.push_back(quantile_of(shear, 0.5, &Measure::value));
 }
 
 /// A velocity should lie between the moves before and after it, whether it is on the step or half a step off.
@@ -228,7 +222,7 @@ std::optional<Finding> MotionCheck::judge_reach() const {
                               longest_jump, scene_.dt),
                   "such a trajectory can be analysed but not learned from; 'mote generate' makes bursts that can");
     }
-    if (const Measure step = shear_.empty() ? Measure() : quantile(shear_, 0.75, &Measure::value);
+    if (const Measure step = shear_.empty() ? Measure() : quantile_of(shear_, 0.75, &Measure::value);
         step.value > 0.75 && !has_system(scene_)) {
         return at("frames_too_far_apart", step.frame, step.worst,
                   fmt::format(
@@ -236,7 +230,8 @@ std::optional<Finding> MotionCheck::judge_reach() const {
                       step.value),
                   hint);
     }
-    if (const Measure step = travel_.empty() ? Measure() : quantile(travel_, 0.75, &Measure::value); step.value > 5) {
+    if (const Measure step = travel_.empty() ? Measure() : quantile_of(travel_, 0.75, &Measure::value);
+        step.value > 5) {
         return at("frames_too_far_apart", step.frame, step.worst,
                   fmt::format("expected steps within a model's reach of about 3 spacings, found typical ones of {:.3g}",
                               step.value),

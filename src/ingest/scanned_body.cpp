@@ -7,9 +7,9 @@
 
 #include "core/error.hpp"
 #include "kernels/cell_list.hpp"
+#include "observe/points.hpp"
 #include "observe/resampling.hpp"
 #include "observe/scan.hpp"
-#include "observe/skin.hpp"
 #include "solvers/meshing.hpp"
 
 namespace mote {

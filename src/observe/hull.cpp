@@ -6,7 +6,7 @@
 
 #include "core/random.hpp"
 #include "kernels/cell_list.hpp"
-#include "observe/skin.hpp"
+#include "observe/points.hpp"
 
 namespace mote {
 namespace {

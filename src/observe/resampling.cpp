@@ -4,6 +4,7 @@
 
 #include "kernels/cell_list.hpp"
 #include "kernels/curve.hpp"
+#include "observe/points.hpp"
 #include "observe/rigid.hpp"
 #include "observe/warp.hpp"
 

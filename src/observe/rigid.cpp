@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "kernels/walls.hpp"
+#include "observe/points.hpp"
 
 namespace mote {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "kernels/cell_list.hpp"
 #include "kernels/sampling.hpp"
-#include "observe/skin.hpp"
+#include "observe/points.hpp"
 
 namespace mote {
 

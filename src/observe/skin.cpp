@@ -1,10 +1,10 @@
 #include "observe/skin.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/distances.hpp"
 #include "kernels/cell_list.hpp"
+#include "observe/points.hpp"
 
 namespace mote {
 namespace {
@@ -152,25 +152,6 @@ double Skin::distance(std::span<const Vec3> position, std::span<const Vec3> clou
     double sum = 0;
     for (const Gaps::Point& point : match(position, cloud).points) sum += std::abs(point.gap);
     return sum / static_cast<double>(cloud.size());
-}
-
-std::vector<Vec3> thinned(std::span<const Vec3> cloud, size_t most) {
-    std::vector<Vec3> kept;
-    kept.reserve(std::min(most, cloud.size()));
-    for (const size_t i : spread_indices(cloud.size(), most)) kept.push_back(cloud[i]);
-    return kept;
-}
-
-float quantile_of(std::vector<float> values, double share) {
-    const auto at = values.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-    std::ranges::nth_element(values, at);
-    return *at;
-}
-
-Vec3 mean_of(std::span<const Vec3> points) {
-    Vec3 sum;  // of offsets, to keep digits
-    for (const Vec3& point : points) sum += point - points[0];
-    return points[0] + sum / static_cast<float>(points.size());
 }
 
 }  // namespace mote

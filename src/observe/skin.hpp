@@ -56,12 +56,4 @@ private:
     bool sees_inside_ = false;
 };
 
-/// At most `most` of the points, evenly chosen.
-std::vector<Vec3> thinned(std::span<const Vec3> cloud, size_t most);
-
-/// The value that this share of them lies below. There must be one.
-float quantile_of(std::vector<float> values, double share);
-
-Vec3 mean_of(std::span<const Vec3> points);
-
 }  // namespace mote

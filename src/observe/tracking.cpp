@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "observe/points.hpp"
 #include "observe/rigid.hpp"
 #include "observe/warp.hpp"
 
