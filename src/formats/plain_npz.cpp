@@ -15,8 +15,7 @@ namespace {
 /// Each array `position` or `NAME/position` is a run, with the arrays beside it.
 class PlainNpz final : public Source {
 public:
-    PlainNpz(std::shared_ptr<const NpzFile> file, const ReadOptions& options)
-        : file_(std::move(file)), options_(options) {
+    PlainNpz(const Probe& probe, const ReadOptions& options) : file_(probe.npz), options_(options) {
         for (const std::string& array : file_->names()) {
             if (!("/" + array).ends_with("/position") || ("/" + array).ends_with("/boundary/position")) continue;
             prefixes_.push_back(array.substr(0, array.size() - 8));
@@ -150,10 +149,7 @@ private:
 }  // namespace
 
 Format plain_npz_format() {
-    return {"npz", [](const Probe& probe) { return probe.npz != nullptr; },
-            [](const Probe& probe, const ReadOptions& options) -> std::unique_ptr<Source> {
-                return std::make_unique<PlainNpz>(probe.npz, options);
-            }};
+    return {"npz", [](const Probe& probe) { return probe.npz != nullptr; }, open_as<PlainNpz>};
 }
 
 }  // namespace mote

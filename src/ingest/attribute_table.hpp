@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ingest/options.hpp"
+#include "formats/source.hpp"
 
 namespace mote {
 

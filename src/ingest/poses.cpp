@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 #include "formats/solver/delimited.hpp"
 #include "formats/solver/heading.hpp"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "ingest/options.hpp"
+#include "formats/source.hpp"
 
 namespace mote {
 

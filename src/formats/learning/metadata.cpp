@@ -68,8 +68,7 @@ Json read_json(const std::filesystem::path& path) {
     }
 }
 
-}  // namespace
-
+/// "train", "valid" or "test" if the file's name says so; otherwise empty.
 std::string split_of(const std::filesystem::path& file) {
     static const std::map<std::string, std::string> splits{{"train", "train"},      {"training", "train"},
                                                            {"val", "valid"},        {"valid", "valid"},
@@ -84,6 +83,8 @@ std::string split_of(const std::filesystem::path& file) {
     }
     return {};
 }
+
+}  // namespace
 
 Metadata::Metadata(const std::filesystem::path& data, const std::string& name)
     : path_(data.parent_path() / name), split_(split_of(data)) {

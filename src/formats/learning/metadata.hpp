@@ -6,9 +6,6 @@
 
 namespace mote {
 
-/// "train", "valid" or "test" if the file's name says so; otherwise empty.
-std::string split_of(const std::filesystem::path& file);
-
 /// The JSON file beside a data file. Comments, trailing commas and NaN are tolerated. Keys are paths such as "a/b";
 /// those in the section `train` or `rollout`, whichever fits the data file, stand before those at the top.
 class Metadata {

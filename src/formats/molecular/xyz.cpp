@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "core/error.hpp"
 #include "formats/molecular/atoms.hpp"
 #include "formats/molecular/model_run.hpp"
 #include "formats/molecular/readers.hpp"

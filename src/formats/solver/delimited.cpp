@@ -2,7 +2,6 @@
 
 #include <tuple>
 
-#include "core/text.hpp"
 #include "formats/input_stream.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/heading.hpp"
