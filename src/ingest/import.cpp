@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <set>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "ingest/attribute_table.hpp"

@@ -25,8 +25,6 @@ public:
     /// Those of the scan that are on the body, and the body's foot on its wall.
     std::vector<Vec3> outline(std::span<const Vec3> scan, float spacing) const;
 
-    const Bounds& bounds() const { return bounds_; }
-
 private:
     /// The least and greatest depth of the scan in each pixel, as seen along the basis's z.
     struct View {

@@ -1,4 +1,5 @@
 #include "observe/sightings.hpp"
+
 #include "observe/points.hpp"
 
 namespace mote {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <numeric>
+
 #include "formats/digits.hpp"
 
 namespace mote {

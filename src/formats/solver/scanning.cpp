@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 
-#include <filesystem>
 #include "formats/format.hpp"
 #include "formats/input_stream.hpp"
 
