@@ -3,87 +3,13 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
-#include "core/images.hpp"
 #include "core/parallel.hpp"
-#include "learn/estimates.hpp"
+#include "learn/stretches.hpp"
 
 namespace mote {
 namespace {
 
-constexpr size_t window = 3, most_tries = 96, most_particles = 30'000, candidates = 6, most_descents = 8;
-
-/// A few steps of a true trajectory.
-struct TrueStretch {
-    Scene scene;
-    State start, end;
-    std::vector<Forcing> forcings;
-};
-
-/// The errors of velocity, and of position over time, after the predictor alone has run the stretch. Their norm is
-/// the RMS over particles.
-std::vector<float> miss(const Model& model, const TrueStretch& stretch) {
-    const SceneGeometry geometry(model, stretch.scene);
-    StepGeometry step(geometry);
-    State state = stretch.start;
-    for (const Forcing& forcing : stretch.forcings) {
-        step.predict(state, forcing);
-        state = step.predicted();
-    }
-    std::vector<float> errors;
-    const float root = std::sqrt(static_cast<float>(state.size()));
-    for (size_t i = 0; i < state.size(); ++i) {
-        const Vec3 v = (state.velocity[i] - stretch.end.velocity[i]) / root;
-        const Vec3 x = stretch.scene.box.minimum_image(state.position[i] - stretch.end.position[i]) /
-                       static_cast<float>(stretch.scene.dt) / root;
-        errors.insert(errors.end(), {v.x, v.y, v.z, x.x, x.y, x.z});
-    }
-    return errors;
-}
-
-Eigen::VectorXf as_vector(const std::vector<float>& values) {
-    return Eigen::Map<const Eigen::VectorXf>(values.data(), std::ssize(values));
-}
-
-/// Drops the boundary samples that the stretch cannot reach, since each trial indexes them anew.
-void trim_boundary(TrueStretch& stretch, float reach) {
-    if (stretch.scene.boundary_moves || stretch.scene.periodic()) return;
-    Bounds near = bounds_of(stretch.start.position);
-    near.include(stretch.end.position);
-    const Boundary all = std::exchange(stretch.scene.boundary, {});
-    for (size_t k = 0; k < all.size(); ++k) {
-        Bounds grown = near;
-        grown.include(all.position[k]);
-        if (norm(grown.size() - near.size()) > reach) continue;
-        stretch.scene.boundary.position.push_back(all.position[k]);
-        stretch.scene.boundary.normal.push_back(all.normal[k]);
-        stretch.scene.boundary.area.push_back(all.area[k]);
-    }
-}
-
-/// Of several stretches of each trajectory, takes the one that the plain predictor misses most.
-std::vector<Stretch> sample_stretches(const TrainingData& data, const Model& model) {
-    std::vector<Stretch> stretches;
-    Random random{0x5f};
-    for (size_t tries = 0, particles = 0; tries < most_tries && particles < most_particles; ++tries) {
-        const StoredTrajectory truth = data.train()[random.below(data.train().size())].open();
-        if (truth.scene().topology.empty()) continue;
-        const size_t steps = std::min(window, truth.frames() - 1 - truth.start());
-        TrueStretch stretch{truth.scene(), {}, {}, std::vector<Forcing>(steps)}, best;
-        double most = -1;
-        for (size_t candidate = 0; candidate < candidates; ++candidate) {
-            const size_t first = truth.start() + random.below(truth.frames() - steps - truth.start());
-            read_whole(truth, first, stretch.start);
-            truth.read(first + steps, stretch.end);
-            for (size_t k = 0; k < steps; ++k) truth.read_forcing(first + k, stretch.forcings[k]);
-            if (const double error = as_vector(miss(model, stretch)).norm(); error > most || candidate == 0)
-                std::tie(most, best) = std::pair(error, stretch);
-        }
-        trim_boundary(best, 2 * model.scales.boundary_radius);
-        stretches.emplace_back([best](const Model& tried) { return miss(tried, best); });
-        particles += truth.scene().size();
-    }
-    return stretches;
-}
+constexpr size_t most_particles = 30'000, most_descents = 8;
 
 /// Lowers the sum of the stretches' misses by changing the model's springs.
 class Search {
@@ -193,7 +119,7 @@ private:
 
     Misses misses() const {
         Misses all(stretches_.size());
-        parallel_for(all.size(), [&](size_t s, size_t) { all[s] = as_vector(stretches_[s](model_)); });
+        parallel_for(all.size(), [&](size_t s, size_t) { all[s] = stretches_[s](model_); });
         return all;
     }
 
@@ -241,7 +167,7 @@ std::vector<float> first_guess(const Domain& domain) {
 bool fit_to_particles(const TrainingData& data, Model& model) {
     Model plain = model;
     plain.scales.springs.clear();
-    Search search(model, sample_stretches(data, plain), 0.002);
+    Search search(model, particle_stretches(data, plain, most_particles), 0.002);
     search.walk_all();
     search.descend_at_most(most_descents);
     return search.least() < 0.7 * search.without_springs();
