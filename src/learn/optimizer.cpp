@@ -12,8 +12,22 @@ namespace {
 
 using Role = Parameter::Role;
 
-double squared_norm(std::span<const float> values) {
+double sum_of_squares(std::span<const float> values) {
     return std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0F);
+}
+
+/// Adds the other gradients to the first, in their order, and returns the norm of that sum.
+double add_into_first(std::span<Gradient> gradients) {
+    Gradient& sum = gradients.front();
+    std::vector<double> squares(sum.size());
+    parallel_for(sum.size(), [&](size_t i, size_t) {
+        for (const Gradient& other : gradients.subspan(1)) {
+            sum[i].resize(std::max(sum[i].size(), other[i].size()));
+            std::ranges::transform(other[i], sum[i], sum[i].begin(), std::plus());
+        }
+        squares[i] = sum_of_squares(sum[i]);
+    });
+    return std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
 }
 
 /// Turns the gradient into the direction of the step: Nesterov momentum, orthogonalised.
@@ -56,7 +70,7 @@ void orthogonalize(Matrix matrix) {
                  factor = squares.view(2 * narrow, narrow).row_range(narrow, narrow);
     const std::span values(matrix.data, tall * narrow);
 
-    const auto scale = static_cast<float>(1 / (std::sqrt(squared_norm(values)) + 1e-12));
+    const auto scale = static_cast<float>(1 / (std::sqrt(sum_of_squares(values)) + 1e-12));
     for (float& value : values) value *= scale;
     wide ? transpose(matrix, x) : void(std::ranges::copy(values, x.data));
     for (int iteration = 0; iteration < 5; ++iteration) {
@@ -79,16 +93,8 @@ Optimizer::Optimizer(const ParameterTable& table) {
 
 bool Optimizer::step(Model& model, std::span<Gradient> gradients, const StepSize& size) {
     Gradient& sum = gradients.front();
-    std::vector<double> squares(sum.size());
-    parallel_for(sum.size(), [&](size_t i, size_t) {
-        for (const Gradient& other : gradients.subspan(1)) {
-            sum[i].resize(std::max(sum[i].size(), other[i].size()));
-            std::ranges::transform(other[i], sum[i], sum[i].begin(), std::plus());
-        }
-        squares[i] = squared_norm(sum[i]);
-    });
     const auto count = static_cast<double>(gradients.size());
-    const double norm = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0)) / count;
+    const double norm = add_into_first(gradients) / count;
     if (!std::isfinite(norm)) return false;
 
     ++steps;
