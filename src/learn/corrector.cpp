@@ -12,6 +12,10 @@ namespace {
 
 Tensor rows_of(const Tensor& x, Range range) { return x.narrow(0, extent(range.begin), extent(range.count)); }
 
+TensorState rows_of(const TensorState& state, Range range) {
+    return {rows_of(state.position, range), rows_of(state.velocity, range)};
+}
+
 bool differentiated(const TensorState& state) {
     return state.position.requires_grad() || state.velocity.requires_grad();
 }
@@ -20,6 +24,42 @@ bool differentiated(const TensorState& state) {
 TensorState coast(const TensorState& state, const Tensor& kick, double dt) {
     if (!kick.defined()) return {state.position.add(state.velocity, dt), state.velocity};
     return {state.position.add(state.velocity.add(kick, 0.5), dt), state.velocity + kick};
+}
+
+/// For each particle, the row of its token.
+Tensor token_rows(std::span<const StepGeometry> steps, std::span<const Range> ranges) {
+    std::vector<int64_t> row_of(ranges.back().end());
+    for (size_t s = 0; s < steps.size(); ++s) {
+        for (size_t row = 0; row < steps[s].size(); ++row) {
+            row_of[ranges[s].begin + steps[s].particle(row)] = extent(ranges[s].begin + row);
+        }
+    }
+    return to_tensor(row_of);
+}
+
+/// A branch that only some scenes have is zero for the others.
+NetworkInput joined_inputs(const std::vector<NetworkInput>& parts) {
+    if (parts.size() == 1) return parts.front();
+    const auto joined = [&](const auto& member) {
+        const auto present =
+            std::ranges::find_if(parts, [&](const NetworkInput& part) { return member(part).defined(); });
+        if (present == parts.end()) return Tensor();
+        const Tensor example = member(*present);
+        std::vector<Tensor> pieces;
+        pieces.reserve(parts.size());
+        for (const NetworkInput& part : parts) {
+            pieces.push_back(member(part).defined() ? member(part)
+                                                    : example.new_zeros({part.frames.size(0), example.size(1)}));
+        }
+        return at::cat(pieces);
+    };
+    NetworkInput input{{},
+                       joined([](const NetworkInput& part) { return part.position; }),
+                       joined([](const NetworkInput& part) { return part.frames; })};
+    for (size_t b = 0; b < branch_count; ++b) {
+        input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
+    }
+    return input;
 }
 
 }  // namespace
@@ -33,13 +73,7 @@ TensorStep::TensorStep(const Network& network, std::span<const SceneStep> scenes
     const Tokens tokens = network.tokenize(input.features, input.position, ranges_);
     const Tensor output = network.run_head(network.decode(tokens, network.encode(tokens)));
 
-    std::vector<int64_t> row_of(ranges_.back().end());
-    for (size_t s = 0; s < steps_.size(); ++s) {
-        for (size_t row = 0; row < steps_[s].size(); ++row) {
-            row_of[ranges_[s].begin + steps_[s].particle(row)] = extent(ranges_[s].begin + row);
-        }
-    }
-    const Tensor rows = to_tensor(row_of);
+    const Tensor rows = token_rows(steps_, ranges_);
     const Tensor vectors = output.narrow(1, 0, 6).view({-1, 2, 3}).bmm(input.frames).index_select(0, rows);
     corrected_ = correct(network.model(), predicted, vectors, output.narrow(1, 6, 1).index_select(0, rows));
 }
@@ -63,9 +97,7 @@ TensorState TensorStep::correct(const Model& model, const TensorState& predicted
     return {predicted.position.add(shift - hold * travel, dt), (1 - hold) * velocity};
 }
 
-TensorState TensorStep::corrected(size_t scene) const {
-    return {rows_of(corrected_.position, ranges_[scene]), rows_of(corrected_.velocity, ranges_[scene])};
-}
+TensorState TensorStep::corrected(size_t scene) const { return rows_of(corrected_, ranges_[scene]); }
 
 TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorState& state,
                                 const Operations& operations) {
@@ -74,7 +106,7 @@ TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorS
     steps_.reserve(scenes.size());
     for (const SceneStep& scene : scenes) {
         const Range range = ranges_.emplace_back(Range{all.size(), scene.geometry->scene().size()});
-        const State current{to_vectors(rows_of(state.position, range)), to_vectors(rows_of(state.velocity, range))};
+        const State current = to_state(rows_of(state, range));
         StepGeometry& step = steps_.emplace_back(*scene.geometry);
         step.update(current, *scene.forcing, scene.view);
         all.append(step.predicted());
@@ -90,7 +122,7 @@ TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorS
     const Tensor kick = nudges_.acceleration.defined() ? dt * nudges_.acceleration : Tensor();
     std::vector<Tensor> positions, velocities;
     for (size_t s = 0; s < steps_.size(); ++s) {
-        const TensorState own{rows_of(state.position, ranges_[s]), rows_of(state.velocity, ranges_[s])};
+        const TensorState own = rows_of(state, ranges_[s]);
         const TensorState next = scenes[s].geometry->springs().empty()
                                      ? coast(own, kick, dt)
                                      : tensor_springs(steps_[s], own, operations, nudges_);
@@ -108,39 +140,17 @@ NetworkInput TensorStep::gather_input(const Network& network, const TensorState&
 
     std::vector<NetworkInput> parts;
     for (size_t s = 0; s < steps_.size(); ++s) {
-        const TensorState own{rows_of(predicted.position, ranges_[s]), rows_of(predicted.velocity, ranges_[s])};
+        const TensorState own = rows_of(predicted, ranges_[s]);
         parts.push_back(
             tensor_input(steps_[s], own, rows_of(change_.velocity, ranges_[s]), network.operations(), nudges_));
     }
-    if (parts.size() == 1) return parts.front();
-
-    // A branch that only some scenes have is zero for the others.
-    const auto joined = [&](const auto& member) {
-        const auto present =
-            std::ranges::find_if(parts, [&](const NetworkInput& part) { return member(part).defined(); });
-        if (present == parts.end()) return Tensor();
-        const Tensor example = member(*present);
-        std::vector<Tensor> pieces;
-        pieces.reserve(parts.size());
-        for (const NetworkInput& part : parts) {
-            pieces.push_back(member(part).defined() ? member(part)
-                                                    : example.new_zeros({part.frames.size(0), example.size(1)}));
-        }
-        return at::cat(pieces);
-    };
-    NetworkInput input{{},
-                       joined([](const NetworkInput& part) { return part.position; }),
-                       joined([](const NetworkInput& part) { return part.frames; })};
-    for (size_t b = 0; b < branch_count; ++b) {
-        input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
-    }
-    return input;
+    return joined_inputs(parts);
 }
 
 TensorState TensorStep::projected(size_t& count) const {
     State state;
     for (size_t s = 0; s < steps_.size(); ++s) {
-        State own{to_vectors(corrected(s).position), to_vectors(corrected(s).velocity)};
+        State own = to_state(corrected(s));
         CrowdingRelief(steps_[s].geometry()).apply(steps_[s].walls(), own);
         state.append(own);
     }

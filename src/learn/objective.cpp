@@ -111,8 +111,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
     int64_t first = 0;
     for (Episode* episode : episodes) {
         const int64_t count = extent(episode->state.size());
-        episode->state = {to_vectors(state.position.narrow(0, first, count)),
-                          to_vectors(state.velocity.narrow(0, first, count))};
+        episode->state = to_state({state.position.narrow(0, first, count), state.velocity.narrow(0, first, count)});
         episode->remaining = std::isfinite(loss) && !recipe_.through_window ? episode->remaining - steps : 0;
         first += count;
     }

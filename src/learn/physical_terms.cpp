@@ -13,7 +13,7 @@ Tensor incompressibility_loss(const StepGeometry& step, const TensorState& corre
     const Scene& scene = step.geometry().scene();
     const double residual = step.geometry().model().scales.residual;
     DensityField ours(scene), theirs(scene);
-    ours.measure({to_vectors(corrected.position), to_vectors(corrected.velocity)}, step.walls());
+    ours.measure(to_state(corrected), step.walls());
     theirs.measure(truth, step.walls());
 
     // The value and its gradient are computed natively; the product with a variation hands both to autograd.

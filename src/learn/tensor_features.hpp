@@ -11,6 +11,7 @@ struct TensorState {
 };
 
 inline TensorState to_tensors(const State& state) { return {to_tensor(state.position), to_tensor(state.velocity)}; }
+inline State to_state(const TensorState& state) { return {to_vectors(state.position), to_vectors(state.velocity)}; }
 
 /// Zeros that are added to a scene's givens, so that a step can be differentiated by those. Any may be undefined.
 struct Nudges {

@@ -29,8 +29,7 @@ public:
         const OnDevice device(device_);
         const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene())};
         const TensorStep step(network_, {&scene, 1}, to_tensors(state));
-        const TensorState next = project_ ? step.projected(projections_) : step.corrected();
-        state = {to_vectors(next.position), to_vectors(next.velocity)};
+        state = to_state(project_ ? step.projected(projections_) : step.corrected());
     }
 
     size_t projections() const override { return projections_; }
