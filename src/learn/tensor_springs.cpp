@@ -31,6 +31,10 @@ Tensor gains(const SpringNet& net, const Nudges& nudges, Elements SpringElements
     return gains(net, nudges, [&](const SpringNet& one) { return column(one.*elements, member); });
 }
 
+Tensor particle_gains(const SpringNet& net, const Nudges& nudges, std::vector<float> SpringNet::* member) {
+    return gains(net, nudges, [&](const SpringNet& one) { return to_tensor(one.*member).unsqueeze(1); });
+}
+
 /// How each contact's normal [N,3,3] and distance [N,3] change as its probe moves along each axis.
 std::pair<Tensor, Tensor> wall_slopes(const StepGeometry& step, std::span<const SpringRun::Contact> contacts) {
     const float spacing = step.geometry().scene().spacing, h = 0.005F * spacing;
@@ -54,6 +58,34 @@ std::pair<Tensor, Tensor> wall_slopes(const StepGeometry& step, std::span<const 
         }
     }
     return {to_tensor(turns), to_tensor(rises)};
+}
+
+/// A row for each particle, which must keep normal . x >= offset.
+struct ContactPlanes {
+    Tensor normal, offset, velocity;
+};
+
+/// Mirrors SpringRun::find_contacts, for a stage that starts at positions `x` and velocities `v`.
+ContactPlanes contact_planes(const StepGeometry& step, size_t stage, const Tensor& x, const Tensor& v,
+                             const Nudges& nudges) {
+    using Contact = SpringRun::Contact;
+    const SpringNet& net = step.geometry().springs();
+    const auto contacts = step.springs().contacts(stage);
+    Tensor normal = column(contacts, &Contact::normal), offset = column(contacts, &Contact::offset);
+    if (x.requires_grad()) {  // the plane touches the wall under the probe, and moves with both
+        const Tensor probe = variation(x.add(v, 0.5F * static_cast<float>(net.substeps) * net.substep));
+        const Tensor slide = nudges.boundary.defined()
+                                 ? probe - nudges.boundary.index_select(0, column(contacts, &Contact::sample))
+                                 : probe;
+        const auto [turns, rises] = wall_slopes(step, contacts);
+        const Tensor turn = to_world(turns, slide);
+        offset = offset + row_dot(turn, column(contacts, &Contact::probe)) + row_dot(normal, probe) -
+                 row_dot(rises, slide) +
+                 row_dot(normal, normal) * variation(particle_gains(net, nudges, &SpringNet::standoff));
+        normal = normal + turn;
+    }
+    offset = offset - contact_patience * (offset - row_dot(normal, x)).clamp_min(0);
+    return {normal, offset, column(contacts, &Contact::velocity)};
 }
 
 class TensorNet {
@@ -125,16 +157,13 @@ private:
 
 TensorState tensor_springs(const StepGeometry& step, const TensorState& state, const Operations& operations,
                            const Nudges& nudges) {
-    using Contact = SpringRun::Contact;
     const SpringNet& net = step.geometry().springs();
     const TensorImpulses impulses =
         &operations == &fused_operations() ? fused_impulses(net, nudges) : TensorNet(net, nudges);
     std::vector<Vec3> kicks(step.size());
     for (size_t i = 0; i < step.size(); ++i) kicks[i] = net.substep * step.acceleration(i);
-    const auto per_particle = [&](std::vector<float> SpringNet::* member) {
-        return gains(net, nudges, [&](const SpringNet& one) { return to_tensor(one.*member).unsqueeze(1); });
-    };
-    const Tensor mobility = to_tensor(net.mobility).unsqueeze(1), friction = per_particle(&SpringNet::friction);
+    const Tensor mobility = to_tensor(net.mobility).unsqueeze(1),
+                 friction = particle_gains(net, nudges, &SpringNet::friction);
     const Tensor push_nudge = nudges.acceleration.defined() ? net.substep * nudges.acceleration : Tensor();
     const Tensor free = mobility > 0, kick = free * nudged(to_tensor(kicks), push_nudge),
                  origin = to_tensor(std::array{step.springs().origin()});
@@ -142,21 +171,7 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state, c
 
     Tensor x = state.position - origin, v = at::where(free, state.velocity - 0.5 * kick, carried);
     for (size_t stage = 0; stage < contact_stages; ++stage) {
-        const auto contacts = step.springs().contacts(stage);
-        const Tensor wall = column(contacts, &Contact::velocity);
-        Tensor normal = column(contacts, &Contact::normal), offset = column(contacts, &Contact::offset);
-        if (x.requires_grad()) {  // the plane touches the wall under the probe, and moves with both
-            const Tensor probe = variation(x.add(v, 0.5F * static_cast<float>(net.substeps) * net.substep));
-            const Tensor slide = nudges.boundary.defined()
-                                     ? probe - nudges.boundary.index_select(0, column(contacts, &Contact::sample))
-                                     : probe;
-            const auto [turns, rises] = wall_slopes(step, contacts);
-            const Tensor turn = to_world(turns, slide);
-            offset = offset + row_dot(turn, column(contacts, &Contact::probe)) + row_dot(normal, probe) -
-                     row_dot(rises, slide) + row_dot(normal, normal) * variation(per_particle(&SpringNet::standoff));
-            normal = normal + turn;
-        }
-        offset = offset - contact_patience * (offset - row_dot(normal, x)).clamp_min(0);
+        const auto [normal, offset, wall] = contact_planes(step, stage, x, v, nudges);
         for (size_t substep = 1; substep <= net.substeps; ++substep) {
             v = v + kick + mobility * impulses(x, v);
             const float time = static_cast<float>(substep) * net.substep;
