@@ -50,7 +50,10 @@ TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : da
                         ": expected a trajectory with a step to learn from in the split 'train', found none",
                     "'mote info' lists the splits; a step takes 2 frames, or 3 without velocities");
     }
-    if (!valid_.empty()) return;
+    if (valid_.empty()) hold_out_validation();
+}
+
+void TrainingData::hold_out_validation() {
     if (train_.size() == 1) {
         valid_ = train_;
         notes_.emplace_back("there is one trajectory, so the validation error is that of the training data");

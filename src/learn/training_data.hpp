@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "model/geometry.hpp"
@@ -39,6 +38,8 @@ public:
     void set_estimate(size_t index, std::vector<State> states);
 
 private:
+    void hold_out_validation();
+
     std::vector<Dataset> datasets_;
     std::vector<Item> train_, valid_;
     std::vector<std::string> notes_;
