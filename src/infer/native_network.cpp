@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
-#include "kernels/matmul.hpp"
 #include "kernels/merge.hpp"
 #include "kernels/rowwise.hpp"
 #include "model/atom_features.hpp"
@@ -36,16 +35,18 @@ NativeNetwork::NativeNetwork(const Model& model) : NativeNetwork(model, model.do
 
 NativeNetwork::NativeNetwork(const Model& model, size_t particles, bool has_topology)
     : model_(model), packed_(model.weights.size()), output_(particles, PackedMatrix::panel) {
-    const ModelSpec& spec = model_.spec;
-    const ParameterTable& table = model_.table;
+    pack_weights(has_topology);
+    allocate_levels(particles);
+    allocate_scratch(particles);
+}
 
-    std::array<MatrixBuffer, branch_count> features;
+void NativeNetwork::pack_weights(bool has_topology) {
+    const ParameterTable& table = model_.table;
     for (size_t b = 0; b < branch_count; ++b) {
         const auto& branch = table.branches[b];
         if (!branch || (b == topology_branch && !has_topology)) continue;
-        const ConstMatrix weight = model_.matrix(branch->mix.weight);
-        packed_[branch->mix.weight] = PackedMatrix(weight, model_.weights[branch->scale].data());
-        features[b] = MatrixBuffer(tile, weight.rows);
+        packed_[branch->mix.weight] =
+            PackedMatrix(model_.matrix(branch->mix.weight), model_.weights[branch->scale].data());
     }
     const auto pack = [&](const auto&... layers) {
         ((packed_[layers.weight] = PackedMatrix(model_.matrix(layers.weight))), ...);
@@ -66,24 +67,34 @@ NativeNetwork::NativeNetwork(const Model& model, size_t particles, bool has_topo
     for (const LinearLayer& layer : table.head_hidden) pack(layer);
     pack(table.head_out);
     if (table.head_out.bias) std::ranges::copy(model_.weights[*table.head_out.bias], head_bias_.begin());
+}
 
+void NativeNetwork::allocate_levels(size_t particles) {
+    const ModelSpec& spec = model_.spec;
     levels_.emplace_back(particles, spec.width);
-    if (spec.super_tokens) {
-        // The decoder starts from the particle tokens, so an encoder that attends before it merges works on a copy.
-        if (spec.early_merges == 0) levels_.emplace_back(particles, spec.width);
-        for (size_t i = 0; i < spec.early_merges + spec.encoder_layers; ++i) {
-            const size_t count = levels_.back().count;
-            const bool merges = count > spec.merge_floor;
-            levels_.back().target.resize(merges ? count : 0);
-            levels_.back().share.resize(merges ? count : 0);
-            levels_.emplace_back(merges ? merged_count(count) : count, spec.width);
-        }
+    if (!spec.super_tokens) return;
+    // The decoder starts from the particle tokens, so an encoder that attends before it merges works on a copy.
+    if (spec.early_merges == 0) levels_.emplace_back(particles, spec.width);
+    for (size_t i = 0; i < spec.early_merges + spec.encoder_layers; ++i) {
+        const size_t count = levels_.back().count;
+        const bool merges = count > spec.merge_floor;
+        levels_.back().target.resize(merges ? count : 0);
+        levels_.back().share.resize(merges ? count : 0);
+        levels_.emplace_back(merges ? merged_count(count) : count, spec.width);
     }
+}
 
+void NativeNetwork::allocate_scratch(size_t particles) {
+    const ModelSpec& spec = model_.spec;
     const bool all_are_keys = spec.decoder_self_attention || spec.early_merges == 0 || !spec.super_tokens;
     const size_t keys = all_are_keys ? particles : levels_[spec.early_merges].count;
     keys_ = values_ = MatrixBuffer(keys, spec.width);
     blocks_.reserve(particles / block_queries + 1);
+
+    std::array<MatrixBuffer, branch_count> features;
+    for (size_t b = 0; b < branch_count; ++b) {
+        if (branch_inputs(b) > 0) features[b] = MatrixBuffer(tile, branch_inputs(b));
+    }
     const size_t widest = std::max({spec.width, spec.encoder_hidden, spec.decoder_hidden, spec.head_width});
     const MatrixBuffer rows(tile, widest);
     const Attention attention(spec.attention_window == 0 ? keys : std::min(keys, spec.attention_window), spec.width);
@@ -92,8 +103,17 @@ NativeNetwork::NativeNetwork(const Model& model, size_t particles, bool has_topo
     }
 }
 
+size_t NativeNetwork::branch_inputs(size_t branch) const {
+    const auto& layer = model_.table.branches[branch];
+    return layer ? packed_[layer->mix.weight].rows() : 0;
+}
+
+const float* NativeNetwork::bias_of(const LinearLayer& layer) const {
+    return layer.bias ? model_.weights[*layer.bias].data() : nullptr;
+}
+
 void NativeNetwork::apply(const LinearLayer& layer, ConstMatrix x, Matrix y) const {
-    linear(x, packed_[layer.weight], layer.bias ? model_.weights[*layer.bias].data() : nullptr, y);
+    linear(x, packed_[layer.weight], bias_of(layer), y);
 }
 
 void NativeNetwork::add(const LinearLayer& layer, ConstMatrix x, Matrix y) const {
@@ -197,10 +217,7 @@ void NativeNetwork::tokenize(const StepGeometry& step) {
         Worker& worker = workers_[worker_index];
         FeatureRows rows;
         for (size_t b = 0; b < branch_count; ++b) {
-            const auto& branch = model_.table.branches[b];
-            if (branch && packed_[branch->mix.weight].rows() > 0) {
-                rows[b] = worker.features[b].view(count, model_.matrix(branch->mix.weight).rows);
-            }
+            if (branch_inputs(b) > 0) rows[b] = worker.features[b].view(count, branch_inputs(b));
         }
         const auto used = builders_[worker_index].fill(step, begin, rows);
         const Matrix tokens = level.tokens().row_range(begin, count);
@@ -209,8 +226,8 @@ void NativeNetwork::tokenize(const StepGeometry& step) {
             const auto& branch = model_.table.branches[b];
             if (!branch || !used[b]) continue;
             const PackedMatrix& weight = packed_[branch->mix.weight];
-            const float* bias = branch->mix.bias ? model_.weights[*branch->mix.bias].data() : nullptr;
-            linear(rows[b], weight, bias, tokens.col_range(branch->column, weight.cols()), Into::accumulate);
+            linear(rows[b], weight, bias_of(branch->mix), tokens.col_range(branch->column, weight.cols()),
+                   Into::accumulate);
         }
         for (const FeedForwardLayer& layer : model_.table.token_layers) feed_forward(layer, tokens, worker);
         for (size_t row = begin; row < begin + count; ++row) level.place(row, step.token_position(step.particle(row)));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <array>
 #include <vector>
 
 #include "kernels/attention.hpp"
@@ -58,6 +58,13 @@ private:
     };
 
     NativeNetwork(const Model& model, size_t particles, bool has_topology);
+    void pack_weights(bool has_topology);
+    void allocate_levels(size_t particles);
+    void allocate_scratch(size_t particles);
+
+    /// 0 for a branch that the model lacks or the scene cannot feed.
+    size_t branch_inputs(size_t branch) const;
+    const float* bias_of(const LinearLayer& layer) const;
 
     void apply(const LinearLayer& layer, ConstMatrix x, Matrix y) const;
     void add(const LinearLayer& layer, ConstMatrix x, Matrix y) const;
