@@ -73,6 +73,7 @@ public:
                 prepare(i, forcing, dt);
             });
             fit_grid();
+            cut_slabs();
             parallel_for(slabs_.size() - 1, [&](size_t slab, size_t) { scatter(slabs_[slab], slabs_[slab + 1]); });
         }
         each_particle([&](size_t i) {
@@ -165,7 +166,6 @@ private:
         for (int axis = 0; axis < 3; ++axis) transfer.step[static_cast<size_t>(axis)] << mass * slope.col(axis), 0;
     }
 
-    /// Sizes the grid and cuts it along x into one slab for each thread, with about as many particles in each.
     void fit_grid() {
         std::array<int, 3> low = transfers_[0].node, high = low;
         for (const Transfer& transfer : transfers_) {
@@ -181,22 +181,26 @@ private:
             throw Error(Fault::diverged, fmt::format("the particles have spread over {:.3g} grid nodes", nodes));
         }
         grid_.nodes.resize(static_cast<size_t>(nodes));
+    }
 
-        slabs_.assign(1, low[0]);
+    /// Cuts the grid along x into one slab for each thread, with about as many particles in each.
+    void cut_slabs() {
+        const int first = grid_.low[0];
+        slabs_.assign(1, first);
         if (const size_t threads = thread_count(); threads > 1) {
             plane_counts_.assign(static_cast<size_t>(grid_.size[0]), 0);
             for (const Transfer& transfer : transfers_) {
-                ++plane_counts_[static_cast<size_t>(transfer.node[0] + 1 - low[0])];
+                ++plane_counts_[static_cast<size_t>(transfer.node[0] + 1 - first)];
             }
             for (size_t plane = 0, seen = 0; slabs_.size() < threads; ++plane) {
                 seen += plane_counts_[plane];
                 if (seen * threads >= slabs_.size() * transfers_.size()) {
-                    slabs_.push_back(low[0] + static_cast<int>(plane) + 1);
+                    slabs_.push_back(first + static_cast<int>(plane) + 1);
                 }
                 if (seen == transfers_.size()) break;
             }
         }
-        slabs_.push_back(low[0] + grid_.size[0]);
+        slabs_.push_back(first + grid_.size[0]);
     }
 
     /// Particles to the node planes [begin, end). Each node adds up its particles in their order, whoever owns it.

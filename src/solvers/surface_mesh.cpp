@@ -117,20 +117,23 @@ SurfaceMesh::SurfaceMesh(const Topology& triangles, const std::string& label)
       half_(0.5F * bounds_of(mesh_.rest).size()),
       index_(std::make_unique<Index>()) {
     for (Vec3& vertex : mesh_.rest) vertex -= center_;
+    find_normals();
+    build_tree();
+}
+
+/// Also finds whether the mesh is closed and oriented.
+void SurfaceMesh::find_normals() {
     std::map<Edge, Vec3> beside;  // the normal of the triangle that runs along each directed edge
     std::vector<Vec3> around(mesh_.rest.size());
-    std::vector<Extent> boxes;
     double volume = 0;
     for (size_t f = 0; f < mesh_.faces.size(); ++f) {
         const Corners p = corners_of(mesh_, f);
         const Vec3 normal = normalized(area_vector(p));
-        Extent& box = boxes.emplace_back();
         volume += dot(p[0], area_vector(p));
         for (size_t k = 0; k < 3; ++k) {
             const Vec3 next = p[(k + 1) % 3] - p[k], last = p[(k + 2) % 3] - p[k];
             around[mesh_.faces[f][k]] += std::atan2(norm(cross(next, last)), dot(next, last)) * normal;
             if (!beside.try_emplace({mesh_.faces[f][k], mesh_.faces[f][(k + 1) % 3]}, normal).second) oriented_ = false;
-            box.extend(to_eigen(p[k]));
         }
     }
     for (const auto& [edge, normal] : beside) {
@@ -147,6 +150,14 @@ SurfaceMesh::SurfaceMesh(const Topology& triangles, const std::string& label)
             normals[k] = outward * around[face[k]];
             if (other != beside.end()) normals[3 + k] = normals[6] + outward * other->second;
         }
+    }
+}
+
+void SurfaceMesh::build_tree() {
+    std::vector<Extent> boxes;
+    for (size_t f = 0; f < mesh_.faces.size(); ++f) {
+        Extent& box = boxes.emplace_back();
+        for (const Vec3& corner : corners_of(mesh_, f)) box.extend(to_eigen(corner));
     }
     std::vector<uint32_t> faces(boxes.size());
     std::iota(faces.begin(), faces.end(), 0);

@@ -41,6 +41,9 @@ public:
 private:
     struct Index;
 
+    void find_normals();
+    void build_tree();
+
     Topology mesh_;
     Vec3 center_, half_;
     bool closed_ = true, oriented_ = true;
