@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "solvers/vbd_contact.hpp"
@@ -83,7 +81,7 @@ private:
         }
         for (auto* values : {&start_, &inertial_, &external_, &acceleration_}) values->resize(state.size());
         constant_.resize(state.size());
-        const double mass = std::accumulate(scene_.mass.begin(), scene_.mass.end(), 0.0);
+        const double mass = total_mass(scene_);
         walls_ = std::make_unique<ObstacleContacts>(scene_, std::move(obstacles_), origin_);
         contacts_ = std::make_unique<SelfContacts>(
             scene_, position_, 0.2 * rates.stiffness * mass / static_cast<double>(state.size()), friction_);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <numeric>
 #include <span>
 #include <vector>
 
-#include "core/vec.hpp"
+#include "core/scene.hpp"
 
 namespace mote::vbd {
 
@@ -30,6 +32,14 @@ inline double norm(Vec3d a) { return std::sqrt(dot(a, a)); }
 inline Vec3d clamped(Vec3d a, double length) { return squared_norm(a) > length * length ? length / norm(a) * a : a; }
 
 using Points = std::span<const Vec3d>;
+
+inline std::vector<Vec3d> rest_positions(const Scene& scene) {
+    std::vector<Vec3d> rest(scene.size());
+    std::ranges::transform(scene.topology.rest, rest.begin(), widen);
+    return rest;
+}
+
+inline double total_mass(const Scene& scene) { return std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0); }
 
 /// A symmetric 3 x 3 matrix.
 struct Symmetric {

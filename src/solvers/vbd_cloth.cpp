@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "solvers/vbd_bending.hpp"
 #include "solvers/vbd_energy.hpp"
 
@@ -35,7 +33,7 @@ class ClothEnergy final : public Energy {
 public:
     ClothEnergy(const Scene& scene, const Fabric& fabric, Points rest)
         : bending_(scene, fabric, rest), corners_(scene.size()) {
-        const double mass = std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0);
+        const double mass = total_mass(scene);
         for (const auto& face : scene.topology.faces) {
             for (size_t k = 0; k < 3; ++k) {
                 const Corner& corner = corners_[face[k]].emplace_back(
@@ -94,9 +92,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Energy> make_cloth_energy(const Scene& scene, const Fabric& fabric) {
-    std::vector<Vec3d> rest(scene.size());
-    std::ranges::transform(scene.topology.rest, rest.begin(), widen);
-    return std::make_unique<ClothEnergy>(scene, fabric, rest);
+    return std::make_unique<ClothEnergy>(scene, fabric, rest_positions(scene));
 }
 
 }  // namespace mote::vbd

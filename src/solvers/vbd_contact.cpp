@@ -1,7 +1,5 @@
 #include "solvers/vbd_contact.hpp"
 
-#include <numeric>
-
 namespace mote::vbd {
 namespace {
 
@@ -27,7 +25,7 @@ SelfContacts::SelfContacts(const Scene& scene, Points initial, double stiffness,
       spacing_(scene.spacing),
       stiffness_(stiffness),
       friction_(friction),
-      mass_(std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size())) {}
+      mass_(total_mass(scene) / static_cast<double>(scene.size())) {}
 
 void SelfContacts::begin_substep(Points start, Points velocity, double dt) {
     sticking_ = mass_ / (dt * dt);

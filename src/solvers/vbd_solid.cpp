@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "solvers/vbd_energy.hpp"
 
@@ -36,11 +34,10 @@ public:
         : mu_(elastic.youngs_modulus / (2.0 * (1.0 + elastic.poisson_ratio))),
           bulk_(mu_ / (1.0 - 2.0 * elastic.poisson_ratio)),
           viscosity_(static_cast<double>(elastic.damping) * elastic.youngs_modulus),
-          mass_(std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0)),
+          mass_(total_mass(scene)),
           opposites_(scene.size()),
           links_(scene.size()) {
-        std::vector<Vec3d> rest(scene.size());
-        std::ranges::transform(scene.topology.rest, rest.begin(), widen);
+        const std::vector<Vec3d> rest = rest_positions(scene);
         for (const auto& tet : scene.topology.tets) add_tet(tet, rest);
     }
 
