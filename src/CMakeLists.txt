@@ -50,7 +50,7 @@ mote_library(dynamics
   PUBLIC mote_kernels Eigen3::Eigen)
 
 mote_library(md
-  SOURCES context.cpp physics.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp
+  SOURCES context.cpp physics.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp system_mechanics.cpp
   PUBLIC mote_dynamics mote_config
   PRIVATE OpenMM ${CMAKE_DL_LIBS})
 

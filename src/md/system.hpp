@@ -13,9 +13,6 @@ class System;
 // Reading an OpenMM System. `label` names it in messages.
 namespace mote {
 
-/// Refuses forces that carry code, since OpenMM would run it.
-std::shared_ptr<const OpenMM::System> parse_system(const std::string& xml, const std::string& label);
-
 /// Its class in OpenMM, such as "NonbondedForce".
 std::string class_of(const OpenMM::Force& force);
 
@@ -28,7 +25,7 @@ void require_supported(const OpenMM::System& system, const std::string& label);
 /// Masses, constraints and bonded terms. Forces of other classes are not among the terms, and need not be.
 Mechanics mechanics_of(const OpenMM::System& system);
 
-/// The molecule's System, checked against its atoms and their distances.
+/// The molecule's System, checked against its atoms and their distances. It must hold no code.
 std::shared_ptr<const OpenMM::System> system_of(const Molecule& molecule, const std::string& label);
 
 }  // namespace mote

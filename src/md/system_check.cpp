@@ -70,13 +70,11 @@ void SystemCheck::require_masses(const Mechanics& given, const std::string& labe
     if (ours == mass.end()) return;
     const auto atom = static_cast<size_t>(ours - mass.begin());
     std::string hint = same_build;
-    const auto hydrogen = std::ranges::find(molecule_.atoms, "H", &Atom::element);
+    const auto hydrogen = std::ranges::find(molecule_.atoms, "H", &Atom::element) - molecule_.atoms.begin();
     if (std::is_permutation(mass.begin(), mass.end(), given.mass.begin(), close)) {
         hint = "the atoms are in another order; start from the structure that the model was trained on";
-    } else if (hydrogen != molecule_.atoms.end() &&
-               !close(mass[hydrogen - molecule_.atoms.begin()], given.mass[hydrogen - molecule_.atoms.begin()])) {
-        hint =
-            fmt::format("create the System with hydrogenMass={:.4g}*dalton", mass[hydrogen - molecule_.atoms.begin()]);
+    } else if (hydrogen < std::ssize(molecule_.atoms) && !close(mass[hydrogen], given.mass[hydrogen])) {
+        hint = fmt::format("create the System with hydrogenMass={:.4g}*dalton", mass[hydrogen]);
     }
     refuse(fmt::format("{}: {}", label, molecule_.describe(atom)), fmt::format("a mass of {:.5g} Da", *ours),
            fmt::format("{:.5g}", *theirs), hint);
