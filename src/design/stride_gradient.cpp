@@ -3,6 +3,33 @@
 #include "model/long_step.hpp"
 
 namespace mote {
+namespace {
+
+/// The transpose of the blend: adds the derivatives by a frame to those by the two ends of its stride.
+void pass_blend(const Blend& blend, const State& by, State& by_start, State& by_end) {
+    for (size_t i = 0; i < by.size(); ++i) {
+        const auto through = [&](size_t k) {
+            return blend.position[k] * by.position[i] + blend.velocity[k] * by.velocity[i];
+        };
+        by_start.position[i] += through(0);
+        by_start.velocity[i] += through(1);
+        by_end.position[i] += through(2);
+        by_end.velocity[i] += through(3);
+    }
+}
+
+/// Takes back one frame of the free drift that a change of force within a stride causes. Sets the derivatives by that
+/// frame's accelerations, if any are wanted.
+void pass_drift(const State& by, float dt, State& by_drift, std::span<Vec3> by_acceleration) {
+    for (size_t i = 0; i < by_acceleration.size(); ++i) {
+        by_drift.position[i] += by.position[i];
+        by_drift.velocity[i] += by.velocity[i];
+        by_acceleration[i] = dt * (by_drift.velocity[i] + (dt / 2) * by_drift.position[i]);
+        by_drift.velocity[i] += dt * by_drift.position[i];
+    }
+}
+
+}  // namespace
 
 StrideGradient::StrideGradient(Adjoint& adjoint, const Candidate& candidate, const Goal& goal)
     : adjoint_(adjoint), candidate_(candidate), goal_(goal) {}
@@ -41,23 +68,10 @@ void StrideGradient::take_back(size_t first, std::span<const State> states, size
             candidate_.read_forcing(first + taken - 1, forcing_);
             pass_walls(blended, by, sensitivity);
         }
-        for (size_t i = 0; i < size; ++i) {
-            const auto through = [&](size_t k) {
-                return blend.position[k] * by.position[i] + blend.velocity[k] * by.velocity[i];
-            };
-            by_start.position[i] += through(0);
-            by_start.velocity[i] += through(1);
-            by_end.position[i] += through(2);
-            by_end.velocity[i] += through(3);
-        }
+        pass_blend(blend, by, by_start, by_end);
         if (taken == 1) break;
-        for (size_t i = 0; i < by_changes.size(); ++i) {
-            by_drift.position[i] += by.position[i];
-            by_drift.velocity[i] += by.velocity[i];
-            by_changes[i] += sensitivity.acceleration[i] =
-                dt * (by_drift.velocity[i] + (dt / 2) * by_drift.position[i]);
-            by_drift.velocity[i] += dt * by_drift.position[i];
-        }
+        pass_drift(by, dt, by_drift, sensitivity.acceleration);
+        for (size_t i = 0; i < by_changes.size(); ++i) by_changes[i] += sensitivity.acceleration[i];
         candidate_.collect_step(first + taken - 1, sensitivity, gradient);
     }
 

@@ -28,7 +28,7 @@ void add_attributes(const std::vector<AttributeRange>& ranges, const std::vector
         const std::string name = prefix + ranges[k].name;
         all.push_back({name, kind, k, 0, name, ranges[k].unit, sum / static_cast<double>(attribute->values.size())});
         all.back().bounds = ranges[k].range;
-        all.back().logarithmic = ranges[k].range.low > 0 && ranges[k].range.high >= 8 * ranges[k].range.low;
+        all.back().logarithmic = ranges[k].spans_factor(8);
     }
 }
 
