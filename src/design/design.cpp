@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <numeric>
 
 #include "core/parallel.hpp"
 #include "design/descent.hpp"

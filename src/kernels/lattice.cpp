@@ -1,7 +1,6 @@
 #include "kernels/lattice.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 
 #undef HWY_TARGET_INCLUDE

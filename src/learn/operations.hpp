@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "kernels/attention.hpp"
 #include "learn/compute.hpp"

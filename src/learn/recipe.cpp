@@ -114,7 +114,7 @@ Recipe recipe_from_json(const std::string& text) {
     Recipe recipe;
     recipe.through_window = object.at("unroll") == "through";
     for (const auto& field : recipe_fields) {
-        if (!object.contains(field.name)) continue;  // a checkpoint from before that setting existed
+        if (!object.contains(field.name)) continue;  // it keeps its default
         std::visit([&](auto member) { object.at(field.name).get_to(recipe.*member); }, field.member);
     }
     return recipe;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "solvers/sph_neighbours.hpp"
 #include "solvers/sph_walls.hpp"
 

@@ -1,5 +1,7 @@
 #include "solvers/sph_neighbours.hpp"
 
+#include "core/parallel.hpp"
+
 namespace mote {
 
 SphNeighbours::SphNeighbours(int dimension, float spacing, Vec3 period)

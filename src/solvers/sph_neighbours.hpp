@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/parallel.hpp"
 #include "solvers/periodic_cells.hpp"
 #include "solvers/sph_kernel.hpp"
 
