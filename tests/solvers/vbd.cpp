@@ -3,105 +3,15 @@
 #include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
-#include <numbers>
-#include <numeric>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
-#include "solvers/meshing.hpp"
+#include "solvers/bodies.hpp"
 
 using namespace mote;
+using namespace mote::test::bodies;
 
 namespace {
-
-constexpr float pi = std::numbers::pi_v<float>, g = 9.81F;
-
-Solid solid_of(Solid::Kind kind, Vec3 center, Vec3 half, const Basis& basis = {}) {
-    return {.kind = kind, .center = center, .basis = basis, .half = half};
-}
-Solid box(Vec3 center, Vec3 half, const Basis& basis = {}) { return solid_of(Solid::Kind::box, center, half, basis); }
-Solid ball(Vec3 center, float radius) { return solid_of(Solid::Kind::sphere, center, {radius, radius, radius}); }
-Solid ground(Vec3 center = {}, const Basis& basis = {}) {
-    return solid_of(Solid::Kind::plane, center, {3, 0, 3}, basis);
-}
-
-Topology joined(Topology mesh, const Topology& other) {
-    const auto append = [shift = static_cast<uint32_t>(mesh.rest.size())](auto& cells, const auto& more) {
-        for (auto cell : more) {
-            for (uint32_t& vertex : cell) vertex += shift;
-            cells.push_back(cell);
-        }
-    };
-    append(mesh.edges, other.edges);
-    append(mesh.faces, other.faces);
-    append(mesh.tets, other.tets);
-    mesh.rest.insert(mesh.rest.end(), other.rest.begin(), other.rest.end());
-    return mesh;
-}
-
-/// A mesh that starts at rest: rubber in frames of 10 ms, or cloth in frames of 20 ms.
-struct Body {
-    Body(const Topology& mesh, float spacing) : state{mesh.rest, std::vector<Vec3>(mesh.rest.size())} {
-        scene.dt = mesh.tets.empty() ? 0.02 : 0.01;
-        scene.spacing = spacing;
-        scene.gravity = {0, -g, 0};
-        scene.mass = lumped_masses(mesh, mesh.tets.empty() ? 0.2F : 1000);
-        scene.topology = mesh;
-        forcing.prescribed = state;
-    }
-
-    template <class Material>
-    void start(const Material& material, const std::vector<Obstacle>& obstacles = {},
-               const VbdSettings& settings = {}) {
-        solver = make_vbd(scene, material, obstacles, settings);
-    }
-    void run(size_t frames) {
-        for (size_t frame = 0; frame < frames; ++frame) solver->advance(forcing, state);
-    }
-    void hold_up_to(float x) {
-        for (const Vec3& point : scene.topology.rest) scene.prescribed.push_back(point.x < x + 1e-4F ? 1 : 0);
-    }
-
-    template <class Value>
-    Vec3 mean(const Value& value) const {
-        Vec3 sum;
-        for (size_t i = 0; i < scene.size(); ++i) sum += scene.mass[i] * value(i);
-        return sum / std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0F);
-    }
-    Vec3 shift() const {
-        return mean([&](size_t i) { return state.position[i] - scene.topology.rest[i]; });
-    }
-    Vec3 velocity() const {
-        return mean([&](size_t i) { return state.velocity[i]; });
-    }
-    float top_speed() const { return norm(std::ranges::max(state.velocity, {}, squared_norm)); }
-
-    /// The displacement of the end with the greatest x, once a drag on the body has brought it to rest.
-    Vec3 settled_tip(float drag, size_t frames) {
-        forcing.force.resize(scene.size());
-        for (size_t frame = 0; frame < frames; ++frame) {
-            for (size_t i = 0; i < scene.size(); ++i) forcing.force[i] = -drag * scene.mass[i] * state.velocity[i];
-            run(1);
-        }
-        const float end = bounds_of(scene.topology.rest).high.x - 1e-4F;
-        Vec3 sum;
-        float count = 0;
-        for (size_t i = 0; i < scene.size(); ++i) {
-            if (scene.topology.rest[i].x < end) continue;
-            sum += state.position[i] - scene.topology.rest[i];
-            ++count;
-        }
-        return sum / count;
-    }
-
-    Scene scene;
-    State state;
-    Forcing forcing;
-    std::unique_ptr<Stepper> solver;
-};
-
-Body rubber_block(Vec3 center = {}) { return {tetrahedralize(box(center, {0.06F, 0.04F, 0.04F}), 0.02F), 0.02F}; }
-Body napkin(Vec3 center = {}) { return {make_sheet(center, {}, 0.3F, 0.3F, 0.03F), 0.03F}; }
 
 template <class Check>
 void for_both_materials(const Check& check) {
@@ -110,25 +20,6 @@ void for_both_materials(const Check& check) {
     check(block);
     sheet.start(Fabric{});
     check(sheet);
-}
-
-float six_volumes(Vec3 a, Vec3 b, Vec3 c, Vec3 d) { return dot(cross(b - a, c - a), d - a); }
-
-/// Edges that pass through triangles, by brute force.
-size_t count_crossings(const Body& body) {
-    const std::vector<Vec3>& x = body.state.position;
-    size_t crossings = 0;
-    for (const auto& [p, q] : body.scene.topology.edges) {
-        for (const auto& [a, b, c] : body.scene.topology.faces) {
-            if (p == a || p == b || p == c || q == a || q == b || q == c) continue;
-            if (six_volumes(x[a], x[b], x[c], x[p]) * six_volumes(x[a], x[b], x[c], x[q]) >= 0) continue;
-            const auto [low, high] =
-                std::minmax({six_volumes(x[p], x[q], x[a], x[b]), six_volumes(x[p], x[q], x[b], x[c]),
-                             six_volumes(x[p], x[q], x[c], x[a])});
-            if (low > 1e-11F || high < -1e-11F) ++crossings;
-        }
-    }
-    return crossings;
 }
 
 /// Over Timoshenko's q L^4 / (8 E I) + q L^2 / (2 kappa G A), for a beam five times as long as it is thick.
@@ -146,70 +37,9 @@ float cantilever_ratio(float cells) {
     return -beam.settled_tip(55, 56).y / expected;
 }
 
-/// How far a body goes down a slope in three spells of 0.2 s. Friction is 0.5: it holds up to 26.6 degrees.
-std::array<float, 3> slide(bool cloth, float degrees) {
-    const Basis slope = Basis{}.turned({0, 0, 1}, degrees * pi / 180);
-    Body body = cloth ? Body(make_sheet(0.0075F * slope.axis[1], slope, 0.3F, 0.3F, 0.03F), 0.03F)
-                      : Body(tetrahedralize(box(0.025F * slope.axis[1], {0.06F, 0.02F, 0.04F}, slope), 0.02F), 0.02F);
-    const std::vector<Obstacle> obstacles{{ground({}, slope), 0.5F}};
-    cloth ? body.start(Fabric{}, obstacles) : body.start(Elastic{}, obstacles);
-    std::array<float, 3> spells{};
-    for (float& spell : spells) {
-        const Vec3 before = body.shift();
-        body.run(cloth ? 10 : 20);
-        spell = dot(before - body.shift(), slope.axis[0]);
-    }
-    return spells;
-}
-
-Body two_sheets(Vec3 at) {
-    const Basis turned = Basis{}.turned({0, 1, 0}, 0.5F);
-    return {joined(make_sheet(at + Vec3{0, 0.24F, 0}, {}, 0.6F, 0.6F, 0.03F),
-                   make_sheet(at + Vec3{0.02F, 0.34F, 0}, turned, 0.45F, 0.45F, 0.03F)),
-            0.03F};
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(vbd_suite)
-
-BOOST_AUTO_TEST_CASE(meshes_have_the_volume_and_a_closed_outward_surface) {
-    const Basis mirrored = Basis{{{{-1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}}.turned(normalized({1, 2, 3}), 1);
-    const std::vector<std::pair<Solid, float>> cases{
-        {box({1, 2, 3}, {0.05F, 0.07F, 0.033F}, mirrored), 8 * 0.05F * 0.07F * 0.033F},
-        {ball({}, 0.1F), 4 * pi / 3000},
-        {ball({}, 0.075F), 4 * pi / 3 * std::pow(0.075F, 3.0F)},
-        {solid_of(Solid::Kind::cylinder, {}, {0.07F, 0.1F, 0.07F}), pi * 0.07F * 0.07F * 0.2F}};
-    for (const auto& [solid, volume] : cases) {
-        const Topology mesh = tetrahedralize(solid, 0.02F);
-        const std::vector<Vec3>& x = mesh.rest;
-        const std::vector<float> masses = lumped_masses(mesh, 1);
-        const float total = std::accumulate(masses.begin(), masses.end(), 0.0F);
-        float enclosed = 0, smallest = INFINITY;
-        for (const auto& [a, b, c] : mesh.faces) enclosed += six_volumes(solid.center, x[a], x[b], x[c]) / 6;
-        for (const auto& [a, b, c, d] : mesh.tets) smallest = std::min(smallest, six_volumes(x[a], x[b], x[c], x[d]));
-        BOOST_TEST_MESSAGE(fmt::format("{} vertices: {:.4f} of the volume, smallest tetrahedron {:.3f} cells", x.size(),
-                                       total / volume, smallest / 6 / 8e-6));
-        BOOST_TEST(std::abs(total / volume - 1) < 0.05F);
-        BOOST_TEST(std::abs(enclosed / total - 1) < 1e-4F);
-        float furthest = 0;
-        for (const auto& face : mesh.faces) furthest = std::max(furthest, std::abs(solid.nearest(x[face[0]]).distance));
-        BOOST_TEST_MESSAGE(fmt::format("outer vertices within {:.3f} pitches of the surface", furthest / 0.02F));
-        BOOST_TEST(furthest < 0.2F * 0.02F);
-        BOOST_TEST(smallest > 0);
-        BOOST_TEST(std::ranges::min(masses) > 0);
-    }
-    BOOST_TEST(tetrahedralize(ball({}, 0.004F), 0.02F).empty());
-}
-
-BOOST_AUTO_TEST_CASE(a_sheet_has_its_area_and_faces_up) {
-    const Topology sheet = make_sheet({1, 0, 0}, {}, 0.31F, 0.2F, 0.03F);
-    const std::vector<float> masses = lumped_masses(sheet, 2);
-    BOOST_TEST(std::abs(std::accumulate(masses.begin(), masses.end(), 0.0F) - 2 * 0.31F * 0.2F) < 1e-5F);
-    for (const auto& [a, b, c] : sheet.faces) {
-        BOOST_TEST(six_volumes(sheet.rest[a], sheet.rest[b], sheet.rest[c], {0, 1, 0}) > 0);
-    }
-}
 
 BOOST_AUTO_TEST_CASE(free_fall_is_a_parabola) {
     for_both_materials([](Body& body) {
@@ -290,81 +120,6 @@ BOOST_AUTO_TEST_CASE(a_curved_sheet_returns_to_its_rest_shape) {
     const Vec3 size = bounds_of(shell.state.position).size();
     BOOST_TEST(norm(size - bounds_of(mesh.rest).size()) < 1e-3F);
     BOOST_TEST(shell.state.position[flat.size() / 2].y > shell.state.position[0].y);
-}
-
-BOOST_AUTO_TEST_CASE(bodies_stick_or_slide_as_coulomb_says) {
-    for (const bool cloth : {false, true}) {
-        const float creep = slide(cloth, 24)[2];
-        const std::array<float, 3> spells = slide(cloth, 35);
-        const float expected = g * (std::sin(35 * pi / 180) - 0.5F * std::cos(35 * pi / 180));
-        const float ratio = (spells[2] - spells[1]) / 0.04F / expected;
-        BOOST_TEST_MESSAGE(
-            fmt::format("creep at 24 degrees {:.2g} m; acceleration at 35 {:.4f} of theory", creep, ratio));
-        BOOST_TEST(std::abs(creep) < 1e-5F);
-        BOOST_TEST(std::abs(ratio - 1) < 0.02F);
-    }
-}
-
-BOOST_AUTO_TEST_CASE(a_turntable_carries_a_sheet) {
-    const Vec3 at{5, 0, 0};
-    Body sheet = napkin(at + Vec3{0, 0.0075F, 0});
-    sheet.start(Fabric{},
-                {{ground(at), 0.5F, {.velocity = {0.1F, 0, 0}, .spin = {0, 1, 0}, .pivot = at, .schedule = {}}}});
-    sheet.run(25);
-    const Vec3 arm = sheet.state.position[0] - at - Vec3{0.05F, 0, 0};
-    BOOST_TEST(norm(sheet.state.velocity[0] - Vec3{0.1F, 0, 0} - cross({0, 1, 0}, arm)) < 1e-3F);
-    BOOST_TEST(std::abs(arm.y - 0.0075F) < 1e-5F);
-}
-
-/// The control drops the upper sheet alone, and finds that it ends up through the lower one.
-BOOST_AUTO_TEST_CASE(a_drape_passes_through_nothing) {
-    Body cloth = two_sheets({});
-    const Solid sphere = ball({0, 0.1F, 0}, 0.1F);
-    cloth.start(Fabric{}, {{ground()}, {sphere}});
-    size_t crossings = 0;
-    float nearest = INFINITY;
-    for (int look = 0; look < 15; ++look) {
-        cloth.run(5);
-        crossings += count_crossings(cloth);
-        for (const Vec3& p : cloth.state.position) nearest = std::min({nearest, p.y, sphere.nearest(p).distance});
-    }
-    BOOST_TEST_MESSAGE(fmt::format("drape: {} crossings, {:.4f} spacings from obstacles, top speed {:.2g} m/s",
-                                   crossings, nearest / 0.03F, cloth.top_speed()));
-    BOOST_TEST(crossings == 0U);
-    BOOST_TEST(nearest > 0.24F * 0.03F);
-
-    Body upper(make_sheet({0.02F, 0.34F, 0}, Basis{}.turned({0, 1, 0}, 0.5F), 0.45F, 0.45F, 0.03F), 0.03F);
-    upper.start(Fabric{}, {{ground()}, {sphere}});
-    upper.run(30);
-    std::ranges::copy_backward(upper.state.position, cloth.state.position.end());
-    BOOST_TEST(count_crossings(cloth) > 0U);
-}
-
-BOOST_AUTO_TEST_CASE(a_twisted_sheet_does_not_pass_through_itself) {
-    Body sheet(make_sheet({}, {}, 0.48F, 0.36F, 0.03F), 0.03F);
-    const std::vector<Vec3>& rest = sheet.scene.topology.rest;
-    for (const Vec3& point : rest) sheet.scene.prescribed.push_back(std::abs(point.x) > 0.23F ? 1 : 0);
-    sheet.start(Fabric{});
-    for (int frame = 1; frame <= 50; ++frame) {
-        const Basis turned = Basis{}.turned({1, 0, 0}, 2 * pi * static_cast<float>(frame) / 50);
-        for (size_t i = 0; i < rest.size(); ++i) {
-            if (rest[i].x > 0) sheet.forcing.prescribed.position[i] = turned.to_world(rest[i]);
-        }
-        sheet.run(1);
-    }
-    BOOST_TEST(count_crossings(sheet) == 0U);
-}
-
-BOOST_AUTO_TEST_CASE(a_block_comes_to_rest_on_another) {
-    Body blocks(joined(tetrahedralize(box({0, 0.025F, 0}, {0.06F, 0.02F, 0.06F}), 0.02F),
-                       tetrahedralize(box({0.005F, 0.12F, 0.007F}, {0.04F, 0.02F, 0.04F}), 0.02F)),
-                0.02F);
-    blocks.start(Elastic{}, {{ground()}});
-    blocks.run(100);
-    BOOST_TEST_MESSAGE(fmt::format("stacked blocks: top speed {:.2g} m/s", blocks.top_speed()));
-    BOOST_TEST(count_crossings(blocks) == 0U);
-    BOOST_TEST(std::abs(bounds_of(blocks.state.position).high.y - 0.091F) < 0.002F);
-    BOOST_TEST(blocks.top_speed() < 1e-3F);
 }
 
 BOOST_AUTO_TEST_CASE(handles_are_followed) {
