@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/evaluation.hpp"
 #include "analysis/lagrangebench.hpp"
+#include "analysis/playback.hpp"
 #include "analysis/report.hpp"
+#include "analysis/summary.hpp"
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"

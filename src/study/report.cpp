@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/html.hpp"
-#include "analysis/report.hpp"
+#include "analysis/playback.hpp"
 #include "core/text.hpp"
 #include "model/model_file.hpp"
 #include "report_assets.hpp"

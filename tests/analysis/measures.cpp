@@ -4,8 +4,8 @@
 
 #include "analysis/baseline.hpp"
 #include "analysis/distances.hpp"
-#include "analysis/evaluation.hpp"
 #include "analysis/lagrangebench.hpp"
+#include "analysis/summary.hpp"
 #include "support/scenes.hpp"
 
 using namespace mote;
