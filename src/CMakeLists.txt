@@ -13,7 +13,7 @@ mote_library(core
   PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY})
 
 mote_library(config
-  SOURCES document.cpp draft.cpp settings.cpp
+  SOURCES document.cpp draft.cpp settings.cpp toml_tree.cpp
   PUBLIC mote_core
   PRIVATE tomlplusplus::tomlplusplus)
 

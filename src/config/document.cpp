@@ -1,58 +1,21 @@
 #include "config/document.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "config/toml_tree.hpp"
 #include "core/files.hpp"
 
 namespace mote {
 
-toml::table parse_toml(const std::filesystem::path& path) {
-    std::string text = read_file(path);
-    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-    return toml::parse(text);
-}
-
-std::vector<const toml::node*> entries_of(const toml::node* node) {
-    if (node == nullptr) return {};
-    if (!node->is_array()) return {node};
-    std::vector<const toml::node*> entries;
-    for (const toml::node& entry : *node->as_array()) entries.push_back(&entry);
-    return entries;
-}
-
-std::string inline_toml(const toml::node& node) {
-    if (node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());
-    std::vector<std::string> parts;
-    if (const toml::table* table = node.as_table()) {
-        for (const auto& [key, value] : *table) parts.push_back(toml_key(key) + " = " + inline_toml(value));
-        return fmt::format("{{ {} }}", fmt::join(parts, ", "));
-    }
-    if (node.is_array()) {
-        for (const toml::node* entry : entries_of(&node)) parts.push_back(inline_toml(*entry));
-        return fmt::format("[{}]", fmt::join(parts, ", "));
-    }
-    std::ostringstream text;
-    text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
-    return text.str();
-}
-
-std::string toml_key(std::string_view key) {
-    const bool bare = !key.empty() && key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == key.npos;
-    return bare ? std::string(key) : inline_toml(toml::value<std::string>(key));
-}
-
 Document::Document(Settings settings, std::shared_ptr<const Tree> tree)
     : Settings(std::move(settings)), tree_(std::move(tree)) {}
 
 Document Document::read(const std::filesystem::path& path) {
-    Settings settings = load(path);
-    const auto root = std::make_shared<const toml::table>(parse_toml(path));
-    return {std::move(settings), std::make_shared<Tree>(Tree{root, root.get(), path.parent_path()})};
+    const std::string text = read_file(path);
+    const auto root = std::make_shared<const toml::table>(parse_toml(text, path.string()));
+    return {parse(text, path.string()), std::make_shared<Tree>(Tree{root, root.get(), path.parent_path()})};
 }
 
 Document Document::section(std::string_view key) const {

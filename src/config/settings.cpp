@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <sstream>
 
+#include "config/toml_tree.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 
@@ -129,19 +129,8 @@ struct Settings::Node {
 Settings Settings::load(const std::filesystem::path& path) { return parse(read_file(path), path.string()); }
 
 Settings Settings::parse(std::string text, const std::string& source) {
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string::npos) {
-        throw Error(Fault::input, source + ": expected TOML text in UTF-8, found UTF-16 or binary data",
-                    "save the file as UTF-8");
-    }
-    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-    try {
-        const auto document = std::make_shared<const toml::table>(toml::parse(text, source));
-        return Settings(std::make_shared<Node>(Node{document, document.get(), source, ""}));
-    } catch (const toml::parse_error& error) {
-        const auto at = error.source().begin;
-        throw Error(Fault::input, fmt::format("{}:{}:{}: {}", source, at.line, at.column, error.description()),
-                    "the file must be TOML in UTF-8: key = value, with straight quotes and a point in decimals");
-    }
+    const auto document = std::make_shared<const toml::table>(parse_toml(std::move(text), source));
+    return Settings(std::make_shared<Node>(Node{document, document.get(), source, ""}));
 }
 
 Settings Settings::drawing(Draws& draws) const {

@@ -4,7 +4,7 @@
 
 #include "config/document.hpp"
 
-// What document.cpp and draft.cpp share.
+// What the files of this folder share, so that no other sees toml++.
 namespace mote {
 
 struct Document::Tree {
@@ -13,8 +13,8 @@ struct Document::Tree {
     std::filesystem::path folder;
 };
 
-/// Parses a file that `Settings::load` has accepted.
-toml::table parse_toml(const std::filesystem::path& path);
+/// `source` names the text in errors.
+toml::table parse_toml(std::string text, const std::string& source);
 
 /// The entries of a list, or a lone value, or nothing for null.
 std::vector<const toml::node*> entries_of(const toml::node* node);
