@@ -17,6 +17,20 @@
 namespace mote {
 namespace {
 
+Model load_material_model(const std::filesystem::path& path) {
+    Model model = load_model(path);
+    if (!model.spec.molecular()) return model;
+    throw Error(Fault::input, path.string() + ": expected the model of a material, found that of a molecule",
+                "a molecule's step has no gradient, since OpenMM is part of it");
+}
+
+void require_a_step(const Trajectory& source, size_t frames) {
+    if (frames >= source.start() + 2) return;
+    throw Error(Fault::usage,
+                fmt::format("expected a rollout of at least {} frames, found {}", source.start() + 2, frames),
+                "say how long it lasts with --frames");
+}
+
 class DesignVerb final : public Verb {
 public:
     void declare(Command& command) override {
@@ -46,49 +60,20 @@ public:
             claim_output(output_, force_, {model_path_, source_path_, target_.path()});
             writer.emplace(output_);
         }
-        const Model model = load_model(model_path_);
-        if (model.spec.molecular()) {
-            throw Error(Fault::input,
-                        model_path_.string() + ": expected the model of a material, found that of a molecule",
-                        "a molecule's step has no gradient, since OpenMM is part of it");
-        }
+        const Model model = load_material_model(model_path_);
         const Trajectory& source = open_source(console);
         require_fit(model.domain, source, model_path_.string());
         DesignSpace space{model, source, drawn_ ? &*drawn_ : nullptr};
         const Quantities quantities(source.scene(), space.first_state().position);
         target_.load(source, name_, frames_, drawn_ ? drawn_->frames : source.frames(), quantities, console);
         space.frames = target_.frames();
-        if (space.frames < source.start() + 2) {
-            throw Error(
-                Fault::usage,
-                fmt::format("expected a rollout of at least {} frames, found {}", source.start() + 2, space.frames),
-                "say how long it lasts with --frames");
-        }
+        require_a_step(source, space.frames);
         variables_.fill(space, console);
 
         const Stopwatch watch;
         DesignReport report{space, target_, solve(space, torch, console)};
         report.seconds = watch.seconds();
-        const Candidate answer(space, report.design.estimate);
-        for (const std::string& warning : fit_warnings(model.domain, answer)) console.warn(warning);
-
-        const auto replay = [&](const char* name, Stepper& stepper) {
-            const Json origin{{"model", model_path_.filename().string()},
-                              {"source", source_path_.filename().string()},
-                              {"estimate", values_by_name(space, report.design.estimate)}};
-            if (writer) writer->begin({name, "test", provenance("design", origin)}, answer.scene());
-            const Outcome outcome =
-                run_candidate(stepper, answer, target_.goal(), space.frames, writer ? &*writer : nullptr);
-            if (outcome.rollout.diverged()) {
-                throw Error(Fault::diverged,
-                            fmt::format("{}: the {} rollout of {} diverged at {}", source.label(), name,
-                                        origin["estimate"].dump(), outcome.rollout.divergence),
-                            "narrow --bounds, or use more --starts");
-            }
-            return Replay{outcome.loss, outcome.rollout.seconds, quantities.measure_all(outcome.last.position)};
-        };
-        report.predicted = replay("designed", *make_native_stepper(model, answer.scene()));
-        if (verify_) report.verified = replay("verified", *answer.make_solver());
+        replay_answer(report, quantities, writer ? &*writer : nullptr, console);
         if (writer) writer->commit();
         report.output = output_;
         print_design(report, console);
@@ -142,6 +127,30 @@ private:
         task = "refine";
         if (rounds_) refine(job, *rounds_, design);
         return design;
+    }
+
+    /// In the model, and in the solver if that is asked for. `writer` may be null.
+    void replay_answer(DesignReport& report, const Quantities& quantities, DatasetWriter* writer,
+                       Console& console) const {
+        const DesignSpace& space = report.space;
+        const Candidate answer(space, report.design.estimate);
+        for (const std::string& warning : fit_warnings(space.model.domain, answer)) console.warn(warning);
+        const Json origin{{"model", model_path_.filename().string()},
+                          {"source", source_path_.filename().string()},
+                          {"estimate", values_by_name(space, report.design.estimate)}};
+        const auto replay = [&](const char* name, Stepper& stepper) {
+            if (writer != nullptr) writer->begin({name, "test", provenance("design", origin)}, answer.scene());
+            const Outcome outcome = run_candidate(stepper, answer, target_.goal(), space.frames, writer);
+            if (outcome.rollout.diverged()) {
+                throw Error(Fault::diverged,
+                            fmt::format("{}: the {} rollout of {} diverged at {}", space.source.label(), name,
+                                        origin["estimate"].dump(), outcome.rollout.divergence),
+                            "narrow --bounds, or use more --starts");
+            }
+            return Replay{outcome.loss, outcome.rollout.seconds, quantities.measure_all(outcome.last.position)};
+        };
+        report.predicted = replay("designed", *make_native_stepper(space.model, answer.scene()));
+        if (verify_) report.verified = replay("verified", *answer.make_solver());
     }
 
     std::filesystem::path model_path_, source_path_, output_;

@@ -53,8 +53,7 @@ void warn_of_doubts(const DesignReport& report, Console& console) {
             "errors");
 }
 
-std::string tables(const DesignReport& report) {
-    const Attempt& best = report.design.attempts[report.design.best];
+std::string estimate_table(const DesignReport& report) {
     std::string text = fmt::format("{:<22}{:>12}{:>12}   bounds\n", "", "estimate", "start");
     for (size_t k = 0; k < report.design.estimate.size(); ++k) {
         const Variable& variable = report.space.variables[k];
@@ -62,6 +61,11 @@ std::string tables(const DesignReport& report) {
                             report.design.estimate[k], variable.start, variable.bounds.low, variable.bounds.high,
                             variable.unit);
     }
+    return text;
+}
+
+std::string outcome_table(const DesignReport& report) {
+    std::string text;
     const auto row = [&](const std::string& name, const auto& predicted, const auto& verified,
                          const std::string& wanted) {
         text += fmt::format("{:<22}{:>12}{:>12}{:>12}\n", name, predicted, report.verified ? verified : "", wanted);
@@ -70,14 +74,19 @@ std::string tables(const DesignReport& report) {
         return values.contains(name) ? fmt::format("{:.4g}", values.at(name)) : "";
     };
     const Replay verified = report.verified.value_or(Replay{});
-    row(fmt::format("\n{:<22}", "at the end"), "model", std::string("solver"), "target");
+    row("at the end", "model", std::string("solver"), "target");
     for (const auto& [name, value] : report.predicted.quantities) {
         row(name, shown(report.predicted.quantities, name), shown(verified.quantities, name),
             shown(report.target.quantities(), name));
     }
     row(fmt::format("loss ({})", report.target.loss()), fmt::format("{:.4g}", std::sqrt(report.predicted.loss)),
         fmt::format("{:.4g}", std::sqrt(verified.loss)), "");
-    text += "\n";
+    return text;
+}
+
+std::string search_history(const DesignReport& report) {
+    const Attempt& best = report.design.attempts[report.design.best];
+    std::string text;
     for (const Attempt& attempt : report.design.attempts) {
         text += fmt::format("loss from start {}{}: {:.3g}; nearby {:.3g}\n",
                             &attempt - report.design.attempts.data() + 1, &attempt == &best ? " (best)" : "",
@@ -86,9 +95,13 @@ std::string tables(const DesignReport& report) {
     if (!report.design.refinement.empty())
         text +=
             fmt::format("loss in the solver, by round: {:.3g}\n", fmt::join(lengths(report.design.refinement), " "));
-    text += fmt::format("{} rollouts and {} gradients in {:.1f} s", report.design.rollouts, report.design.gradients,
-                        report.seconds);
-    return report.output.empty() ? text : text + "\nwrote " + report.output.string();
+    return text + fmt::format("{} rollouts and {} gradients in {:.1f} s", report.design.rollouts,
+                              report.design.gradients, report.seconds);
+}
+
+std::string design_text(const DesignReport& report) {
+    return fmt::format("{}\n{}\n{}{}", estimate_table(report), outcome_table(report), search_history(report),
+                       report.output.empty() ? "" : "\nwrote " + report.output.string());
 }
 
 }  // namespace
@@ -139,7 +152,7 @@ void print_design(const DesignReport& report, Console& console) {
     if (!report.design.refinement.empty()) object["refinement"] = lengths(report.design.refinement);
     if (!report.output.empty()) object["output"] = report.output.string();
     warn_of_doubts(report, console);
-    console.result(object, tables(report));
+    console.result(object, design_text(report));
 }
 
 }  // namespace mote

@@ -25,6 +25,13 @@ void warn_if_out_of_scale(const std::filesystem::path& path, std::span<const Vec
                              path.string(), size, own));
 }
 
+std::vector<Vec3> read_cloud_noting(const std::filesystem::path& path, Console& console) {
+    ReadOptions reading;
+    reading.note = [&](const std::string& text) { console.note(text); };
+    reading.warn = [&](const std::string& text) { console.warn(text); };
+    return read_cloud(path, reading);
+}
+
 }  // namespace
 
 void Target::declare(Command& command) {
@@ -48,13 +55,8 @@ void Target::read_goals(const Quantities& quantities) {
                         suggest(name, known));
         }
         const std::vector<double> numbers = numbers_of("--goal", value);
-        if (numbers.size() != parts.size()) {
-            throw Error(Fault::usage,
-                        fmt::format("--goal: expected {} for {}, found {}",
-                                    parts.size() == 1 ? "1 number" : fmt::format("{} numbers", parts.size()), name,
-                                    numbers.size()),
-                        "separate components by commas, and write decimals with a point");
-        }
+        if (numbers.size() != parts.size())
+            refuse_components("--goal", parts.size(), name, std::to_string(numbers.size()));
         for (size_t k = 0; k < parts.size(); ++k) quantities_[parts[k]] = numbers[k];
     }
 }
@@ -75,6 +77,22 @@ void Target::open_trajectory(const Scene& scene, const std::string& name, Consol
     const char* hint = "pass --loss sinkhorn to aim for its last frame as a cloud";
     require(theirs.size() == scene.size(), fmt::format("the scene's {} particles", scene.size()), theirs.size(), hint);
     require(std::abs(theirs.dt / scene.dt - 1) < 1e-4, fmt::format("a step of {:g}", scene.dt), theirs.dt, hint);
+}
+
+std::vector<Vec3> Target::read_last_frame(const Scene& scene, bool frames_given) {
+    const size_t own = trajectory_->frames();
+    if (!frames_given && own > 1)
+        frames_ =
+            1 + static_cast<size_t>(std::lround(static_cast<double>(own - 1) * trajectory_->scene().dt / scene.dt));
+    if (loss_ == "trajectory" && frames_ > own) {
+        throw Error(
+            Fault::usage,
+            fmt::format("--frames: expected at most the {} of {}, found {}", own, trajectory_->label(), frames_),
+            "ask for fewer");
+    }
+    State last;
+    trajectory_->read((loss_ == "trajectory" ? frames_ : own) - 1, last);
+    return std::move(last.position);
 }
 
 void Target::load(const Trajectory& source, const std::string& name, std::optional<size_t> frames, size_t usual,
@@ -102,31 +120,14 @@ void Target::load(const Trajectory& source, const std::string& name, std::option
         return;
     }
 
-    State last;
-    if (trajectory_) {
-        const size_t own = trajectory_->frames();
-        if (!frames && own > 1)
-            frames_ =
-                1 + static_cast<size_t>(std::lround(static_cast<double>(own - 1) * trajectory_->scene().dt / scene.dt));
-        if (loss_ == "trajectory" && frames_ > own) {
-            throw Error(
-                Fault::usage,
-                fmt::format("--frames: expected at most the {} of {}, found {}", own, trajectory_->label(), frames_),
-                "ask for fewer");
-        }
-        trajectory_->read((loss_ == "trajectory" ? frames_ : own) - 1, last);
-    } else {
-        ReadOptions reading;
-        reading.note = [&](const std::string& text) { console.note(text); };
-        reading.warn = [&](const std::string& text) { console.warn(text); };
-        last.position = read_cloud(path_, reading);
-    }
-    warn_if_out_of_scale(path_, last.position, source, console);
-    quantities_ = quantities.measure_all(last.position);
+    std::vector<Vec3> last =
+        trajectory_ ? read_last_frame(scene, frames.has_value()) : read_cloud_noting(path_, console);
+    warn_if_out_of_scale(path_, last, source, console);
+    quantities_ = quantities.measure_all(last);
     if (loss_.empty()) loss_ = "sinkhorn";
     goal_ = loss_ == "trajectory"
                 ? trajectory_goal(*trajectory_, frames_)
-                : (loss_ == "chamfer" ? chamfer_goal : sinkhorn_goal)(std::move(last.position), scene, frames_);
+                : (loss_ == "chamfer" ? chamfer_goal : sinkhorn_goal)(std::move(last), scene, frames_);
 }
 
 }  // namespace mote

@@ -27,6 +27,9 @@ private:
     void read_goals(const Quantities& quantities);
     void open_trajectory(const Scene& scene, const std::string& name, Console& console);
 
+    /// Of the trajectory. Unless the frames were given, a rollout is made to last as long as it does.
+    std::vector<Vec3> read_last_frame(const Scene& scene, bool frames_given);
+
     std::filesystem::path path_;
     std::string name_, loss_;
     std::vector<std::string> goals_;

@@ -61,9 +61,7 @@ void set_start(const std::string& text, DesignSpace& space) {
     const std::vector<double> numbers = numbers_of("--start", value);
     const size_t fewest = variables.size() / (variables[0]->kind == Kind::force ? space.knots : 1);
     if (numbers.size() != fewest && numbers.size() != variables.size())
-        refuse_variable("--start",
-                        fmt::format("{} for {}", fewest == 1 ? "1 number" : fmt::format("{} numbers", fewest), name),
-                        text, "separate components by commas, and write decimals with a point");
+        refuse_components("--start", fewest, name, "'" + text + "'");
     for (size_t k = 0; k < variables.size(); ++k) {
         const auto [low, high] = variables[k]->bounds;
         variables[k]->start = numbers[k % numbers.size()];
@@ -81,6 +79,13 @@ std::pair<std::string, std::string> name_and_value(const std::string& option, co
     const size_t equals = text.find('=');
     if (equals == std::string::npos) refuse_variable(option, "NAME=VALUE", text, "such as " + example);
     return {std::string(trimmed(text.substr(0, equals))), text.substr(equals + 1)};
+}
+
+void refuse_components(const std::string& option, size_t count, const std::string& name, const std::string& found) {
+    throw Error(Fault::usage,
+                fmt::format("{}: expected {} {} for {}, found {}", option, count, count == 1 ? "number" : "numbers",
+                            name, found),
+                "separate components by commas, and write decimals with a point");
 }
 
 void VariableOptions::declare(Command& command) {

@@ -23,4 +23,8 @@ private:
 std::pair<std::string, std::string> name_and_value(const std::string& option, const std::string& text,
                                                    const std::string& example);
 
+/// For a value that does not have the `count` numbers of `name`.
+[[noreturn]] void refuse_components(const std::string& option, size_t count, const std::string& name,
+                                    const std::string& found);
+
 }  // namespace mote
