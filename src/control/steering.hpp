@@ -39,6 +39,8 @@ struct SteeringResult {
     size_t attempts = 0, plans = 0, rollouts = 0, rough_rollouts = 0;
     double planning_seconds = 0;
     std::string divergence;
+
+    double distance_ratio() const { return distance / idle_distance; }
 };
 
 /// Moves the handles so that the solver's body ends at the goal. With the model, the rest of the way is planned again

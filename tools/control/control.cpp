@@ -25,6 +25,34 @@ void refuse_if(bool mistake, const std::string& message, const std::string& hint
     if (mistake) throw Error(Fault::usage, message, hint);
 }
 
+Json steering_result(const std::string& planner, const SteeringJob& job, const SteeringResult& run, double seconds) {
+    return {{"planner", planner},
+            {"measure", job.goal.ordered() ? "mean" : "chamfer"},
+            {"distance", run.distance},
+            {"idle_distance", run.idle_distance},
+            {"distance_ratio", run.distance_ratio()},
+            {"initial_distance", run.initial_distance},
+            {"predicted_distance", run.predicted_distance ? Json(*run.predicted_distance) : Json()},
+            {"handles", job.handles},
+            {"frames", run.frames},
+            {"max_speed", run.max_speed},
+            {"attempts", run.attempts},
+            {"plans", run.plans},
+            {"rollouts", run.rollouts},
+            {"rough_rollouts", run.rough_rollouts},
+            {"planning_seconds", run.planning_seconds},
+            {"seconds", seconds},
+            {"diverged", !run.divergence.empty()}};
+}
+
+std::string steering_text(const SteeringJob& job, const SteeringResult& run, double seconds) {
+    return fmt::format(
+        "distance in the solver: {:.3g}, against {:.3g} for doing nothing (a ratio of {:.3f})\n"
+        "{} handles, {} frames, {} plans, {} rollouts and {} rough ones, {:.1f} s",
+        run.distance, run.idle_distance, run.distance_ratio(), job.handles.size(), run.frames, run.plans, run.rollouts,
+        run.rough_rollouts, seconds);
+}
+
 class Control final : public Verb {
 public:
     void declare(Command& command) override {
@@ -112,6 +140,22 @@ private:
                             takes_->count() == 1 ? "trajectory" : "trajectories", takes_->frames());
     }
 
+    void finish(const Session& session, const WindowResult& rates, Console& console) {
+        Json result{{"stepper", stepper_name()},
+                    {"particles", session.scene().size()},
+                    {"steps", session.steps()},
+                    {"steps_per_second", rates.steps_per_second},
+                    {"pictures_per_second", rates.pictures_per_second},
+                    {"diverged", !session.divergence().empty()}};
+        std::string text = fmt::format("{} steps of {} particles", session.steps(), session.scene().size());
+        if (rates.steps_per_second > 0)
+            text += fmt::format(", {:.0f} a second, with {:.0f} pictures a second", rates.steps_per_second,
+                                rates.pictures_per_second);
+        if (!session.divergence().empty()) console.warn("diverged at " + session.divergence());
+        save(result, text, console);
+        stdio_ ? console.note(text) : console.result(result, text);
+    }
+
     int interact(const WindowBackend* window, Console& console) {
         // It has no end but the user's, so a signal, a closed pipe or a closed terminal is a way to quit.
         const DeferInterrupts keep_going;
@@ -120,26 +164,13 @@ private:
         if (window != nullptr) set_thread_count(thread_count() - 1);  // one draws
 
         Session session(*source_, use_solver_ ? solver_ : engine_.steppers(), takes_.get());
-        const auto finish = [&](const WindowResult& rates) {
-            Json result{{"stepper", stepper_name()},
-                        {"particles", session.scene().size()},
-                        {"steps", session.steps()},
-                        {"steps_per_second", rates.steps_per_second},
-                        {"pictures_per_second", rates.pictures_per_second},
-                        {"diverged", !session.divergence().empty()}};
-            std::string text = fmt::format("{} steps of {} particles", session.steps(), session.scene().size());
-            if (rates.steps_per_second > 0)
-                text += fmt::format(", {:.0f} a second, with {:.0f} pictures a second", rates.steps_per_second,
-                                    rates.pictures_per_second);
-            if (!session.divergence().empty()) console.warn("diverged at " + session.divergence());
-            save(result, text, console);
-            stdio_ ? console.note(text) : console.result(result, text);
-        };
+        const auto finish_untimed = [&] { finish(session, {}, console); };
         if (window != nullptr) {
-            finish(window->show({session, "mote " + source_path_.filename().string(), paused_,
-                                 frames_ ? *frames_ - 1 : SIZE_MAX, [&] { finish({}); }}));
+            const WindowJob job{session, "mote " + source_path_.filename().string(), paused_,
+                                frames_ ? *frames_ - 1 : SIZE_MAX, finish_untimed};
+            finish(session, window->show(job), console);
         } else {
-            serve_lines(session, [&] { finish({}); });
+            serve_lines(session, finish_untimed);
         }
         return session.divergence().empty() ? exit_code::done : exit_code::diverged;
     }
@@ -169,29 +200,9 @@ private:
         const Stopwatch watch;
         const SteeringJob job = steering_job(console);
         const SteeringResult run = steer(job);
-        const double ratio = run.distance / run.idle_distance;
-        Json result{{"planner", goal_.planner.empty() ? "model" : goal_.planner},
-                    {"measure", job.goal.ordered() ? "mean" : "chamfer"},
-                    {"distance", run.distance},
-                    {"idle_distance", run.idle_distance},
-                    {"distance_ratio", ratio},
-                    {"initial_distance", run.initial_distance},
-                    {"predicted_distance", run.predicted_distance ? Json(*run.predicted_distance) : Json()},
-                    {"handles", job.handles},
-                    {"frames", run.frames},
-                    {"max_speed", run.max_speed},
-                    {"attempts", run.attempts},
-                    {"plans", run.plans},
-                    {"rollouts", run.rollouts},
-                    {"rough_rollouts", run.rough_rollouts},
-                    {"planning_seconds", run.planning_seconds},
-                    {"seconds", watch.seconds()},
-                    {"diverged", !run.divergence.empty()}};
-        std::string text = fmt::format(
-            "distance in the solver: {:.3g}, against {:.3g} for doing nothing (a ratio of {:.3f})\n"
-            "{} handles, {} frames, {} plans, {} rollouts and {} rough ones, {:.1f} s",
-            run.distance, run.idle_distance, ratio, job.handles.size(), run.frames, run.plans, run.rollouts,
-            run.rough_rollouts, watch.seconds());
+        const double seconds = watch.seconds();
+        Json result = steering_result(goal_.planner.empty() ? "model" : goal_.planner, job, run, seconds);
+        std::string text = steering_text(job, run, seconds);
         if (!run.divergence.empty())
             console.warn("the solver diverged at " + run.divergence + "; try a lower --max-speed");
         save(result, text, console);
