@@ -28,6 +28,19 @@ void add_option(Job& job, const char* name, std::optional<size_t> value) {
     if (value) job.arguments.insert(job.arguments.end(), {name, std::to_string(*value)});
 }
 
+/// Tells the verb where its settings and its output are. `evaluate` takes no settings, and prints its result.
+void add_file_arguments(Job& job, const std::string& settings_file) {
+    std::vector<std::string>& arguments = job.arguments;
+    if (job.verb() == "generate") {
+        job.settings_file = settings_file;
+        arguments.insert(arguments.begin() + 1, settings_file);
+    } else if (job.verb() == "train") {
+        job.settings_file = settings_file;
+        arguments.insert(arguments.end(), {"--config", settings_file, "--resume"});
+    }
+    if (job.verb() != "evaluate") arguments.insert(arguments.end(), {"-o", job.output, "--force"});
+}
+
 bool same_scenes(const StudyData& a, const StudyData& b) {
     const auto key = [](const StudyData& d) {
         return std::tuple(d.scene.text, d.count, d.scene_seed(), d.skip, d.trained_on, d.frames.has_value());
@@ -76,11 +89,7 @@ private:
         for (size_t copy = 2; !taken_.insert(folder + stem).second; ++copy) stem = fmt::format("{}~{}", wanted, copy);
         job.name = job.verb() + "-" + stem;
         job.output = folder + stem + ending;
-        if (job.verb() == "generate" || job.verb() == "train") job.settings_file = folder + stem + ".toml";
-        if (job.verb() == "generate") job.arguments.insert(job.arguments.begin() + 1, job.settings_file);
-        if (job.verb() == "train")
-            job.arguments.insert(job.arguments.end(), {"--config", job.settings_file, "--resume"});
-        if (job.verb() != "evaluate") job.arguments.insert(job.arguments.end(), {"-o", job.output, "--force"});
+        add_file_arguments(job, folder + stem + ".toml");
         plan_.jobs.push_back(std::move(job));
         return made_[key] = {plan_.jobs.back().output, stem, plan_.jobs.size() - 1};
     }

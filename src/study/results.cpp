@@ -24,6 +24,12 @@ double error_of(const json& trial) {
     return trial["relative_error"].is_number() ? trial["relative_error"].get<double>() : 1e30;
 }
 
+std::optional<double> updates_of(const std::filesystem::path& model) {
+    const json training = json::parse(load_model(model).training, nullptr, false);
+    if (!training.contains("updates") || !training["updates"].is_number()) return std::nullopt;
+    return training["updates"].get<double>();
+}
+
 Result pool(const Study& study, std::vector<Measured> parts) {
     const Evaluation* first = parts.front().evaluation;
     Result result{&study.models[first->model], &study.datasets[first->dataset], first,
@@ -83,17 +89,14 @@ Results gather(const Study& study, const Plan& plan, const std::filesystem::path
                const std::vector<Standing>& standings) {
     Results results;
     std::map<std::pair<size_t, size_t>, std::vector<Measured>> pairs;
-    std::map<std::string, json> updates;
+    std::map<std::string, std::optional<double>> updates;  // by model file
     for (const Evaluation& evaluation : plan.evaluations) {
         Measured part{&evaluation, standings[evaluation.job].state, {}, {}};
         if (standings[evaluation.job].usable) {
             part.summary = json::parse(read_file(folder / plan.jobs[evaluation.job].output));
             const auto [known, is_new] = updates.try_emplace(evaluation.model_file);
-            if (is_new) {
-                const json training = json::parse(load_model(folder / evaluation.model_file).training, nullptr, false);
-                if (training.contains("updates")) known->second = training["updates"];
-            }
-            if (known->second.is_number()) part.updates = known->second.get<double>();
+            if (is_new) known->second = updates_of(folder / evaluation.model_file);
+            part.updates = known->second;
         }
         results.by_seed.push_back(pool(study, {part}));
         pairs[{evaluation.model, evaluation.dataset}].push_back(std::move(part));
