@@ -162,6 +162,7 @@ class Design(Case):
             (2, [*angle, "--goal", "run_out=1"], "did you mean 'runout'?"),
             (2, [*angle, "--goal", "center=1,2"], "3 numbers"),
             (2, [*angle, *goal, "-o", "data.h5", "--force"], "also an input"),
+            (2, [*FLY, "--vary", "spin", *goal, "--trajectory", 10**20], "the number of a draw"),
             (3, [*angle, "--target", "absent.csv"], "absent.csv"),
             (3, [*angle, "--target", "empty.csv"], "empty.csv"),
             (3, [*FLY, "--vary", "spin", "--target", "data.h5"], "--loss sinkhorn"),

@@ -85,7 +85,8 @@ private:
         if (is_scene_file(source_path_)) {
             size_t index = 0;
             const char* end = name_.data() + name_.size();
-            if (!name_.empty() && std::from_chars(name_.data(), end, index).ptr != end) {
+            const auto [after, error] = std::from_chars(name_.data(), end, index);
+            if (!name_.empty() && (error != std::errc() || after != end)) {
                 throw Error(Fault::usage, fmt::format("--trajectory: expected the number of a draw, found '{}'", name_),
                             "such as 0003");
             }
