@@ -177,12 +177,16 @@ std::string Settings::word(std::string_view key, const std::vector<std::string>&
     return node_->word(node, node_->name(key), choices);
 }
 
-std::filesystem::path Settings::path(std::string_view key) const {
+const std::string& Settings::source() const { return node_->source; }
+
+std::filesystem::path Settings::path(std::string_view key, Finder otherwise) const {
     const std::string name = node_->name(key);
     const auto read = [&](const toml::node& node) {
         if (!node.is_string()) node_->mismatch(node, name, "a file's name", "write it in quotes");
-        auto file = std::filesystem::path(node_->source).parent_path() / node.as_string()->get();
+        const std::filesystem::path given = node.as_string()->get();
+        auto file = std::filesystem::path(node_->source).parent_path() / given;
         if (std::error_code unread; !std::filesystem::is_regular_file(file, unread)) {
+            if (otherwise != nullptr && otherwise(given) != given) return otherwise(given);
             node_->fail(node, name, fmt::format("expected a file at {}, found none", file.string()),
                         "a relative path starts from the folder of this file");
         }

@@ -53,8 +53,12 @@ public:
     std::string word(std::string_view key, const std::vector<std::string>& choices,
                      const std::optional<std::string>& fallback = {}) const;
 
-    /// A file that exists, named from the folder of this one.
-    std::filesystem::path path(std::string_view key) const;
+    /// A file that exists, named from the folder of this one. If there is none, `otherwise` is asked for that name.
+    using Finder = std::filesystem::path (*)(const std::filesystem::path&);
+    std::filesystem::path path(std::string_view key, Finder otherwise = nullptr) const;
+
+    /// The file that these settings are from.
+    const std::string& source() const;
 
     /// A list of `dimension` numbers.
     Vec3 vector(std::string_view key, int dimension, Limits limits = {}, std::optional<Vec3> fallback = {}) const;

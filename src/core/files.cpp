@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <memory>
 #include <vector>
 
 #include "core/error.hpp"
@@ -17,21 +16,44 @@ namespace mote {
 namespace fs = std::filesystem;
 namespace {
 
-[[noreturn]] void fail_to_write(const fs::path& path, std::string_view cause) {
-    throw Error(Fault::failed, fmt::format("{}: cannot be written: {}", path.string(), cause),
-                "check the folder's permissions and free space");
+fs::path folder_of(const fs::path& target) { return target.has_parent_path() ? target.parent_path() : "."; }
+
+/// 0, or the error's number.
+int sync_path(const fs::path& path) {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return errno;
+    const int cause = fsync(descriptor) == 0 || errno == EINVAL ? 0 : errno;
+    close(descriptor);
+    return cause;
 }
 
 }  // namespace
 
+void fail_to_write(const fs::path& path, std::string_view cause) {
+    throw Error(Fault::failed, fmt::format("{}: cannot be written: {}", path.string(), cause),
+                "check the folder's permissions and free space");
+}
+
+void make_folder_for(const fs::path& target) {
+    std::error_code error;
+    fs::create_directories(folder_of(target), error);
+    if (error) fail_to_write(target, error.message());
+    if (access(folder_of(target).c_str(), W_OK) != 0) fail_to_write(target, std::strerror(errno));
+}
+
+void remove_partials(const fs::path& target) {
+    const std::string prefix = "." + target.filename().string();
+    std::error_code absent;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(target), absent)) {
+        const fs::path& path = entry.path();
+        if (path.extension() == ".partial" && path.stem().stem() == prefix) fs::remove_all(path, absent);
+    }
+}
+
 AtomicOutput::AtomicOutput(fs::path target)
     : target_(std::move(target)),
       temporary_(target_.parent_path() / fmt::format(".{}.{}.partial", target_.filename().string(), getpid())) {
-    const fs::path folder = target_.has_parent_path() ? target_.parent_path() : ".";
-    std::error_code error;
-    fs::create_directories(folder, error);
-    if (error) fail(error.message());
-    if (access(folder.c_str(), W_OK) != 0) fail(std::strerror(errno));
+    make_folder_for(target_);
 }
 
 AtomicOutput::~AtomicOutput() {
@@ -39,16 +61,31 @@ AtomicOutput::~AtomicOutput() {
     fs::remove_all(temporary_, ignored);
 }
 
-void AtomicOutput::commit() {
-    const int descriptor = open(temporary_.c_str(), O_RDONLY);
-    if (descriptor < 0) fail(std::strerror(errno));
-    const int cause = fsync(descriptor) == 0 ? 0 : errno;
-    close(descriptor);
-    if (cause != 0 && cause != EINVAL) fail(std::strerror(cause));
+void AtomicOutput::sync() {
+    if (std::exchange(synced_, true)) return;
+    std::vector<fs::path> paths{temporary_};
+    if (fs::is_directory(temporary_)) paths.insert(paths.begin(), fs::directory_iterator(temporary_), {});
+    for (const fs::path& path : paths) {
+        if (const int cause = sync_path(path); cause != 0) fail(std::strerror(cause));
+    }
+}
 
+void AtomicOutput::commit() {
+    sync();
     std::error_code error;
-    if (fs::is_directory(temporary_)) fs::remove_all(target_, error);  // rename cannot replace a full folder
-    fs::rename(temporary_, target_, error);
+    if (fs::is_directory(temporary_) && fs::exists(target_)) {
+        // A rename cannot replace a full folder. Where the two cannot swap places either, as on NFS, the old one steps
+        // aside first, and then goes the way of a temporary.
+        if (renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
+        if (errno != EINVAL && errno != ENOSYS) fail(std::strerror(errno));
+        const fs::path aside = target_.parent_path() / fmt::format(".{}.old.partial", target_.filename().string());
+        fs::rename(target_, aside, error);
+        if (!error) fs::rename(temporary_, target_, error);
+        std::error_code ignored;
+        fs::rename(aside, error ? target_ : temporary_, ignored);
+    } else {
+        fs::rename(temporary_, target_, error);
+    }
     if (error) fail(error.message());
 }
 
@@ -106,20 +143,6 @@ std::string read_file(const fs::path& path, size_t limit) {
         bytes.append(block.data(), static_cast<size_t>(stream.gcount()));
     }
     return bytes;
-}
-
-std::string hash_files(std::span<const fs::path> paths) {
-    const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
-    XXH3_64bits_reset(state.get());
-    std::vector<char> block(1U << 20U);
-    for (const fs::path& path : paths) {
-        require_file(path);
-        for (std::ifstream stream(path, std::ios::binary); stream;) {
-            stream.read(block.data(), static_cast<std::streamsize>(block.size()));
-            XXH3_64bits_update(state.get(), block.data(), static_cast<size_t>(stream.gcount()));
-        }
-    }
-    return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 
 }  // namespace mote

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +21,10 @@ public:
 
     /// Fills the temporary with the parts, one after another.
     void write(const std::vector<std::string_view>& parts) const;
+
+    /// Returns when the disk has it. An output of several files does this for all before it commits the first, so
+    /// that a full disk changes none of them.
+    void sync();
     void commit();
 
     /// Reports that writing failed, naming the target.
@@ -29,7 +32,16 @@ public:
 
 private:
     std::filesystem::path target_, temporary_;
+    bool synced_ = false;
 };
+
+/// Removes the temporaries of `target` that killed processes left. The caller must be its only writer.
+void remove_partials(const std::filesystem::path& target);
+
+/// Makes sure that the folder of `target` exists and can be written to.
+void make_folder_for(const std::filesystem::path& target);
+
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, std::string_view cause);
 
 /// A file that is written in place, since it grows over a long run. It is created if it is absent.
 class GrowingFile {
@@ -56,8 +68,5 @@ void write_file(const std::filesystem::path& path, std::string_view text);
 
 /// At most `limit` bytes from the start of a file.
 std::string read_file(const std::filesystem::path& path, size_t limit = std::string::npos);
-
-/// The XXH3-64 hash of the files' bytes, in hexadecimal.
-std::string hash_files(std::span<const std::filesystem::path> paths);
 
 }  // namespace mote

@@ -8,11 +8,9 @@
 #include "core/stopwatch.hpp"
 
 namespace mote {
-namespace {
-
-constexpr float longest_jump = 1000;  // spacings
 
 void require_sane(const Scene& scene, const std::vector<Vec3>& before, const State& state) {
+    constexpr float longest_jump = 1000;  // spacings
     for (size_t i = 0; i < state.size(); ++i) {
         if (!is_finite(state.position[i]) || !is_finite(state.velocity[i])) {
             throw Error(Fault::diverged, fmt::format("particle {} has a value that is not finite", i));
@@ -23,8 +21,6 @@ void require_sane(const Scene& scene, const std::vector<Vec3>& before, const Sta
         }
     }
 }
-
-}  // namespace
 
 RolloutResult rollout(Stepper& stepper, const Trajectory& source, size_t frames, FrameSink& sink) {
     RolloutResult result;

@@ -33,9 +33,12 @@ struct RolloutResult {
     bool diverged() const { return !divergence.empty(); }
 };
 
+/// Throws that the step from `before` diverged if a value is not finite or a particle jumped over 1,000 spacings.
+void require_sane(const Scene& scene, const std::vector<Vec3>& before, const State& state);
+
 /// The one loop behind generation, rollout, validation and evaluation. It reads the source up to its start frame
-/// and after that only its forcing. `frames` counts frame 0. It stops early when a value is not finite or a particle
-/// jumps more than 1,000 spacings in a step; that frame does not reach the sink.
+/// and after that only its forcing. `frames` counts frame 0. It stops early at a step that diverges; that frame
+/// does not reach the sink.
 RolloutResult rollout(Stepper& stepper, const Trajectory& source, size_t frames, FrameSink& sink);
 
 }  // namespace mote

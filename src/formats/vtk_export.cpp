@@ -152,6 +152,7 @@ std::vector<fs::path> write_both(const ExportJob& job, Pending& pending, const W
         return particles.frame(index);
     };
     write(VtkSeries{particles.frames, particles.dt, frame}, "particles", job.output);
+    for (AtomicOutput& output : pending) output.sync();
     for (AtomicOutput& output : pending) output.commit();
     if (!has_boundary) fs::remove(boundary_path(job.output));  // of an export that this one replaces
     return written;

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
+#include "core/limits.hpp"
 #include "formats/own_formats.hpp"
 #include "ingest/import.hpp"
 #include "ingest/motion_check.hpp"
@@ -143,6 +144,7 @@ private:
         for (frame_ = 0; frame_ < trajectory.frames(); ++frame_, ++result_.frames) {
             throw_if_interrupted();
             trajectory.read(frame_, state);
+            if (frame_ == 0) require_uncrowded(state.position, trajectory.scene().spacing, trajectory.label());
             motion.add(state, forcing.boundary);
             trajectory.read_forcing(frame_, forcing);
             if (frame_ > 0 && frame_ + 1 < trajectory.frames()) continue;

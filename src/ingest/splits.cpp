@@ -12,6 +12,7 @@ std::string split_named_by(const std::filesystem::path& place) {
     for (const std::filesystem::path& folder : place) {
         std::string name = lower_case(folder.string());
         if (name == "val" || name == "validation") return "valid";
+        if (name == "training") return "train";
         if (std::ranges::count(split_names, name) > 0) return name;
     }
     return "";

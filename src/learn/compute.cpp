@@ -1,9 +1,11 @@
 #include "learn/compute.hpp"
 
 #include <ATen/detail/CUDAHooksInterface.h>
+#include <torch/version.h>
 
 #include "core/error.hpp"
 #include "learn/operations.hpp"
+#include "learn/ranks.hpp"
 
 namespace mote {
 
@@ -19,6 +21,11 @@ void require_device(const Compute& compute) {
         throw Error(Fault::usage, "--device cuda: expected a GPU, found none",
                     "check nvidia-smi and CUDA_VISIBLE_DEVICES, or leave out --device");
     }
+}
+
+TorchFacts torch_facts() {
+    const auto& cuda = at::detail::getCUDAHooks();
+    return {TORCH_VERSION, mpi_version(), cuda.isBuilt(), cuda.hasCUDA() ? cuda.deviceCount() : 0};
 }
 
 const Operations& operations_for(const Compute& compute) {

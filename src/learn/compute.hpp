@@ -14,4 +14,12 @@ struct Compute {
 /// Throws, with the reason, if that device cannot be used.
 void require_device(const Compute& compute);
 
+struct TorchFacts {
+    std::string version, mpi;
+    bool built_with_cuda;
+    int gpus;
+};
+
+TorchFacts torch_facts();
+
 }  // namespace mote

@@ -6,13 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
 #include "core/molecule.hpp"
 #include "learn/estimates.hpp"
 #include "learn/spring_fit.hpp"
 #include "learn/survey.hpp"
 #include "learn/validation.hpp"
 #include "model/fit.hpp"
+#include "model/model_file.hpp"
 
 namespace mote {
 namespace {
@@ -88,7 +88,7 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, Model pare
     if (data.observed()) estimate_states(data, steppers, parent.domain);
 
     Checkpoint run(std::move(parent));
-    run.parent = {job.init_from.filename().string(), hash_files({&job.init_from, 1}), before.error,
+    run.parent = {job.init_from.filename().string(), model_identity(job.init_from), before.error,
                   cpu_seconds_behind(run.model)};
     return run;
 }

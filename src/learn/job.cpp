@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/hash.hpp"
 #include "core/molecule.hpp"
 #include "core/parallel.hpp"
 #include "learn/calibration.hpp"
@@ -55,7 +55,7 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
         throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash),
                     hint);
     }
-    if (const std::string parent = job.init_from.empty() ? "" : hash_files({&job.init_from, 1});
+    if (const std::string parent = job.init_from.empty() ? "" : model_identity(job.init_from);
         parent != run.parent.hash) {
         throw Error(
             Fault::usage,

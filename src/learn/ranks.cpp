@@ -102,4 +102,11 @@ std::unique_ptr<Ranks> join_ranks(const std::filesystem::path& output) {
     return std::make_unique<MpiRanks>(output);
 }
 
+std::string mpi_version() {
+    std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+    int length = 0;
+    MPI_Get_library_version(text.data(), &length);
+    return text.substr(0, text.find_first_of(std::string_view(",\n\0", 3)));
+}
+
 }  // namespace mote

@@ -61,4 +61,6 @@ private:
 /// started. Ranks that share CPUs and were given no thread count divide them.
 std::unique_ptr<Ranks> join_ranks(const std::filesystem::path& output);
 
+std::string mpi_version();
+
 }  // namespace mote

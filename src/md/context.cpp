@@ -1,13 +1,13 @@
 #include "md/context.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <openmm/VerletIntegrator.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <mutex>
 
 #include "core/error.hpp"
+#include "md/platforms.hpp"
 #include "md/system.hpp"
 
 namespace mote {
@@ -27,24 +27,9 @@ private:
     ContextField& field_;
 };
 
-/// OpenMM's built-in folder is that of the machine that built it; the plugins are beside the library.
-std::filesystem::path plugin_folder() {
-    if (const char* given = std::getenv("OPENMM_PLUGIN_DIR")) return given;
-    Dl_info library{};
-    dladdr(reinterpret_cast<const void*>(&OpenMM::Platform::getNumPlatforms), &library);
-    return std::filesystem::path(library.dli_fname != nullptr ? library.dli_fname : "").parent_path() / "plugins";
-}
-
 OpenMM::Platform& find_platform(const std::string& name) {
-    static bool loaded = false;
-    if (name != "Reference" && !std::exchange(loaded, true) && OpenMM::Platform::getNumPlatforms() == 1) {
-        OpenMM::Platform::loadPluginsFromDirectory(plugin_folder().string());
-    }
-    std::vector<std::string> known;
-    for (int k = 0; k < OpenMM::Platform::getNumPlatforms(); ++k) {
-        OpenMM::Platform& platform = OpenMM::Platform::getPlatform(k);
-        if (known.emplace_back(platform.getName()) == name) return platform;
-    }
+    const std::vector<std::string> known = name == "Reference" ? std::vector{name} : openmm_platforms();
+    if (std::ranges::count(known, name) > 0) return OpenMM::Platform::getPlatformByName(name);
     throw Error(Fault::usage, fmt::format("OpenMM has no platform '{}' here", name),
                 suggest(name, known) + "; OPENMM_PLUGIN_DIR names the folder of its plugins");
 }

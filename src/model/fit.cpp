@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "core/molecule.hpp"
 
 namespace mote {
@@ -73,6 +74,17 @@ void require_usable_box(const Trajectory& trajectory, bool molecular) {
     }
 }
 
+void require_tractable(const Domain& domain, const Trajectory& trajectory) {
+    constexpr double stepping_bytes = 1000;  // for each particle; the smallest shipped model takes more
+    const Scene& scene = trajectory.scene();
+    require_memory(stepping_bytes * static_cast<double>(scene.size()),
+                   fmt::format("{}: {} particles", trajectory.label(), scene.size()));
+    State state;
+    trajectory.read(trajectory.start(), state);
+    const double trained = std::isfinite(domain.spacing.low) ? domain.spacing.low : 0;
+    require_uncrowded(state.position, std::max<double>(scene.spacing, trained), trajectory.label());
+}
+
 }  // namespace
 
 void require_fit(const Domain& domain, const Trajectory& trajectory, const std::string& owner) {
@@ -130,6 +142,7 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
     if (scene.topology.empty() && domain.saw_topology && !domain.saw_no_topology) {
         refuse("a topology", "none", "add topology/edges, or import with --rigid or --topology");
     }
+    require_tractable(domain, trajectory);
 }
 
 void require_molecular(const Model& model, const std::string& owner) {

@@ -9,7 +9,8 @@
 namespace mote {
 
 /// Throws if the trajectory has another step, other units or another dimension than the domain, or lacks an attribute
-/// or the topology that it needs, or has a periodic box that no model handles. `owner` says whose domain it is.
+/// or the topology that it needs, or has a periodic box that no model handles, or too many particles for memory or in
+/// one place. `owner` says whose domain it is.
 void require_fit(const Domain& domain, const Trajectory& trajectory, const std::string& owner);
 
 /// Throws unless the model is of a molecule. `owner` names it.

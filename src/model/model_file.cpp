@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/molecule.hpp"
+#include "core/shipped.hpp"
 #include "model/springs.hpp"
 
 namespace mote {
@@ -153,7 +154,12 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
     return model;
 }
 
-Model load_model(const std::filesystem::path& path) { return unpack_model(read_safetensors(path), model_format, path); }
+Model load_model(const std::filesystem::path& path) {
+    require_model_file(path);
+    return unpack_model(read_safetensors(path), model_format, path);
+}
+
+std::string model_identity(const std::filesystem::path& path) { return checksum_of(read_safetensors(path)); }
 
 void save_model(const std::filesystem::path& path, const Model& model) {
     write_safetensors(path, pack_model(model, model_format));

@@ -16,6 +16,9 @@ inline int version_of(const Model& model) { return model.spec.stride > 1 ? 2 : 1
 Model load_model(const std::filesystem::path& path);
 void save_model(const std::filesystem::path& path, const Model& model);
 
+/// A hash that tells whether a resumed run has the model that it began with.
+std::string model_identity(const std::filesystem::path& path);
+
 /// A checkpoint is a model with more tensors and metadata, under another format name.
 TensorFile pack_model(const Model& model, const std::string& format);
 Model unpack_model(const TensorFile& file, const std::string& format, const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "solvers/meshing.hpp"
 
 namespace mote {
@@ -11,7 +12,7 @@ namespace {
 
 using Form = Substance::Form;
 
-constexpr double most_particles = 2e7;
+constexpr double most_particles = 2e7, solver_bytes = 200;  // the least that any solver takes for a particle
 
 /// The least distance from points, moved by `shift`, to any of the solids.
 float least_distance(const std::vector<Vec3>& points, Vec3 shift, const std::vector<Solid>& solids) {
@@ -102,6 +103,7 @@ Topology BodyBuilder::discretize(const Settings& table, const Solid& solid) {
         table.fail("shape", fmt::format("expected at most {:.0f} particles, found about {:.3g}", most_particles, count),
                    "make the body smaller or the spacing larger");
     }
+    require_memory(solver_bytes * count, fmt::format("{}: about {:.3g} particles", table.source(), count));
     if (substance_.form == Form::triangles) {
         if (!solid.mesh)
             return make_sheet(solid.center, solid.basis, 2 * solid.half.x, 2 * solid.half.z, scene_.spacing);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "solvers/body_settings.hpp"
 
 namespace mote {
@@ -45,7 +46,7 @@ SceneFile::SceneFile(Settings settings, std::string label, MeshReader read_mesh)
     }
 }
 
-size_t SceneFile::count() const { return settings_.count("count", {.low = 1}, 1); }
+size_t SceneFile::count() const { return settings_.count("count", {1, most_drawn_scenes}, 1); }
 
 std::string SceneFile::trajectory_name(size_t index) { return fmt::format("{:04}", index); }
 
@@ -66,7 +67,7 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
     };
     Scene scene = read_space(file, solids_.dimension());
     scene.dt = settings_.number("frame_dt", positive);
-    const size_t frames = file.count("frames", {.low = 1});
+    const size_t frames = file.count("frames", {1, most_simulated_frames});
     const Substance substance = read_substance(file, scene);
     const auto pitch = static_cast<float>(file.number("boundary_spacing", positive, scene.spacing));
     Obstacles obstacles = read_obstacles(tables("obstacle"), solids_, scene, pitch, draws.random, true);

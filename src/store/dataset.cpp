@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "store/hdf5.hpp"
 
@@ -59,6 +60,12 @@ Shape read_shape(const Hdf5Reader& file, const std::string& group, size_t clouds
     if (shape.size() != 3 || shape[0] == 0 || shape[1] == 0 || (shape[2] != 2 && shape[2] != 3)) {
         file.fail(group + "/position", fmt::format("expected shape [frames, particles, 3], found {}", shape),
                   "store one row of x, y, z for each particle in each frame");
+    }
+    if (shape[0] > most_stored_frames || shape[1] > most_stored_particles) {
+        file.fail(group + "/position",
+                  fmt::format("expected at most {} frames of {} particles, found {} of {}", most_stored_frames,
+                              most_stored_particles, shape[0], shape[1]),
+                  "check its shape, or store part of it");
     }
     if (clouds > 0 && shape[0] != 1) {
         file.fail(group + "/position", fmt::format("expected frame 0 alone beside clouds, found {} frames", shape[0]),

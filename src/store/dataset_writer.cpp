@@ -10,6 +10,7 @@
 #include "store/dataset.hpp"
 #include "store/hdf5.hpp"
 #include "store/molecule_group.hpp"
+#include "store/seal.hpp"
 
 namespace mote {
 namespace {
@@ -152,10 +153,8 @@ void DatasetWriter::begin(const std::string& name) {
     open.guarded([&] {
         open.end_trajectory();
         if (!open.file) {
-            HighFive::FileAccessProps access;
-            access.add(Unlocked{});
             HighFive::File& file = open.file.emplace(open.output.temporary().string(), HighFive::File::Truncate,
-                                                     untimed<HighFive::FileCreateProps>(), access);
+                                                     untimed<HighFive::FileCreateProps>(), unlocked());
             file.createAttribute("format", std::string(dataset_format));
             file.createAttribute("version", dataset_version);
             file.createGroup("trajectories", untimed<HighFive::GroupCreateProps>());
@@ -245,6 +244,11 @@ void DatasetWriter::commit() {
         open_->end_trajectory();
         open_->file.reset();
     });
+    try {
+        append_seal(open_->output.temporary());
+    } catch (const Error&) {
+        open_->output.fail("there is no room for its checksum");
+    }
     open_->output.commit();
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "store/seal.hpp"
 
 namespace mote {
 namespace {
@@ -23,7 +24,17 @@ bool holds_numbers(const HighFive::DataType& type) {
 /// That of fixed-length strings.
 void trim_padding(std::string& value) { value.erase(value.find_last_not_of(std::string("\0 ", 2)) + 1); }
 
+struct Unlocked {
+    void apply(hid_t list) const { H5Pset_file_locking(list, false, true); }
+};
+
 }  // namespace
+
+HighFive::FileAccessProps unlocked() {
+    HighFive::FileAccessProps access;
+    access.add(Unlocked{});
+    return access;
+}
 
 std::unique_lock<std::recursive_mutex> lock_hdf5() {
     static std::recursive_mutex mutex;
@@ -51,11 +62,10 @@ auto Hdf5Reader::guarded(const std::string& place, const Body& body) const {
 
 Hdf5Reader::Hdf5Reader(const std::filesystem::path& path) : path_(path) {
     require_file(path);
+    verify_seal(path);
     const auto lock = lock_hdf5();
     try {
-        HighFive::FileAccessProps access;
-        access.add(Unlocked{});
-        file_ = std::make_unique<HighFive::File>(path.string(), HighFive::File::ReadOnly, access);
+        file_ = std::make_unique<HighFive::File>(path.string(), HighFive::File::ReadOnly, unlocked());
     } catch (const HighFive::Exception& error) {
         if (!read_file(path, 4).starts_with("\x89HDF")) {
             throw Error(Fault::input, path.string() + ": expected a mote dataset (HDF5), found other content",

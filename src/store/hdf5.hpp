@@ -20,9 +20,7 @@ namespace mote {
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_hdf5();
 
 /// Many cluster file systems cannot lock. Inputs are only read and outputs have a private name, so nothing needs to.
-struct Unlocked {
-    void apply(hid_t list) const { H5Pset_file_locking(list, false, true); }
-};
+HighFive::FileAccessProps unlocked();
 
 /// Leaves out HDF5's time stamps, so that equal data gives equal bytes.
 struct Untimed {

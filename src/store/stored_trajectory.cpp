@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/images.hpp"
+#include "core/limits.hpp"
 #include "kernels/sampling.hpp"
 #include "store/dataset.hpp"
 #include "store/hdf5.hpp"
@@ -12,6 +13,7 @@
 namespace mote {
 namespace {
 
+constexpr double reading_bytes = 100;  // for each particle: its scene, a frame as stored, and two as states
 constexpr const char* finite_hint = "remove the trajectory, or cut it before the fault";
 
 std::string place(std::optional<size_t> frame, size_t row) {
@@ -137,6 +139,8 @@ StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, Traje
       entry_(std::move(entry)),
       group_("/trajectories/" + entry_.name),
       scene_(std::move(scene)) {
+    require_memory(reading_bytes * static_cast<double>(entry_.particles),
+                   fmt::format("{}: {} particles", label(), entry_.particles));
     note_unknown_members();
     load_particles();
     if (entry_.observed) {

@@ -10,6 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "study/process.hpp"
 
 namespace mote::study {
@@ -43,16 +44,6 @@ void write_record(const fs::path& path, const Record& record) {
 
 void write_if_changed(const fs::path& path, const std::string& text) {
     if (!fs::exists(path) || read_file(path) != text) write_file(path, text);
-}
-
-/// What `AtomicOutput` leaves when its process is killed outright: ".NAME.PID.partial".
-void remove_partials(const fs::path& target) {
-    const std::string prefix = "." + target.filename().string();
-    std::error_code absent;
-    for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), absent)) {
-        const fs::path& path = entry.path();
-        if (path.extension() == ".partial" && path.stem().stem() == prefix) fs::remove(path, absent);
-    }
 }
 
 }  // namespace
@@ -142,7 +133,6 @@ std::string Ledger::begin(const Job& job) {
     std::string hash = hash_of(job);
     if (read_record(file_of(job, ".json")).hash != hash) fs::remove(checkpoint_of(job));
     remove_partials(folder_ / job.output);
-    remove_partials(checkpoint_of(job));
     write_settings(job);
     write_record(file_of(job, ".json"), {name_of(JobState::missing), "stopped before it finished", hash, ""});
     return hash;

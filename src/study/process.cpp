@@ -19,12 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct flock whole_file() {
-    struct flock range = {};
-    range.l_type = F_WRLCK;
-    return range;
-}
-
 std::string contents(const Descriptor& file) {
     std::string text(static_cast<size_t>(std::max<off_t>(lseek(file.number(), 0, SEEK_END), 0)), '\0');
     text.resize(static_cast<size_t>(std::max<ssize_t>(pread(file.number(), text.data(), text.size(), 0), 0)));
@@ -32,31 +26,6 @@ std::string contents(const Descriptor& file) {
 }
 
 }  // namespace
-
-Descriptor::Descriptor(const fs::path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
-    if (number_ >= 0) return;
-    throw Error(Fault::failed, fmt::format("{}: cannot be opened: {}", path.string(), std::strerror(errno)),
-                "check the folder's permissions and free space");
-}
-
-Descriptor::~Descriptor() { close(number_); }
-
-Lock::Lock(const fs::path& path) : file_(path, O_RDWR | O_CREAT) {}
-
-bool Lock::try_take() const {
-    struct flock range = whole_file();
-    return fcntl(file_.number(), F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
-}
-
-void Lock::take() const {
-    for (; !try_take(); pause_briefly()) throw_if_interrupted();
-}
-
-bool Lock::is_held(const fs::path& path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    struct flock range = whole_file();
-    return fcntl(file.number(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
-}
 
 Child::Child(std::vector<std::string> command, const fs::path& folder, const Descriptor& output,
              const Descriptor& errors, const Lock* lock) {
@@ -114,8 +83,6 @@ Captured capture(const std::vector<std::string>& command) {
         throw_if_interrupted();
     }
 }
-
-void pause_briefly() { usleep(20'000); }
 
 std::string shell_word(const std::string& text) {
     const auto is_plain = [](unsigned char c) {

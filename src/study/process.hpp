@@ -5,38 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/lock.hpp"
+
 namespace mote::study {
-
-/// An open file, closed with this.
-class Descriptor {
-public:
-    Descriptor(const std::filesystem::path& path, int flags);
-    explicit Descriptor(int number) : number_(number) {}
-    ~Descriptor();
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-
-    int number() const { return number_; }
-
-private:
-    int number_;
-};
-
-/// An exclusive lock on a file. The system frees it when all who hold it have ended, however they end.
-/// On a file system without locks it is always granted.
-class Lock {
-public:
-    explicit Lock(const std::filesystem::path& path);
-
-    bool try_take() const;
-    void take() const;
-    const Descriptor& file() const { return file_; }
-
-    static bool is_held(const std::filesystem::path& path);
-
-private:
-    Descriptor file_;
-};
 
 /// A child process. It gets SIGTERM if this process dies, and shares `lock` until it ends.
 class Child {
@@ -66,9 +37,6 @@ struct Captured {
 };
 
 Captured capture(const std::vector<std::string>& command);
-
-/// Between two looks at something that others change.
-void pause_briefly();
 
 /// One word for a POSIX shell.
 std::string shell_word(const std::string& text);

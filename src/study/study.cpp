@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/shipped.hpp"
 
 namespace mote::study {
 namespace {
@@ -31,7 +32,9 @@ struct Entry {
     const Document& at(std::string_view key) const { return own && own->has(key) ? *own : whole; }
     const Document& origin() const { return own ? *own : whole; }
     bool has(std::string_view key) const { return at(key).has(key); }
-    fs::path path(std::string_view key) const { return has(key) ? fs::canonical(at(key).path(key)) : fs::path(); }
+    fs::path path(std::string_view key, Settings::Finder otherwise = nullptr) const {
+        return has(key) ? fs::canonical(at(key).path(key, otherwise)) : fs::path();
+    }
 
     std::optional<size_t> count(const std::string& key, Limits limits) const {
         return has(key) ? std::optional(at(key).count(key, limits)) : std::nullopt;
@@ -49,8 +52,8 @@ struct Entry {
         }
     }
 
-    Derived derive(const char* key, bool with_sweep) const {
-        const fs::path source = has(key) ? at(key).path(key) : fs::path();
+    Derived derive(const char* key, bool with_sweep, Settings::Finder otherwise = nullptr) const {
+        const fs::path source = has(key) ? at(key).path(key, otherwise) : fs::path();
         Draft draft(source, {"file", "system", "structure"});
         draft.change(whole);
         if (own) draft.change(*own);
@@ -168,7 +171,7 @@ StudyData read_data(const Entry& entry) {
     }
     if (data.file.empty()) {
         entry.refuse({"split"}, "a scene's test trajectories are the ones evaluated");
-        data.scene = entry.derive("scene", sweeps_scene);
+        data.scene = entry.derive("scene", sweeps_scene, find_scene);
     } else {
         entry.refuse(Keys{"count", "seed", "skip", "set", "unset", "scale"} + (sweeps_scene ? Keys{"sweep"} : Keys{}),
                      "the dataset is a file");
@@ -209,7 +212,7 @@ StudyModel read_model(const Entry& entry, const std::vector<StudyData>& datasets
     entry.require_one_of("file", "train");
     StudyModel model{entry.point,
                      entry.origin(),
-                     entry.path("file"),
+                     entry.path("file", find_model),
                      {},
                      {},
                      entry.count("ranks", {1, 1e5}).value_or(1),

@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from harness import MOTE, SAND_MODEL, SMALL_SCENE, read, read_safetensors
+from harness import MOTE, SAND_MODEL, SMALL_SCENE, read, read_safetensors, write_safetensors
 from studies import FRICTION, SHIPPED, StudyCase, attempts, states, table, trained, trainers, wait_for
 
 LONG = 120  # updates, so that there is time to interrupt
@@ -63,7 +63,7 @@ class Running(StudyCase):
         self.assertEqual(self.study("run")["started"], 2)
         Path("out/jobs/generate-friction-60.json").write_text("{")
         self.assertEqual(self.study("run")["started"], 1)
-        Path("model.safetensors").write_bytes(SAND_MODEL.read_bytes()[:-4] + bytes(4))
+        write_safetensors("model.safetensors", *read_safetensors(SAND_MODEL))  # other bytes
         self.assertEqual(self.study("status")["stale"], 4)
         Path("scene.toml").write_text(SMALL_SCENE.replace("drop = 0.01", "drop = 0.02"))
         self.assertEqual(self.study("status")["stale"], 8)

@@ -56,6 +56,15 @@ def read_safetensors(path):
     return metadata, tensors
 
 
+def write_safetensors(path, metadata, tensors):
+    header, offset = {"__metadata__": metadata}, 0
+    for name, tensor in tensors.items():
+        header[name] = {"dtype": "F32", "shape": tensor.shape, "data_offsets": [offset, offset + tensor.nbytes]}
+        offset += tensor.nbytes
+    text = json.dumps(header).encode()
+    Path(path).write_bytes(b"".join([len(text).to_bytes(8, "little"), text, *(t.tobytes() for t in tensors.values())]))
+
+
 def read(path, array, name=None):
     with h5py.File(path) as file:
         return file["trajectories"][name or next(iter(file["trajectories"]))][array][()]

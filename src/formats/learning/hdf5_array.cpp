@@ -35,9 +35,7 @@ private:
     void load() {
         const auto lock = lock_hdf5();
         try {
-            HighFive::FileAccessProps access;
-            access.add(Unlocked{});
-            const HighFive::File file(path_.string(), HighFive::File::ReadOnly, access);
+            const HighFive::File file(path_.string(), HighFive::File::ReadOnly, unlocked());
             const HighFive::DataSet data = file.getDataSet(name_);
             Shape count = data.getDimensions();
             count[0] = std::min(frames_at_once(data), count[0] - next_);

@@ -140,9 +140,8 @@ private:
     void write_split(const std::filesystem::path& path, const std::vector<TrajectoryEntry>& entries, Pass& pass) const {
         const auto lock = lock_hdf5();
         try {
-            HighFive::FileAccessProps access;
-            access.add(Unlocked{});
-            HighFive::File file(path.string(), HighFive::File::Truncate, untimed<HighFive::FileCreateProps>(), access);
+            HighFive::File file(path.string(), HighFive::File::Truncate, untimed<HighFive::FileCreateProps>(),
+                                unlocked());
             for (size_t k = 0; k < entries.size(); ++k) {
                 HighFive::Group group =
                     file.createGroup(fmt::format("{:05}", k), untimed<HighFive::GroupCreateProps>());

@@ -52,9 +52,7 @@ std::vector<double> H5mdElement::times(const Hdf5Reader& file) const {
 
 std::optional<int64_t> H5mdElement::fill_value(const Hdf5Reader& file) const {
     const auto lock = lock_hdf5();
-    HighFive::FileAccessProps access;
-    access.add(Unlocked{});
-    const HighFive::File again(file.path().string(), HighFive::File::ReadOnly, access);
+    const HighFive::File again(file.path().string(), HighFive::File::ReadOnly, unlocked());
     const auto properties = again.getDataSet(array).getCreatePropertyList();
     H5D_fill_value_t status = H5D_FILL_VALUE_UNDEFINED;
     int64_t value = 0;

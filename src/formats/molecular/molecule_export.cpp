@@ -69,6 +69,7 @@ std::vector<fs::path> export_frames(const ExportJob& job, const std::string& ext
         writer.write(state);
     });
     writer.flush();
+    frames.sync();
     topology.commit();
     frames.commit();
     return paths;

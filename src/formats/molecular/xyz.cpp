@@ -54,6 +54,7 @@ private:
     const XyzProperty* find(const XyzComment& comment, const std::string& role, std::vector<std::string> names,
                             size_t count) const {
         const bool chosen = options_.columns.contains(role);
+        if (chosen && options_.columns.at(role) == "none" && role != "position") return nullptr;
         if (chosen) names = {lower_case(options_.columns.at(role))};
         for (const XyzProperty& property : comment.properties) {
             if (property.count == count && std::ranges::count(names, lower_case(property.name)) > 0) return &property;

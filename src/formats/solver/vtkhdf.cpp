@@ -18,9 +18,7 @@ constexpr size_t most_steps = 10'000'000, most_vtkhdf_values = 10 * most_rows;
 
 /// For ranges of rows. HDF5 shares a file that is open already.
 HighFive::File open(const std::filesystem::path& path) {
-    HighFive::FileAccessProps access;
-    access.add(Unlocked{});
-    return HighFive::File(path.string(), HighFive::File::ReadOnly, access);
+    return HighFive::File(path.string(), HighFive::File::ReadOnly, unlocked());
 }
 
 class VtkHdf final : public SingleRun {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+// A dataset's checksum: 32 bytes after the end of the HDF5 data, which hold the hash of all before them. It covers
+// HDF5's own structures, so the library never parses a damaged one. HDF5 ignores those bytes when it reads and cuts
+// them off when it writes, so a file that a user edits simply has no seal.
+namespace mote {
+
+void append_seal(const std::filesystem::path& path);
+
+/// Throws if the file has a seal that does not fit it. A process reads each file once for this.
+void verify_seal(const std::filesystem::path& path);
+
+}  // namespace mote
