@@ -33,7 +33,13 @@ def passes(*command: str | Path) -> bool:
 def with_includes(path: Path, found: set[Path]) -> set[Path]:
     found.add(path)
     for name in re.findall(r'#include ["<](.*)[">]', path.read_text()):
-        for folder in (path.parent, ROOT / "src", ROOT / "tests", ROOT / "plugins/openmm/include"):
+        for folder in (
+            path.parent,
+            ROOT / "src",
+            ROOT / "tests",
+            ROOT / "src/api/include",
+            ROOT / "plugins/openmm/include",
+        ):
             if (folder / name).is_file() and folder / name not in found:
                 with_includes(folder / name, found)
     return found
@@ -71,7 +77,7 @@ def main() -> int:
         "clang-format": passes("clang-format", "--dry-run", "--Werror", *files(CPP, "*.?pp"), *files(CPP, "*.h")),
         "ruff check": passes("ruff", "check", "."),
         "ruff format": passes("ruff", "format", "--diff", "."),
-        "mypy": passes("mypy", *files(".ci examples plugins workflows", "*.py")),
+        "mypy": passes("mypy", *files(".ci examples plugins tools workflows", "*.py")),
     }
     with ThreadPoolExecutor(options.jobs) as pool:
         outcomes = list(pool.map(lambda unit: tidy(unit, options.build, options.cache), units(options.build)))

@@ -1,6 +1,6 @@
-// The learned integrator in a C++ program. It links mote_openmm and OpenMM, and nothing else.
+// The learned integrator in a C++ program. It links mote::openmm, and nothing else.
 //
-//     ./run openmm_program data/models/alanine.safetensors workflows/alanine
+//     ./run openmm_program alanine workflows/alanine
 
 #include <OpenMM.h>
 #include <mote/LearnedIntegrator.h>

@@ -1,6 +1,6 @@
 """An ordinary OpenMM script, with one line changed: the integrator.
 
-./run python examples/openmm_script.py workflows/alanine/structure.pdb data/models/alanine.safetensors out/script.dcd
+mote-python examples/openmm_script.py workflows/alanine/structure.pdb alanine script.dcd
 """
 
 import sys

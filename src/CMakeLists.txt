@@ -7,10 +7,16 @@ function(mote_library name)
   target_link_libraries(mote_${name} PUBLIC fmt::fmt ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# For a shared library: nothing of mote's insides may meet the symbols of what else a user's process has loaded.
+function(mote_hide_insides target)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+endfunction()
+
 mote_library(core
-  SOURCES box.cpp error.cpp files.cpp images.cpp interrupt.cpp molecule.cpp parallel.cpp rollout.cpp scene.cpp
-          text.cpp topology.cpp
-  PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY})
+  SOURCES box.cpp error.cpp files.cpp hash.cpp images.cpp interrupt.cpp limits.cpp lock.cpp molecule.cpp parallel.cpp
+          rollout.cpp scene.cpp shipped.cpp text.cpp topology.cpp
+  PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 
 mote_library(config
   SOURCES document.cpp draft.cpp settings.cpp toml_tree.cpp
@@ -29,7 +35,7 @@ target_compile_definitions(mote_kernels PUBLIC
 set_target_properties(mote_kernels PROPERTIES UNITY_BUILD OFF)  # its files include themselves, once for each target
 
 mote_library(store
-  SOURCES dataset.cpp dataset_writer.cpp hdf5.cpp molecule_group.cpp stored_trajectory.cpp
+  SOURCES dataset.cpp dataset_writer.cpp hdf5.cpp molecule_group.cpp seal.cpp stored_trajectory.cpp
   PUBLIC mote_core
   PRIVATE mote_kernels HighFive::HighFive)
 
@@ -50,7 +56,8 @@ mote_library(dynamics
   PUBLIC mote_kernels Eigen3::Eigen)
 
 mote_library(md
-  SOURCES context.cpp physics.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp system_mechanics.cpp
+  SOURCES context.cpp physics.cpp platforms.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp
+          system_mechanics.cpp
   PUBLIC mote_dynamics mote_config
   PRIVATE OpenMM ${CMAKE_DL_LIBS})
 
@@ -80,11 +87,12 @@ endforeach()
 configure_file(analysis/report/assets.hpp.in generated/report_assets.hpp @ONLY)
 target_include_directories(mote_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
+add_subdirectory(api)
 add_subdirectory(study)
 
 mote_library(formats
   SOURCES cloud_file.cpp dataset_source.cpp format.cpp frames.cpp input_stream.cpp npz.cpp npz_arrays.cpp plain_npz.cpp
-          units.cpp vtk_export.cpp vtk_series.cpp
+          units.cpp versions.cpp vtk_export.cpp vtk_series.cpp
   PUBLIC mote_store
   PRIVATE mote_kernels HighFive::HighFive gemmi::gemmi_cpp chemfiles nlohmann_json::nlohmann_json EXPAT::EXPAT
           ZLIB::ZLIB ${CRC32C_LIBRARY} ${ZIP_LIBRARY} ${ZSTD_LIBRARY} ${VTK_LIBRARIES})

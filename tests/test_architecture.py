@@ -25,6 +25,7 @@ USES = {
     "ingest": {"formats", "store", "solvers", "kernels", "observe"},
     "learn": {"model", "store", "analysis", "config", "kernels", "observe"},
     "study": {"config", "analysis", "store", "model", "solvers"},
+    "api": {"infer", "model", "kernels"},
     "plugins": {"infer", "model", "md"},
 }
 

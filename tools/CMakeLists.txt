@@ -1,11 +1,11 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_library(mote_verbs STATIC
-  command_line.cpp console.cpp common.cpp engine.cpp engine_options.cpp export_training_set.cpp md_output.cpp python.cpp
-  reading.cpp scenes.cpp
-  analyze.cpp check.cpp evaluate.cpp evaluate_observed.cpp export.cpp generate.cpp import.cpp info.cpp md.cpp prepare.cpp
-  rollout.cpp train.cpp)
-target_compile_definitions(mote_verbs PRIVATE MOTE_VERSION="${PROJECT_VERSION}" MOTE_PYTHON="${Python_EXECUTABLE}")
+  command.cpp command_line.cpp console.cpp common.cpp engine.cpp engine_options.cpp export_training_set.cpp md_output.cpp
+  python.cpp reading.cpp scenes.cpp
+  analyze.cpp check.cpp completion.cpp doctor.cpp evaluate.cpp evaluate_observed.cpp export.cpp generate.cpp import.cpp
+  info.cpp md.cpp prepare.cpp rollout.cpp train.cpp)
+target_compile_definitions(mote_verbs PRIVATE MOTE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mote_verbs
   PUBLIC mote_core nlohmann_json::nlohmann_json
   PRIVATE mote_analysis mote_formats mote_infer mote_ingest mote_md mote_observe mote_openmm mote_solvers mote_store
@@ -21,4 +21,6 @@ add_subdirectory(control)
 add_executable(mote-torch main_torch.cpp)
 target_link_libraries(mote-torch PRIVATE mote_verbs mote_learn)
 
-add_custom_target(tools DEPENDS mote mote-torch mote-window)
+add_custom_target(tools DEPENDS mote mote-torch mote-window mote_api)
+
+add_subdirectory(package)

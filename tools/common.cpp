@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <list>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/lock.hpp"
 #include "core/text.hpp"
 #include "solvers/scene_file.hpp"
 #include "store/dataset.hpp"
@@ -15,7 +17,7 @@
 namespace mote {
 namespace fs = std::filesystem;
 
-void claim_output(const fs::path& output, bool force, const std::vector<fs::path>& inputs) {
+void check_output(const fs::path& output, bool force, const std::vector<fs::path>& inputs) {
     std::error_code absent;
     const auto refuse = [&](const char* problem, const char* hint) {
         throw Error(Fault::usage, fmt::format("{}: {}", output.string(), problem), hint);
@@ -27,6 +29,24 @@ void claim_output(const fs::path& output, bool force, const std::vector<fs::path
     for (const fs::path& input : inputs) {
         if (fs::equivalent(input, output, absent)) refuse("the output is also an input", "choose another name");
     }
+}
+
+void lock_output(const fs::path& output) {
+    // The first lock of a folder may have made it, and so must be the last to go.
+    static struct Held {
+        ~Held() {
+            while (!locks.empty()) locks.pop_back();
+        }
+        std::set<fs::path> outputs;
+        std::list<OutputLock> locks;
+    } held;
+    if (held.outputs.insert(output).second) held.locks.emplace_back(output);
+}
+
+void claim_output(const fs::path& output, bool force, const std::vector<fs::path>& inputs) {
+    check_output(output, force, inputs);
+    lock_output(output);
+    check_output(output, force, inputs);  // the last holder may just have finished it
 }
 
 std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }

@@ -16,6 +16,12 @@ struct DrawnScene;
 struct TrajectoryEntry;
 
 /// Refuses an output that exists, unless forced, and one that is also an input.
+void check_output(const std::filesystem::path& output, bool force, const std::vector<std::filesystem::path>& inputs);
+
+/// Refuses an output that another process is writing, and keeps others from it until this one ends.
+void lock_output(const std::filesystem::path& output);
+
+/// Both.
 void claim_output(const std::filesystem::path& output, bool force, const std::vector<std::filesystem::path>& inputs);
 
 /// In lower case, with its dot.

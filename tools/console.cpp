@@ -10,7 +10,13 @@
 namespace mote {
 namespace {
 
-void print_json(const Json& object) { fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace)); }
+/// It does not throw: progress that cannot be shown must not end a job, and `run_command_line` looks after stdout.
+void put_line(std::FILE* stream, const std::string& text) {
+    const std::string line = text + '\n';
+    std::fwrite(line.data(), 1, line.size(), stream);
+}
+
+void print_json(const Json& object) { put_line(stdout, object.dump(2, ' ', false, Json::error_handler_t::replace)); }
 
 }  // namespace
 
@@ -20,7 +26,7 @@ void Console::clear_bar() {
 
 void Console::line(const std::string& text) {
     clear_bar();
-    fmt::print(stderr, "{}\n", text);
+    put_line(stderr, text);
 }
 
 void Console::note(const std::string& text) {
@@ -53,7 +59,7 @@ void Console::progress(const std::string& task, double fraction, const std::stri
 void Console::result(Json object, const std::string& text) {
     clear_bar();
     object["warnings"] = warnings_;
-    json ? print_json(object) : fmt::print("{}\n", text);
+    json ? print_json(object) : put_line(stdout, text);
 }
 
 int Console::failure(const std::string& message, const std::string& hint, int code) {

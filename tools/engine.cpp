@@ -29,7 +29,7 @@ std::unique_ptr<Stepper> make_native_stepper(const Model& model, const Scene& sc
     return make_stepper(model, scene, true, nullptr, {});
 }
 
-void Engine::declare_model(Command& command) { command.option("MODEL", path, "A model file"); }
+void Engine::declare_model(Command& command) { command.model("MODEL", path); }
 
 void Engine::declare_options(Command& command) {
     declare_selection(command, split, trajectory);

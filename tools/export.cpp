@@ -41,9 +41,8 @@ private:
     void export_trajectory(Console& console) const {
         const ExportFormat format = format_of_output();
         for (const auto& path : format.outputs(output_)) {
-            if (path == output_ || !force_ || !std::filesystem::is_directory(path)) {
-                claim_output(path, force_, {data_, truth_});
-            }
+            const bool replaces_folder = path != output_ && force_ && std::filesystem::is_directory(path);
+            replaces_folder ? lock_output(path) : claim_output(path, force_, {data_, truth_});
         }
         const Dataset dataset(data_);
         const auto entries = dataset.select(split_, name_);

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A folder is replaced whole, so it may hold nothing but an earlier export.
-void claim_folder(const fs::path& folder, const TrainingSetFormat& format, const TrainingSetRequest& request) {
+void check_folder(const fs::path& folder, const TrainingSetFormat& format, const TrainingSetRequest& request) {
     const auto refuse = [&](const std::string& problem, const char* hint) {
         throw Error(Fault::usage, fmt::format("{}: {}", request.output.string(), problem), hint);
     };
@@ -30,14 +30,8 @@ void claim_folder(const fs::path& folder, const TrainingSetFormat& format, const
         if (std::ranges::count(format.files, name) == 0) {
             refuse(fmt::format("expected only the files of an export, found {}", name), "name a new folder");
         }
-        claim_output(request.output / name, request.force, {request.data});
+        check_output(request.output / name, request.force, {request.data});
     }
-}
-
-void move_into_place(const fs::path& file, const fs::path& target) {
-    AtomicOutput output(target);
-    fs::rename(file, output.temporary());
-    output.commit();
 }
 
 /// Returns the files written.
@@ -47,22 +41,26 @@ std::vector<std::string> write(const TrainingSetRequest& request, const Training
     if (!target.has_filename()) target = target.parent_path();
     const fs::path shown = one_file ? request.output.parent_path() : request.output;
     if (one_file) {
-        target = fs::absolute(shown / "gns");  // only the temporary is used
+        target = request.output;  // whose temporary is a folder for both files
         for (const fs::path& file : {request.output, shown / "metadata.json"})
             claim_output(file, request.force, {request.data});
     } else {
-        claim_folder(target, format, request);
+        check_folder(target, format, request);
+        lock_output(target);
+        check_folder(target, format, request);  // the last holder may just have finished it
     }
     AtomicOutput output(target);
     fs::create_directory(job.folder = output.temporary());
     format.write(job);
+    output.sync();
 
     std::vector<std::string> files;
-    for (const std::string& name : one_file ? std::vector<std::string>{job.only_file, "metadata.json"} : format.files) {
+    for (const std::string& name : one_file ? std::vector<std::string>{"metadata.json", job.only_file} : format.files) {
         if (!fs::exists(job.folder / name)) continue;
-        if (one_file) move_into_place(job.folder / name, shown / name);
+        if (one_file) fs::rename(job.folder / name, shown / name);
         files.push_back((shown / name).string());
     }
+    if (one_file) std::ranges::reverse(files);
     if (!one_file) output.commit();
     return files;
 }

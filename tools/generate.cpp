@@ -23,6 +23,13 @@ bool is_small(const DrawnScene& drawn) {
     return drawn.frames * (scene.size() + (scene.boundary_moves ? scene.boundary.size() : 0)) <= small_trajectory;
 }
 
+/// In particle-frames.
+double least_size(const std::vector<DrawnScene>& scenes) {
+    size_t least = SIZE_MAX;
+    for (const DrawnScene& drawn : scenes) least = std::min(least, drawn.frames * drawn.start.scene().size());
+    return static_cast<double>(least);
+}
+
 /// Leaves out the first frames. The first one that is kept has no step before it, and so no force.
 struct LateSink final : FrameSink {
     LateSink(FrameSink& next, size_t skip) : next(next), skip(skip) {}
@@ -51,12 +58,13 @@ void simulate(const DrawnScene& drawn, size_t skip, FrameSink& sink) {
 class Generate final : public Verb {
 public:
     void declare(Command& command) override {
-        command.option("SCENE.toml", scene_, "The scene file");
+        command.scene("SCENE.toml", scene_, "The scene file, or the name of a standard scene, such as sand");
         command.output(output_, force_, "The dataset to write");
         command.seed(seed_);
-        command.count("--count", count_, "Trajectories; default: the scene file's count, or 1");
-        command.count("--frames", frames_, "Frames to store; default: the scene file's");
-        command.count("--skip", skip_, "Simulate this many frames before the first that is stored");
+        command.count_to(most_drawn_scenes, "--count", count_, "Trajectories; default: the scene file's count, or 1");
+        command.count_to(most_simulated_frames, "--frames", frames_, "Frames to store; default: the scene file's");
+        command.count_to(most_simulated_frames, "--skip", skip_,
+                         "Simulate this many frames before the first that is stored");
         command.choice("--split", split_, split_names, "Put every trajectory in this split; default: 80/10/10");
         command.option("--shard", shard_, "I/N: make only trajectories I, I+N, I+2N, ..., counting from 0");
     }
@@ -73,6 +81,7 @@ public:
         size_t done = 0;
         while (done < indices.size()) {
             const std::vector<DrawnScene> wave = draw_wave(file, std::span(indices).subspan(done));
+            if (done == 0) require_disk(output_, least_size(wave) * static_cast<double>(indices.size()));
             std::vector<Recording> recordings(wave.size() - (is_small(wave.back()) ? 0 : 1), Recording("", {}));
             parallel_for(recordings.size(),
                          [&](size_t i, size_t) { simulate(wave[i], skip_.value_or(0), recordings[i]); });

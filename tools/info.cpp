@@ -6,6 +6,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/molecule.hpp"
+#include "core/shipped.hpp"
 #include "formats/npz.hpp"
 #include "formats/own_formats.hpp"
 #include "ingest/overview.hpp"
@@ -180,10 +181,12 @@ std::string as_text(const Json& value) {
 class Info final : public Verb {
 public:
     void declare(Command& command) override {
-        command.option("PATH", path_, "A dataset, model, checkpoint or scene file; or a file or folder to import");
+        command.option("PATH", path_,
+                       "A dataset, model, checkpoint or scene file; a shipped model; or something to import");
     }
 
     int run(Context& context) override {
+        if (!std::filesystem::exists(path_)) path_ = find_model(path_);
         const Json info = describe(context.console);
         std::string text = path_.string();
         for (const auto& [key, value] : info.items()) text += fmt::format("\n  {:18}{}", key, as_text(value));

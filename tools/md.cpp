@@ -6,6 +6,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
@@ -27,7 +28,9 @@ constexpr size_t most_steps_at_once = 200;  // between looks at the clock and at
 class Md final : public Verb {
 public:
     void declare(Command& command) override {
-        command.option("MODEL", model_, "A molecular model, or the word openmm for a classical reference run");
+        command.model(
+            "MODEL", model_,
+            "A molecular model, a shipped one such as alanine, or the word openmm for a classical reference run");
         command.option("DIR", folder_, "A folder with system.xml and structure.pdb, as from 'mote prepare'");
         command.output(output_, force_, "A .dcd, .xtc or .trr file; its log and checkpoint go beside it");
         command.duration("--time", time_, "How long the whole run is, such as 1ns; required");
@@ -63,6 +66,7 @@ public:
         const Thermometer thermometer(molecule, simulation.mechanics());
         std::vector<std::string> columns{"step", "time", "potential_energy", "fallbacks", "rescales"};
         columns.insert(columns.end(), thermometer.names().begin(), thermometer.names().end());
+        if (!resume_) from.state = simulation.save();
         MdOutput output(files, {extension_of(output_), molecule.size(), dt_ * static_cast<double>(stride_), 1}, columns,
                         from);
 
@@ -103,6 +107,7 @@ private:
         resume_ = resume_ && stopped;
         for (const auto& path : {files.trajectory, files.log})
             claim_output(path, force_ || resume_, {model_, prepared.structure, prepared.system});
+        remove_partials(files.checkpoint);
     }
 
     std::shared_ptr<OpenMM::Integrator> make_integrator(const Molecule& molecule, const std::string& label,
@@ -150,7 +155,7 @@ private:
     }
 
     void settle_settings(const PreparedFiles& prepared, const MdFiles& files, MdCheckpoint& from) const {
-        const Json settings{{"model", classical() ? "openmm" : hash_files({&model_, 1})},
+        const Json settings{{"model", classical() ? "openmm" : model_identity(model_)},
                             {"system", hash_files({&prepared.system, 1})},
                             {"step", dt_},
                             {"steps_per_frame", stride_},

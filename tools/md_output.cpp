@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "core/text.hpp"
 #include "formats/input_stream.hpp"
 #include "formats/solver/delimited.hpp"
@@ -26,6 +27,20 @@ std::string series_named(const std::string& heading) {
         name[of_element.size()] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[of_element.size()])));
     }
     return name == "potential_energy" || name.starts_with("temperature") ? name : "";
+}
+
+std::string checksum_of_json(const Json& file) {
+    const std::string text = file.dump();
+    return "xxh3:" + hash_bytes(std::array<std::string_view, 1>{text});
+}
+
+/// It is known by its key or by its value, since either may be what was damaged.
+void take_json_checksum(Json& file, const fs::path& path) {
+    if (!file.is_object() || file.empty()) return;
+    const std::string stored = file.value("checksum", file.back().is_string() ? file.back() : Json(""));
+    if (file.erase("checksum") == 0 && !stored.starts_with("xxh3:")) return;
+    const std::string found = checksum_of_json(file);
+    if (found != stored) fail_checksum(path, stored, found, "remove its key 'checksum'");
 }
 
 void require_bytes(const fs::path& path, size_t bytes) {
@@ -64,7 +79,8 @@ std::map<std::string, std::vector<double>> read_md_log(const fs::path& path) {
 
 MdCheckpoint MdCheckpoint::load(const fs::path& path) {
     try {
-        const Json file = Json::parse(read_file(path));
+        Json file = Json::parse(read_file(path));
+        take_json_checksum(file, path);
         if (file.at("format") != checkpoint_format || file.at("version") != 1) {
             throw Error(Fault::input,
                         fmt::format("{}: expected format '{}' of version 1, found {} of version {}", path.string(),
@@ -79,10 +95,23 @@ MdCheckpoint MdCheckpoint::load(const fs::path& path) {
     }
 }
 
+void MdCheckpoint::save(const fs::path& path) const {
+    Json file{{"format", checkpoint_format},
+              {"version", 1},
+              {"settings", settings},
+              {"steps", steps},
+              {"frames", frames},
+              {"trajectory_bytes", trajectory_bytes},
+              {"log_bytes", log_bytes},
+              {"state", state}};
+    file["checksum"] = checksum_of_json(file);
+    write_file(path, file.dump(1));
+}
+
 MdOutput::MdOutput(MdFiles files, const MdLayout& layout, const std::vector<std::string>& columns, MdCheckpoint from)
     : files_(std::move(files)), checkpoint_(std::move(from)) {
     if (checkpoint_.frames == 0) {
-        fs::remove(files_.checkpoint);
+        checkpoint_.save(files_.checkpoint);  // first, so that a run killed right here can be resumed
         write_file(files_.trajectory, "");
         write_file(files_.log, fmt::format("{}\n", fmt::join(columns, ",")));
     } else {
@@ -108,15 +137,9 @@ void MdOutput::flush() {
 
 void MdOutput::save(size_t steps, std::string state) {
     flush();
-    const Json file{{"format", checkpoint_format},
-                    {"version", 1},
-                    {"settings", checkpoint_.settings},
-                    {"steps", steps},
-                    {"frames", frames()},
-                    {"trajectory_bytes", fs::file_size(files_.trajectory)},
-                    {"log_bytes", fs::file_size(files_.log)},
-                    {"state", std::move(state)}};
-    write_file(files_.checkpoint, file.dump(1));
+    checkpoint_ = {checkpoint_.settings,      steps,           frames(), fs::file_size(files_.trajectory),
+                   fs::file_size(files_.log), std::move(state)};
+    checkpoint_.save(files_.checkpoint);
 }
 
 }  // namespace mote

@@ -28,6 +28,7 @@ struct MdCheckpoint {
     std::string state;  ///< OpenMM's State XML
 
     static MdCheckpoint load(const std::filesystem::path& path);
+    void save(const std::filesystem::path& path) const;
 };
 
 /// A trajectory and its log, growing together. A checkpoint counts only what has reached the disk, and a resumed run

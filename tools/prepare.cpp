@@ -63,12 +63,13 @@ public:
                            {"constraints", constraints_.empty() ? "hbonds" : constraints_},
                            {"hydrogen_mass", hydrogen_mass_.value_or(3)},
                            {"ph", ph_.value_or(7)}};
-        const Json answer = ask_python("mote._prepare", request, context.executable());
+        const Json answer = ask_python("mote._prepare", request, context.sibling("mote-python"));
         for (const Json& warning : answer["warnings"]) context.console.warn(warning);
 
         AtomicOutput system(files.system), structure(files.structure);
         system.write({answer["system"].get<std::string>()});
         structure.write({answer["structure"].get<std::string>()});
+        structure.sync();
         system.commit();
         structure.commit();
         const std::filesystem::path scene = folder_ / "scene.toml";

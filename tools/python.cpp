@@ -53,19 +53,13 @@ std::string output_of(std::vector<std::string> command) {
 
 }  // namespace
 
-Json ask_python(const std::string& module, const Json& request, const std::filesystem::path& own_executable) {
-    const char* chosen = std::getenv("MOTE_PYTHON");
-    const std::string python =
-        chosen != nullptr ? chosen : (std::filesystem::exists(MOTE_PYTHON) ? MOTE_PYTHON : "python3");
-    const std::string package = (own_executable.parent_path().parent_path() / "python").string();
+Json ask_python(const std::string& module, const Json& request, const std::filesystem::path& python) {
     // -P keeps the working folder off the path, where a stray file would be run as a module.
-    const std::string start =
-        "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), "
-        "run_name='__main__')";
-    Json answer = Json::parse(output_of({python, "-B", "-P", "-c", start, package, module,
-                                         request.dump(-1, ' ', true, Json::error_handler_t::replace)}),
-                              nullptr, false);
-    if (!answer.is_object()) throw Error(Fault::failed, fmt::format("{} failed to run {}", python, module), remedy);
+    const std::string text = request.dump(-1, ' ', true, Json::error_handler_t::replace);
+    Json answer = Json::parse(output_of({python.string(), "-B", "-P", "-m", module, text}), nullptr, false);
+    if (!answer.is_object()) {
+        throw Error(Fault::failed, fmt::format("{} failed to run {}", python.string(), module), remedy);
+    }
     if (!answer.contains("error")) return answer;
     throw Error(answer["exit_code"] == exit_code::usage ? Fault::usage : Fault::input, answer["error"], answer["hint"]);
 }

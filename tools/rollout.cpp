@@ -30,11 +30,12 @@ class Rollout final : public Verb {
 public:
     void declare(Command& command) override {
         engine_.declare_model(command);
-        command.option("SOURCE", source_, "A dataset, or a scene file (.toml)");
+        command.scene("SOURCE", source_, "A dataset, a scene file (.toml), or the name of a standard scene");
         command.output(output_, force_, "The dataset to write");
-        command.count("--frames", frames_, "Frames to write, counting frame 0; default: as many as the source has");
+        command.count_to(most_simulated_frames, "--frames", frames_,
+                         "Frames to write, counting frame 0; default: as many as the source has");
         engine_.declare_options(command);
-        command.count("--count", count_, "For a scene file: how many scenes to draw; default: 1");
+        command.count_to(most_drawn_scenes, "--count", count_, "For a scene file: how many scenes to draw; default: 1");
         command.seed(seed_);
     }
 
@@ -95,8 +96,9 @@ private:
                        {"engine", engine_.options.name},
                        {"project", !engine_.no_project}});
         header.provenance = provenance("rollout", origin);
-        writer.begin(header, source.scene());
         const size_t frames = frames_.value_or(length);
+        require_disk(output_, static_cast<double>(frames) * static_cast<double>(source.scene().size()));
+        writer.begin(header, source.scene());
         CountingSink sink(writer, [&](size_t written) {
             console.progress("rollout", done_ * frames + written, count * frames, header.name);
         });

@@ -23,7 +23,8 @@ public:
         command.option("--config", config_, "A TOML file of training settings; none is needed");
         command.amount("--minutes", job_.minutes, "The budget in wall-clock time; default: 5");
         command.count("--steps", job_.steps, "The budget in updates, which makes the result repeatable");
-        command.option("--init-from", job_.init_from, "A model to fine-tune, in place of new weights");
+        command.model("--init-from", job_.init_from,
+                      "A model to fine-tune, in place of new weights: a file, or a shipped one");
         command.flag("--resume", job_.resume, "Go on from the checkpoint, if there is one");
         engine_.declare(command);
         command.seed(job_.seed);
@@ -84,11 +85,12 @@ private:
         }
         std::vector<std::filesystem::path> inputs = job_.data;
         inputs.insert(inputs.end(), {config_, job_.init_from});
-        claim_output(files.model, force_ || stopped, inputs);
+        const auto claim = job_.ranks->leads() ? claim_output : check_output;
+        claim(files.model, force_ || stopped, inputs);
         const bool our_log =
             std::filesystem::is_regular_file(files.log) && read_file(files.log, 15) == "update,seconds,";
-        claim_output(files.log, force_ || our_log, inputs);
-        const AtomicOutput writable(files.model);  // fails now, rather than after the training
+        claim(files.log, force_ || our_log, inputs);
+        if (job_.ranks->leads()) remove_partials(files.checkpoint);
         if (job_.resume && !stopped) {
             console.note("there is no checkpoint to resume, so training starts from the beginning");
         }

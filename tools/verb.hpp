@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "console.hpp"
+#include "core/limits.hpp"
 #include "core/rollout.hpp"
 #include "kernels/matrix.hpp"
 
@@ -21,6 +22,7 @@ class Adjoint;
 class Ranks;
 struct Compute;
 struct Model;
+struct TorchFacts;
 struct TrainJob;
 struct TrainResult;
 struct WindowBackend;
@@ -37,6 +39,21 @@ struct TorchBackend {
     std::unique_ptr<Stepper> (*make_stepper)(const Model&, const Scene&, bool project, const Compute&);
     std::function<void(ConstMatrix, Matrix)> (*make_atom_network)(const Model&, const Compute&);
     std::unique_ptr<Adjoint> (*make_adjoint)(const Model&, const Scene&);
+    TorchFacts (*facts)();
+};
+
+/// A verb and its arguments, for completion.
+struct VerbOutline {
+    struct Argument {
+        std::vector<std::string> names;  ///< with their dashes; none for a positional one
+        std::string help;
+        bool takes_value;
+        std::vector<std::string> words;  ///< values to offer
+        bool takes_file;
+    };
+
+    std::string name, summary;
+    std::vector<Argument> arguments;
 };
 
 /// What every verb is given.
@@ -45,6 +62,7 @@ struct Context {
     std::vector<std::string> arguments;
     const TorchBackend* backend = nullptr;
     const WindowBackend* window_backend = nullptr;
+    std::vector<VerbOutline> outline{};
 
     /// In `mote`, this replaces the process by `mote-torch` with the same arguments, so call it first.
     const TorchBackend& torch() const;
@@ -53,16 +71,22 @@ struct Context {
     const WindowBackend& window() const;
 
     std::filesystem::path executable() const;
+    std::filesystem::path sibling(const std::string& name) const { return executable().replace_filename(name); }
 };
 
-/// Declares the arguments of a verb. It keeps CLI11, which is slow to compile, in one file.
+/// Declares the arguments of a verb. It keeps CLI11, which is slow to compile, out of the verbs' files.
 class Command {
 public:
-    explicit Command(CLI::App& app) : app_(app) {}
+    Command(CLI::App& app, VerbOutline& outline) : app_(app), outline_(outline) {}
 
     /// Names without a dash are positional and required. Defined for the types that verbs use.
     template <class T>
     void option(const std::string& names, T& value, const std::string& help);
+
+    /// Files for which the name of a shipped one may stand.
+    void model(const std::string& names, std::filesystem::path& value,
+               const std::string& help = "A model file, or the name of a shipped model, such as sand");
+    void scene(const std::string& names, std::filesystem::path& value, const std::string& help);
 
     /// An option that takes several values at once, and may be repeated.
     void list(const std::string& names, std::vector<std::string>& values, const std::string& help);
@@ -73,6 +97,7 @@ public:
 
     /// A whole number of at least 1, or perhaps 0.
     void count(const std::string& names, std::optional<size_t>& value, const std::string& help, bool or_zero = false);
+    void count_to(size_t most, const std::string& names, std::optional<size_t>& value, const std::string& help);
 
     /// A finite number above 0, or perhaps 0 itself.
     void amount(const std::string& names, std::optional<double>& value, const std::string& help, bool or_zero = false);
@@ -85,8 +110,15 @@ public:
     /// The required `-o`, and `--force`.
     void output(std::filesystem::path& path, bool& force, const std::string& help);
 
+    /// Words to offer for the argument that was declared last, when a shell completes it.
+    void offer(std::vector<std::string> words);
+
 private:
+    /// Adds the argument that was declared last to the outline.
+    void record(bool takes_file = false);
+
     CLI::App& app_;
+    VerbOutline& outline_;
 };
 
 class Verb {
@@ -112,6 +144,8 @@ std::unique_ptr<Verb> analyze_verb();
 std::unique_ptr<Verb> design_verb();
 std::unique_ptr<Verb> control_verb();
 std::unique_ptr<Verb> study_verb();
+std::unique_ptr<Verb> doctor_verb();
+std::unique_ptr<Verb> completion_verb();
 
 int run_command_line(int argc, char** argv, const TorchBackend* backend, const WindowBackend* window = nullptr);
 

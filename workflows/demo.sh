@@ -1,14 +1,12 @@
 #!/usr/bin/env bash
 # The whole job in a few minutes: generate, train, evaluate, export. `./run demo [FOLDER]` calls it.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
 out=${1:-out}
-shipped=$root/data/models/sand.safetensors
 
 step() { printf '\n== %s\n' "$*"; }
 
 step "Generating sand"
-mote generate "$root/workflows/sand/scene.toml" -o "$out/sand.h5" --count 100 --seed 2 --force
+mote generate sand -o "$out/sand.h5" --count 100 --seed 2 --force
 
 step "Training for a minute and a half"
 mote train "$out/sand.h5" -o "$out/demo.safetensors" --minutes 1.5 --force
@@ -17,10 +15,10 @@ step "That model, on scenes that it has not seen"
 mote evaluate "$out/demo.safetensors" "$out/sand.h5" --report "$out/report_demo.html" --force
 
 step "The shipped model, on the same scenes"
-mote evaluate "$shipped" "$out/sand.h5" --report "$out/report.html" --force
+mote evaluate sand "$out/sand.h5" --report "$out/report.html" --force
 
 step "A rollout of the shipped model, for ParaView"
-mote rollout "$shipped" "$out/sand.h5" -o "$out/rollout.h5" --trajectory 0009 --force
+mote rollout sand "$out/sand.h5" -o "$out/rollout.h5" --trajectory 0009 --force
 mote export "$out/rollout.h5" -o "$out/rollout.pvd" --truth "$out/sand.h5" --force
 
 printf '\nOpen %s in a browser, and %s in ParaView.\n' "$out/report.html" "$out/rollout.pvd"

@@ -8,6 +8,7 @@
 #include <ostream>
 
 #include "core/files.hpp"
+#include "core/shipped.hpp"
 #include "impl.hpp"
 #include "model/fit.hpp"
 #include "model/model_file.hpp"
@@ -106,7 +107,11 @@ void LearnedIntegrator::Impl::push(int steps) {
 }
 
 LearnedIntegrator::LearnedIntegrator(const std::string& modelFile, double temperature, double friction)
-    : LearnedIntegrator(with_openmm_errors([&] { return std::make_unique<Impl>(read_file(modelFile), modelFile); }),
+    : LearnedIntegrator(with_openmm_errors([&] {
+                            const std::filesystem::path path = find_model(modelFile);
+                            require_model_file(path);
+                            return std::make_unique<Impl>(read_file(path), path.string());
+                        }),
                         temperature, friction) {}
 
 LearnedIntegrator::LearnedIntegrator(std::unique_ptr<Impl> impl, double temperature, double friction)

@@ -6,6 +6,14 @@
 #include <cmath>
 #include <string_view>
 
+#include "core/shipped.hpp"
+
+extern "C" __attribute__((visibility("default"))) const char* mote_find_model(const char* name) {
+    thread_local std::string path;
+    path = mote::find_model(name).string();
+    return path.c_str();
+}
+
 /// NaN if the integrator is of another class.
 extern "C" __attribute__((visibility("default"))) double mote_integrator_get(const OpenMM::Integrator* any,
                                                                              const char* property) {

@@ -57,7 +57,7 @@ class Control final : public Verb {
 public:
     void declare(Command& command) override {
         engine_.declare_model(command);
-        command.option("SOURCE", source_path_, "A scene file (.toml), or a dataset to start from");
+        command.scene("SOURCE", source_path_, "A scene file (.toml), or a dataset to start from");
         command.option("-o,--output", output_, "Record to this dataset");
         command.flag("--force", force_, "Replace an existing output");
         command.seed(seed_);
@@ -65,7 +65,8 @@ public:
         command.flag("--stdio", stdio_, "No window: answer JSON lines from stdin on stdout");
         command.flag("--solver", use_solver_, "Step with the scene's solver instead of the model");
         command.flag("--paused", paused_, "Open the window paused");
-        command.count("--frames", frames_, "Frames until the window closes, or to reach a goal in; counts frame 0");
+        command.count_to(most_simulated_frames, "--frames", frames_,
+                         "Frames until the window closes, or to reach a goal in; counts frame 0");
         goal_.declare(command);
     }
 

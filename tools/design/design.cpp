@@ -34,13 +34,14 @@ void require_a_step(const Trajectory& source, size_t frames) {
 class DesignVerb final : public Verb {
 public:
     void declare(Command& command) override {
-        command.option("MODEL", model_path_, "A model file");
-        command.option("SOURCE", source_path_, "The scene to start from: a dataset, or a scene file (.toml)");
+        command.model("MODEL", model_path_);
+        command.scene("SOURCE", source_path_, "The scene to start from: a dataset, or a scene file (.toml)");
         command.option("--trajectory", name_,
                        "Which one of the dataset, or which draw of the scene file; default: the first");
         variables_.declare(command);
         target_.declare(command);
-        command.count("--frames", frames_, "Of a rollout, counting frame 0; default: the target's, or the source's");
+        command.count_to(most_simulated_frames, "--frames", frames_,
+                         "Of a rollout, counting frame 0; default: the target's, or the source's");
         command.count("--starts", starts_, "Searches, from the start and from promising random places; default: 2");
         command.count("--iterations", iterations_, "Of each search at most; default: 10; 0 only runs the start", true);
         command.flag("--verify", verify_, "Replay the answer in the scene file's own solver");

@@ -124,6 +124,7 @@ class StudyVerb final : public Verb {
 public:
     void declare(Command& command) override {
         command.option("ACTION", action_, "run, status or collect; Slurm's tasks call 'job' with a job's name");
+        command.offer({"run", "status", "collect"});
         command.option("STUDY.toml", file_, "The study file");
         command.output(folder_, force_, "The folder for data, models, logs, results.csv and report.html");
         command.count("--jobs", jobs_, "Jobs at once; default: one for each thread, or as many as Slurm allows");

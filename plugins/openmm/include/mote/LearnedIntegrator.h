@@ -18,7 +18,8 @@ namespace mote {
 /// masses, constraints and force field. Added restraints and a CMMotionRemover act as usual.
 class __attribute__((visibility("default"))) LearnedIntegrator : public OpenMM::Integrator {
 public:
-    /// `temperature` is in K and `friction` in 1/ps. The model sets the step size.
+    /// `modelFile` may be the name of a shipped model. `temperature` is in K and `friction` in 1/ps. The model sets the
+    /// step size.
     LearnedIntegrator(const std::string& modelFile, double temperature, double friction);
     ~LearnedIntegrator() override;
     LearnedIntegrator(const LearnedIntegrator&) = delete;

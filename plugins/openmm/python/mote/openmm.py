@@ -1,7 +1,7 @@
 """A learned long-step integrator for OpenMM. In a script, it takes the place of a LangevinMiddleIntegrator:
 
     from mote.openmm import LearnedIntegrator
-    integrator = LearnedIntegrator("alanine.safetensors", 300*kelvin, 2/picosecond)
+    integrator = LearnedIntegrator("peptide.safetensors", 300*kelvin, 2/picosecond)
 
 Importing this module also lets `openmm.XmlSerializer` read such an integrator.
 """
@@ -20,7 +20,9 @@ from openmm import unit
 
 __all__ = ["LearnedIntegrator"]
 
-_library = ctypes.CDLL(str(next(Path(__file__).parent.glob("libmote_openmm.*"), "libmote_openmm.so")))
+_library = ctypes.CDLL(str(Path(__file__).with_name("libmote_openmm.so").resolve()))
+_library.mote_find_model.argtypes = [ctypes.c_char_p]
+_library.mote_find_model.restype = ctypes.c_char_p
 _library.mote_integrator_get.argtypes = [ctypes.c_void_p, ctypes.c_char_p]
 _library.mote_integrator_get.restype = ctypes.c_double
 _library.mote_integrator_set.argtypes = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_double]
@@ -48,10 +50,11 @@ class LearnedIntegrator(openmm.Integrator):  # type: ignore[misc]
         frictionCoeff: unit.Quantity | float,
         stepSize: unit.Quantity | float | None = None,
     ) -> None:
-        """The model sets the step size; one that is given must agree with it."""
+        """`model` is a file, or the name of a shipped model. It sets the step size; one that is given must agree."""
+        model = os.fsdecode(_library.mote_find_model(os.fsencode(model)))
         root = ElementTree.Element("Integrator", type="LearnedIntegrator", version="1", temperature="0", friction="0")
         content = base64.b64encode(Path(model).read_bytes()).decode()
-        ElementTree.SubElement(root, "Model", name=os.fspath(model), base64=content)
+        ElementTree.SubElement(root, "Model", name=model, base64=content)
         self.this = openmm.XmlSerializer.deserialize(ElementTree.tostring(root, encoding="unicode")).this
         self.setTemperature(temperature)
         self.setFriction(frictionCoeff)

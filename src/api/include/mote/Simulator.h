@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace mote {
+
+/// Steps particles with a model from `mote train`, as `mote rollout` does. Numbers are in the units of the model's
+/// training data. For a molecule, see LearnedIntegrator.h.
+///
+/// Failures are a std::runtime_error that says what was expected, what was found and what to do.
+/// Different Simulators may be used from different threads.
+class __attribute__((visibility("default"))) Simulator {
+public:
+    using Vector = std::array<float, 3>;
+
+    /// By name: one value for all, or one for each. `mote info MODEL` lists the names.
+    using Attributes = std::map<std::string, std::vector<float>>;
+
+    /// Points on the surfaces of walls and obstacles that stand still, about one spacing apart.
+    struct Walls {
+        std::vector<Vector> positions;
+        std::vector<Vector> normals;  ///< into the free space
+        std::vector<float> areas;     ///< that each point stands for; estimated if empty
+        Attributes attributes;
+    };
+
+    /// Only `positions` is required, with the attributes and the mesh that the model was trained with.
+    struct Setup {
+        std::vector<Vector> positions;
+        std::vector<Vector> velocities;  ///< at rest if empty
+        std::vector<float> masses;       ///< one for all or one for each; 1 if empty
+        Vector gravity{};
+        float spacing = 0;  ///< the mean distance between particles; estimated if 0
+        Attributes attributes;
+        Walls walls;
+
+        // The mesh of a cloth or a solid.
+        std::vector<std::array<uint32_t, 2>> edges;  ///< those of the faces and tets if empty
+        std::vector<std::array<uint32_t, 3>> faces;
+        std::vector<std::array<uint32_t, 4>> tets;
+        std::vector<Vector> rest;  ///< its rest shape; `positions` if empty
+
+        std::vector<uint32_t> handles;  ///< particles that the caller moves
+    };
+
+    /// What acts from outside during a step.
+    struct Drive {
+        std::vector<Vector> forces;   ///< besides gravity, one for each particle; none if empty
+        std::vector<Vector> handles;  ///< where each handle is at the end of the step; they stay if empty
+    };
+
+    /// `model` is a file, or the name of a shipped model, such as "sand".
+    Simulator(const std::string& model, const Setup& setup);
+    ~Simulator();
+    Simulator(Simulator&& other) noexcept;
+    Simulator& operator=(Simulator&& other) noexcept;
+
+    /// Moves on by `step_size()`. If the step diverges, it throws, and the last good state stays to be read.
+    void step();
+    void step(const Drive& drive);
+
+    double step_size() const;
+    double time() const;
+    const std::vector<Vector>& positions() const;
+    const std::vector<Vector>& velocities() const;
+
+    /// The ways in which the setup lies outside the model's training data.
+    const std::vector<std::string>& warnings() const;
+
+    /// For all Simulators; call it before making any. The default is 1. Results do not depend on it.
+    static void set_threads(size_t threads);
+
+private:
+    struct Impl;
+    std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace mote
