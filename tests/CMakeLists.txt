@@ -13,11 +13,17 @@ function(mote_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
+# What workflows/sanitize.sh builds.
+add_custom_target(without_torch DEPENDS mote mutate_readers fault_shim)
+
 # One program for each folder of src/, and one CTest entry for each file, whose suite has the file's name.
 function(mote_test folder)
   cmake_parse_arguments(ARG "" "" "SUITES;LINK" ${ARGN})
   add_executable(test_${folder})
   target_link_libraries(test_${folder} PRIVATE mote_test_support mote_${folder} ${ARG_LINK})
+  if(NOT "mote_learn" IN_LIST ARG_LINK AND NOT folder STREQUAL learn)
+    add_dependencies(without_torch test_${folder})
+  endif()
   foreach(suite ${ARG_SUITES})
     target_sources(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/tests/${folder}/${suite}.cpp)
     mote_add_test(${folder}.${suite} test_${folder} --run_test=${suite}_suite)
@@ -30,6 +36,7 @@ mote_test(store SUITES dataset)
 mote_test(solvers SUITES meshing mpm scene_file sph vbd vbd_contact)
 mote_test(model SUITES model springs)
 mote_test(infer SUITES stepper)
+mote_test(api SUITES simulator LINK mote_infer)
 mote_test(dynamics SUITES classical LINK hwy::hwy)
 mote_test(md SUITES jump LINK mote_infer)
 mote_test(analysis SUITES measures statistics)
@@ -37,16 +44,19 @@ mote_test(observe SUITES matching)
 mote_test(design SUITES gradient search LINK mote_infer mote_learn)
 mote_test(learn SUITES device gradients parity training LINK mote_infer mote_analysis torch hwy::hwy)
 
+set(MOTE_TESTED_PYTHON ${PROJECT_BINARY_DIR}/python CACHE PATH "Where the tests find the Python package")
+
 # The verbs are tested from outside, with NumPy, h5py, VTK, OpenMM and mdtraj as independent writers and readers.
 function(mote_python_test name file)
   mote_add_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${ARGN})
   set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 77)
   set_property(TEST ${name} APPEND PROPERTY
-    ENVIRONMENT "MOTE=$<TARGET_FILE:mote>;PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/tools")
+    ENVIRONMENT "MOTE=$<TARGET_FILE:mote>;PYTHONPATH=${MOTE_TESTED_PYTHON}:${PROJECT_SOURCE_DIR}/tests/tools")
 endfunction()
 
 mote_python_test(architecture test_architecture.py)
-foreach(name generate scenes import datasets train ranks rollout design export report samples run race prepare molecule_data md analyze)
+mote_python_test(tools.install tools/test_install.py ${PROJECT_BINARY_DIR})
+foreach(name help generate scenes import datasets train ranks rollout design export report samples run race prepare molecule_data md analyze)
   mote_python_test(tools.${name} tools/test_${name}.py)
 endforeach()
 foreach(name gns lagrangebench lammps_workflow learning_npz md_hdf5 md_trajectories meshes periodic solver_files
@@ -72,6 +82,18 @@ endforeach()
 foreach(name Sand Water Paste Elastic Cloth)
   string(TOLOWER ${name} material)
   mote_python_test(shipped.${material} tools/test_shipped.py ${name})
+endforeach()
+
+foreach(name extremes stored surroundings)
+  mote_python_test(faults.${name} faults/test_${name}.py)
+endforeach()
+add_library(fault_shim MODULE faults/shim.cpp)
+target_compile_options(fault_shim PRIVATE -fno-sanitize=all)  # it is loaded into Python too
+target_link_options(fault_shim PRIVATE -fno-sanitize=all)
+foreach(name Quick Slow Resumed)
+  string(TOLOWER faults.kills_${name} test)
+  mote_python_test(${test} faults/test_kills.py ${name})
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT FAULT_SHIM=$<TARGET_FILE:fault_shim>)
 endforeach()
 
 # One harness serves the seeded mutations here and libFuzzer, which workflows/fuzz/run.sh builds with Clang.
