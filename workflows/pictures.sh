@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Draws the README's pictures: each shipped model under its solver, on one of the new scenes that it is measured on.
+# Draws the manual's pictures: each shipped model under its solver, on one of the new scenes that it is measured on.
 # From the repository's root:
 #   ./run bash workflows/pictures.sh
 set -euo pipefail

@@ -25,7 +25,7 @@ struct Trial {
 Trial run_trial(const std::string& name, const Trajectory& truth, const StepperFactory& model,
                 const StepperFactory& without_network = {});
 
-/// The means over trials, with the model's at the top level; docs/evaluation.md lists the keys.
+/// The means over trials, with the model's at the top level; docs/training.md lists the keys.
 nlohmann::ordered_json summarize(const std::vector<Trial>& trials);
 
 /// The summary for people: a row for each measure, with its name and then model, baseline and truth. Row 0 is the

@@ -7,7 +7,7 @@
 
 #include "core/rollout.hpp"
 
-// The test protocol of LagrangeBench (Toshev et al., 2023). docs/evaluation.md says where this differs.
+// The test protocol of LagrangeBench (Toshev et al., 2023). docs/training.md says where this differs.
 namespace mote {
 
 /// One of the equal, disjoint parts that a trajectory is cut into, from its last two input frames on. Velocities are

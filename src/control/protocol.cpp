@@ -24,7 +24,7 @@ std::string text_of(const Message& value) { return value.dump(-1, ' ', false, Me
                               : value.is_object() ? "an object"
                                                   : text_of(value).substr(0, 40);
     throw Error(Fault::usage, fmt::format("{}: expected {}, found {}", key, expected, found),
-                "docs/control.md lists the requests");
+                "docs/design-and-control.md lists the requests");
 }
 
 uint64_t whole(std::string_view key, const Message& value) {

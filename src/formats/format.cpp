@@ -67,7 +67,7 @@ const Format& require_format(const Probe& probe) {
     throw Error(
         Fault::input,
         fmt::format("{}: expected particle data in a known format, found {}", probe.path.string(), describe(probe)),
-        "docs/formats.md lists the formats; any array can be saved with numpy.savez(path, position=array)");
+        "docs/data.md lists the formats; any array can be saved with numpy.savez(path, position=array)");
 }
 
 }  // namespace mote

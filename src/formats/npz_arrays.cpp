@@ -28,7 +28,7 @@ std::vector<std::array<uint32_t, Corners>> read_cells(const NpzFile& file, const
 void require_shape(const NpyArray& array, const std::vector<size_t>& expected) {
     if (array.shape() != expected) {
         array.fail(fmt::format("expected shape {}, found {}", expected, array.shape()),
-                   "docs/importing.md gives the shapes");
+                   "docs/data.md gives the shapes");
     }
 }
 
@@ -89,7 +89,7 @@ Topology read_topology(const NpzFile& file, const std::string& prefix, int dimen
         throw Error(
             Fault::input,
             fmt::format("{}: expected an array {}edges, faces or tets, found none", file.path().string(), prefix),
-            "docs/importing.md gives the layout");
+            "docs/data.md gives the layout");
     }
     require_rest_lengths(topology, file.path().string());
     return topology;

@@ -145,7 +145,7 @@ std::vector<Input> find_inputs(const std::vector<fs::path>& paths, const ImportO
                                                           : fmt::format("files whose names start with '{}'",
                                                                         fmt::join(options.series, "' or '"));
         throw Error(Fault::input, fmt::format("{}: expected {}, found none", paths.front().string(), wanted),
-                    "'mote info FILE' says what is wrong with a file; docs/formats.md lists the formats");
+                    "'mote info FILE' says what is wrong with a file; docs/data.md lists the formats");
     }
     shorten_places(inputs, folders);
     return inputs;

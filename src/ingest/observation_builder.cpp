@@ -31,7 +31,7 @@ public:
                                       std::accumulate(first.frame.mass.begin(), first.frame.mass.end(), 0.0))) {
         if (options.dimension.value_or(facts.dimension.value_or(3)) == 2 || first.frame.box.repeats()) {
             throw Error(Fault::input, opening_.label + ": expected clouds in open 3D space, found 2D or periodic data",
-                        "--observations fills scans of a body; docs/observations.md shows how to give the particles");
+                        "--observations fills scans of a body; docs/data.md shows how to give the particles");
         }
         if (!first.frame.force.empty()) options.read.warn("forces are left out, since the particles are new");
     }

@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=20, help="of CPU time, for each training against GNS")
     parser.add_argument("--our-minutes", type=float, help="to give mote less than that")
     parser.add_argument("--no-gns", action="store_true", help="leave out all that needs the peers' environment")
-    parser.add_argument("--publish", action="store_true", help="put the tables and plots into docs/speed.md")
+    parser.add_argument("--publish", action="store_true", help="put the tables and plots into docs/results.md")
     options = parser.parse_args()
 
     track = Track(options.out, options.scenes)

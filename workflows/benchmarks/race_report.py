@@ -135,9 +135,9 @@ def report(results: Results, folder: Path) -> str:
     return write(folder / "tables.md", "\n".join(filter(None, tables))).read_text()
 
 
-def publish(folder: Path) -> None:
-    page = ROOT / "docs/speed.md"
+def publish(folder: Path, docs: Path = ROOT / "docs") -> None:
+    page = docs / "results.md"
     before, _, after = re.split(r"<!-- (?:race|end) -->\n", page.read_text())
     write(page, f"{before}<!-- race -->\n{(folder / 'tables.md').read_text()}\n<!-- end -->\n{after}")
     for name in ("frontier.png", "scaling.png"):
-        shutil.copy(folder / name, ROOT / "docs/pictures" / name)
+        shutil.copy(folder / name, docs / "pictures" / name)

@@ -47,7 +47,7 @@ void Array::fail(const std::string& problem, const std::string& hint) const {
 }
 
 void Array::fail_shape(const std::string& expected) const {
-    fail(fmt::format("expected shape {}, found {}", expected, shape), "docs/formats-learning.md gives the layout");
+    fail(fmt::format("expected shape {}, found {}", expected, shape), "docs/formats/learning.md gives the layout");
 }
 
 Array npz_array(const NpzFile& file, const std::string& name) {

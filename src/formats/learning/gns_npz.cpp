@@ -91,7 +91,7 @@ private:
         throw Error(Fault::input,
                     fmt::format("{}: {}: expected positions, particle types and perhaps a material, found {} items",
                                 place_, name, count),
-                    "docs/formats-learning.md gives the layouts of GNS");
+                    "docs/formats/learning.md gives the layouts of GNS");
     }
 
     [[noreturn]] void fail_size() const {
@@ -158,7 +158,7 @@ private:
     ArrayRun mesh(const PickledRun& found, const std::string& place) {
         if (!found.parts.contains("pos") && !found.parts.contains("world_pos") && !found.parts.contains("mesh_pos")) {
             throw Error(Fault::input, place + ": expected a dict with 'positions' or 'pos', found neither",
-                        "docs/formats-learning.md gives the layouts of GNS");
+                        "docs/formats/learning.md gives the layouts of GNS");
         }
         std::map<std::string, Array> arrays;
         for (const auto& [key, value] : found.parts) {

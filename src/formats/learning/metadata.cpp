@@ -112,7 +112,7 @@ void Metadata::fail(const std::string& key, const std::string& expected) const {
     const Json* node = find(key);
     const std::string found = node != nullptr ? node->dump(-1, ' ', true).substr(0, 80) : "nothing";
     throw Error(Fault::input, fmt::format("{}: {}: expected {}, found {}", path_.string(), key, expected, found),
-                "correct the value; docs/formats-learning.md gives the layout");
+                "correct the value; docs/formats/learning.md gives the layout");
 }
 
 std::vector<double> Metadata::numbers(const std::string& key) const {

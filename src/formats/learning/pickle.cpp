@@ -11,7 +11,7 @@ namespace {
 using Kind = Pickled::Kind;
 
 constexpr size_t most_streams = 8, largest_fortran_array = 2'000'000'000;  // bytes; such an array is read whole
-constexpr const char* layout = "docs/formats-learning.md gives the layout";
+constexpr const char* layout = "docs/formats/learning.md gives the layout";
 
 }  // namespace
 

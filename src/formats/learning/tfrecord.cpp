@@ -92,7 +92,7 @@ private:
 
     [[noreturn]] void fail(const std::string& found) const {
         throw Error(Fault::input, fmt::format("{}: expected a TensorFlow Example, found {}", place_, found),
-                    "docs/formats-learning.md gives the layouts");
+                    "docs/formats/learning.md gives the layouts");
     }
 
     std::string place_;
