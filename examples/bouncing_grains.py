@@ -1,7 +1,7 @@
 """Writes a dataset with h5py alone: grains that bounce on a floor, with z up.
 
-./run python examples/bouncing_grains.py grains.h5
-./run mote train grains.h5 -o grains.safetensors --minutes 0.5
+mote-python examples/bouncing_grains.py grains.h5
+mote train grains.h5 -o grains.safetensors --minutes 0.5
 """
 
 import sys

@@ -1,9 +1,9 @@
 """Writes point clouds with h5py alone: a made-up lump that a plate presses flat, seen from one side, with z up.
 
-./run python examples/pressed_dough.py scans.h5
-./run mote import scans.h5 -o dough.h5 --observations loose --spacing 0.01
-./run mote train dough.h5 -o dough.safetensors --minutes 1
-./run mote evaluate dough.safetensors dough.h5
+mote-python examples/pressed_dough.py scans.h5
+mote import scans.h5 -o dough.h5 --observations loose --spacing 0.01
+mote train dough.h5 -o dough.safetensors --minutes 1
+mote evaluate dough.safetensors dough.h5
 """
 
 import sys

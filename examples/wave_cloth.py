@@ -1,6 +1,6 @@
 """Drives `mote control` by JSON lines: lifts a sheet by a corner, waves it, and records that.
 
-./run python examples/wave_cloth.py waved.h5
+mote-python examples/wave_cloth.py waved.h5
 """
 
 import json
@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-MODEL, SCENE = ROOT / "data/models/cloth.safetensors", ROOT / "examples/lying_cloth.toml"
+SCENE = ROOT / "examples/lying_cloth.toml"
 
 
 def main(output: str) -> None:
-    command = ["mote", "control", str(MODEL), str(SCENE), "--stdio", "-o", output]
+    command = ["mote", "control", "cloth", str(SCENE), "--stdio", "-o", output]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as mote:
 
         def ask(command: str, **arguments: object) -> Any:

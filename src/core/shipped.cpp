@@ -48,7 +48,8 @@ std::vector<std::string> shipped_models() {
     std::vector<std::string> names;
     std::error_code missing;
     if (shipped_folder().empty()) return names;
-    for (const fs::path file : fs::directory_iterator(shipped_folder() / "data/models", missing)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(shipped_folder() / "data/models", missing)) {
+        const fs::path& file = entry.path();
         if (file.extension() == ".safetensors") names.push_back(file.stem().string());
     }
     std::ranges::sort(names);

@@ -112,7 +112,7 @@ class Reader(Case):
         write_script(
             programs / "mote", f'exec {shlex.join([sys.executable, "-S", short_form.__file__, EXECUTABLE])} "$@"'
         )
-        write_script(programs / "mote-python", f'exec {shlex.quote(sys.executable)} -B "$@"')
+        (programs / "mote-python").symlink_to(Path(EXECUTABLE).with_name("mote-python"))
         write_script("run", RUN)
         environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "OPENMM_DEFAULT_PLATFORM": "CPU"}
         for language, text in blocks(page):
