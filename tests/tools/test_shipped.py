@@ -1,6 +1,8 @@
 """The shipped models, on scenes that played no part in making them. Each test prints what it measured."""
 
 import re
+import shutil
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -12,11 +14,16 @@ WEDGE = """\
 v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\nv -0.3 0.9 0\nv 0.5 0.7 0
 f 1 2 3 4\nf 1 4 5\nf 2 6 3\nf 4 3 6\nf 4 6 5\nf 1 5 6\nf 1 6 2
 """
+SEED = 77
 SPACING = 0.02  # of the scenes of particles
 
 
 def drift(run):
     return np.sqrt(np.mean(np.sum((run[-1] - run[0]) ** 2, 1)))
+
+
+def change(runs, others):
+    return np.mean([relative_error(run - run[0] + other[0], other) for run, other in zip(runs, others, strict=True)])
 
 
 class Shipped:
@@ -32,24 +39,26 @@ class Shipped:
         cls.model = ROOT / f"data/models/{cls.name}.safetensors"
         cls.fast = list(cls.model.parent.glob(f"{cls.name}-fast.safetensors"))
         cls.scene = (ROOT / f"workflows/{cls.name}/scene.toml").read_text()
+        cls.usual_data = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "usual.h5")
 
     def make(self, count, scene=None, *options):
         Path("scene.toml").write_text(scene or self.scene)
         options = options or ("--frames", self.frames)
-        self.mote(
-            "generate",
-            "scene.toml",
-            "-o",
-            "data.h5",
-            "--seed",
-            77,
-            "--count",
-            count,
-            "--split",
-            "test",
-            "--force",
-            *options,
-        )
+        draws = "--seed", SEED, "--count", count, "--split", "test"
+        self.mote("generate", "scene.toml", "-o", "data.h5", "--force", *draws, *options)
+
+    def make_usual(self, count):
+        """The first of twelve standard scenes, which are simulated once for all tests."""
+        if not self.usual_data.exists():
+            self.make(12)
+            shutil.copy("data.h5", self.usual_data)
+        shutil.copy(self.usual_data, "data.h5")
+        self.drop(range(count, 12))
+
+    def drop(self, indices):
+        with self.edit() as file:
+            for index in indices:
+                del file[f"trajectories/{index:04}"]
 
     def evaluate(self, model=None):
         result = self.mote("evaluate", model or self.model, "data.h5")
@@ -73,7 +82,7 @@ class Shipped:
 
     def test_it_is_accurate_and_stays_so_among_new_obstacles(self):
         self.assertLess(self.model.stat().st_size, 1e6)
-        self.make(12)
+        self.make_usual(12)
         usual = self.evaluate()
         self.below("error", usual["relative_error"], min(self.limit, usual["baseline"]["relative_error"] / 2))
         self.check_usual(usual)
@@ -108,16 +117,11 @@ class Shipped:
             misses.append(np.linalg.norm(np.average(miss, 0, mass)) / drop)
         self.below("worst miss of free fall, in drops", max(misses), 0.1)
 
-    def density_limit(self, solver_change):
+    def density_limit(self, dense_scene, truth):
         return 0.02
 
     def test_moving_the_scene_or_sampling_its_walls_more_densely_changes_little(self):
-        def change(runs, others):
-            return np.mean(
-                [relative_error(run - run[0] + other[0], other) for run, other in zip(runs, others, strict=True)]
-            )
-
-        self.make(10)
+        self.make_usual(10)
         usual, truth = self.roll(self.frames), self.positions("data.h5")
         with self.edit() as file:
             for group in file["trajectories"].values():
@@ -127,23 +131,23 @@ class Shipped:
             spacing = group.attrs["spacing"]
         self.below("change 115 m from the origin", change(self.roll(self.frames), usual), 0.02)
 
-        self.make(10, f"boundary_spacing = {spacing / 2}\n{self.scene}")
-        limit = self.density_limit(change(self.positions("data.h5"), truth))
-        self.below("change with walls sampled at half the spacing", change(self.roll(self.frames), usual), limit)
+        scene = f"boundary_spacing = {spacing / 2}\n{self.scene}"
+        Path("dense.toml").write_text(scene)
+        draws = "--seed", SEED, "--count", 10, "--frames", self.frames
+        self.mote("rollout", self.model, "dense.toml", "-o", "dense.h5", *draws)
+        dense, limit = self.positions("dense.h5"), self.density_limit(scene, truth)
+        self.below("change with walls sampled at half the spacing", change(dense, usual), limit)
 
 
 class Deposits(Shipped):
     def test_a_deposit_stays_at_rest(self):
         """A deposit is at rest if the solver moves it by under 0.05 spacings in its next 50 frames."""
-        self.make(4, None, "--skip", 200, "--frames", 501)
-        truths = self.positions("data.h5")
-        settled = [drift(truth[:51]) < 0.05 * SPACING for truth in truths]
-        print(
-            f"{self.name}: the solver's worst drift: {max(np.array(list(map(drift, truths)))[settled]) / SPACING:.3g}"
-        )
+        self.make(4, None, "--skip", 200, "--frames", 51)
+        settled = np.array([drift(truth) < 0.05 * SPACING for truth in self.positions("data.h5")])
         self.assertGreater(sum(settled), 1)
+        self.drop(np.flatnonzero(~settled))
         for model in (self.model, *self.fast):
-            drifts = np.array([drift(run) for run in self.roll(501, model)])[settled]
+            drifts = [drift(run) for run in self.roll(501, model)]
             self.below(f"worst RMS drift of {model.stem} over 500 frames, in spacings", max(drifts) / SPACING, 0.25)
 
 
@@ -178,9 +182,10 @@ class Cloth(Shipped, Case):
 class Water(Shipped, Case):
     name, limit, frames, size = "water", 0.15, 31, 0.06
 
-    def density_limit(self, solver_change):
+    def density_limit(self, dense_scene, truth):
         """This model misses the 0.02 of the others. Splashes amplify any change, in the solver still more."""
-        return solver_change
+        self.make(len(truth), dense_scene)
+        return change(self.positions("data.h5"), truth)
 
     def settle(self, model=None):
         """Holds 800 frames to the solver's level, to rest and to the tank, and returns them."""
