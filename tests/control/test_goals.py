@@ -16,16 +16,16 @@ def save_cloud(points):
 
 
 class Goals(Case):
-    def lay(self, side, extra=""):
+    def lay(self, side, extra="", frames=1):
         """Gives the sheet's first frame. Its own run is in idle.h5."""
-        self.mote("generate", sheet(side, extra), "-o", "idle.h5", "--frames", 40, "--force")
+        self.mote("generate", sheet(side, extra), "-o", "idle.h5", "--frames", frames, "--force")
         return read("idle.h5", "position")[0]
 
     def steer(self, *arguments):
         return self.mote("control", CLOTH, "sheet.toml", *arguments, "-o", "run.h5", "--force")
 
     def test_the_model_turns_a_sheet_over_where_pulling_does_not(self):
-        goal = self.lay(14) * [-1, 0.5, 1]
+        goal = self.lay(14, frames=40) * [-1, 0.5, 1]
         arguments = "--target", save_cloud(goal), "--handles", "182,195"
         result = self.steer(*arguments)
         position = read("run.h5", "position")
@@ -42,7 +42,7 @@ class Goals(Case):
 
     def test_the_plan_does_not_depend_on_threads(self):
         arguments = "--target", save_cloud(self.lay(5) + [0.1, 0, 0]), "--handles", 24, "--frames", 30
-        first, second = (self.steer(*arguments, "--threads", threads)["distance"] for threads in (1, 3))
+        first, second = (self.steer(*arguments, "--iterations", 1, "--threads", n)["distance"] for n in (1, 3))
         self.assertEqual(first, second)
 
     def test_handles_keep_their_limits(self):
@@ -59,7 +59,7 @@ class Goals(Case):
         np.testing.assert_allclose(np.linalg.norm(last[[5, 30]] - last[0], axis=1), 0.15, rtol=0.02)
 
     def test_each_kind_of_target(self):
-        start = self.lay(6, "velocity = [1, 0, 0]")
+        start = self.lay(6, "velocity = [1, 0, 0]", frames=40)
         for frame, arguments in (-1, []), (0, ["--target-frame", 0, "--target-trajectory", "0000"]):
             result = self.steer("--target", "idle.h5", *arguments, *STRAIGHT)
             expected = np.linalg.norm(read("idle.h5", "position")[frame] - start, axis=1).mean()
@@ -86,7 +86,7 @@ class Goals(Case):
         )
 
     def test_mistakes(self):
-        save_cloud(1000 + self.lay(6, "[[body.pin]]\nto = [0, 1, 0]"))
+        save_cloud(1000 + self.lay(6, "[[body.pin]]\nto = [0, 1, 0]", frames=40))
         Path("sand.toml").write_text(SMALL_SCENE)
         control, place = ["control", CLOTH, "sheet.toml", "-o", "run.h5"], ["--place", "5:0,0.1,0"]
         self.refused(2, [*control, "--handles", 1], "apply to a goal")

@@ -20,18 +20,27 @@ using namespace mote::test;
 
 namespace {
 
-/// Trajectories drawn from a scene file, and a job that trains on them.
-struct Training {
-    Training(const std::string& scene, size_t count) {
-        DatasetWriter writer(scratch / "heaps.h5");
+/// Trajectories drawn from a scene file.
+struct Simulated {
+    Simulated(const std::string& scene, size_t count) {
+        DatasetWriter writer(path);
         for (size_t index = 0; index < count; ++index) {
             const DrawnScene drawn = draw(scene, index);
             writer.begin({std::to_string(index), default_split(index, count)}, drawn.start.scene());
             rollout(*drawn.solver(drawn.start.scene()), drawn.start, drawn.frames, writer);
         }
         writer.commit();
+    }
+
+    Scratch scratch;
+    std::filesystem::path path = scratch / "data.h5";
+};
+
+/// A job that trains on them.
+struct Training {
+    explicit Training(const Simulated& data) {
         set_thread_count(1);
-        job.data = {scratch / "heaps.h5"};
+        job.data = {data.path};
         job.output = scratch / "model.safetensors";
         job.make_stepper = [](const Model& model, const Scene& scene) {
             return make_learned_stepper(model, scene, true);
@@ -58,10 +67,9 @@ struct Training {
     TrainJob job;
 };
 
-/// Small heaps of 2D sand.
-struct Heaps : Training {
-    Heaps()
-        : Training(R"(
+/// Small heaps of 2D sand, which are simulated once for all tests.
+const Simulated& heaps() {
+    static const Simulated data(R"(
                 dimension = 2
                 frames = 35
                 frame_dt = 0.01
@@ -74,7 +82,12 @@ struct Heaps : Training {
                 size = [{ min = 0.1, max = 0.2 }, { min = 0.14, max = 0.24 }]
                 drop = { min = 0, max = 0.05 }
                 velocity = [{ min = -0.5, max = 0.5 }, 0])",
-                   30) {}
+                                30);
+    return data;
+}
+
+struct Heaps : Training {
+    Heaps() : Training(heaps()) {}
 };
 
 }  // namespace
@@ -111,7 +124,7 @@ BOOST_FIXTURE_TEST_CASE(a_short_run_with_no_settings_beats_the_baseline, Heaps) 
     job.steps = 600;
     BOOST_TEST(train(job).finished);
     BOOST_TEST(error_ratio() < 0.6);
-    BOOST_TEST((scratch.files() == std::vector<std::string>{"heaps.h5", "model.log.csv", "model.safetensors"}));
+    BOOST_TEST((scratch.files() == std::vector<std::string>{"model.log.csv", "model.safetensors"}));
 }
 
 BOOST_FIXTURE_TEST_CASE(so_does_one_with_a_stride_and_a_stride_past_the_data_is_refused, Heaps) {
@@ -122,7 +135,7 @@ BOOST_FIXTURE_TEST_CASE(so_does_one_with_a_stride_and_a_stride_past_the_data_is_
 }
 
 BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
-    Training cubes(R"(
+    const Simulated data(R"(
             frames = 12
             frame_dt = 0.01
             spacing = 0.02
@@ -130,7 +143,8 @@ BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
             material = { kind = "elastic", youngs_modulus = 3e4, poisson_ratio = 0.25 }
             obstacle = { shape = "plane", normal = [0, 1, 0], width = 0.4 }
             body = { shape = "box", size = [0.06, 0.08, 0.06], drop = 0, velocity = [0.3, { min = -1, max = -0.5 }, 0] })",
-                   6);
+                         6);
+    Training cubes(data);
     TrainJob& job = cubes.job;
     job.steps = 8;
     BOOST_TEST(train(job).progress.best_error < 0.1);

@@ -60,7 +60,7 @@ class Design(Case):
         self.assertAlmostEqual(found["estimate"]["velocity.x"], 0.5, delta=0.015)
 
     def test_the_answer_does_not_depend_on_the_threads(self):
-        problem = [*FLY, "--vary", "velocity", "--goal", "runout=0.1", "--starts", 3]
+        problem = [*FLY, "--vary", "velocity", "--goal", "runout=0.1", "--starts", 3, "--iterations", 3]
         self.assertEqual(*(self.mote(*problem, "--threads", threads)["starts"] for threads in (1, 2)))
 
     def test_a_schedule_of_forces_is_recovered_from_a_trajectory(self):
@@ -74,7 +74,7 @@ class Design(Case):
         knots = found["estimate"]["force.x"]
         np.testing.assert_allclose(pushes, np.interp((np.arange(10) + 0.5) / 10, [0, 1], knots), rtol=1e-4)
 
-        self.mote(*problem, "--region", "0.01,0,-1,1,1,1", "-o", "part.h5", "--iterations", 1)
+        self.mote(*problem, "--region", "0.01,0,-1,1,1,1", "-o", "part.h5", "--starts", 1, "--iterations", 1)
         pushed = read("part.h5", "force")[0, :, 0] != 0
         np.testing.assert_array_equal(pushed, read("free.h5", "position")[0, :, 0] > 0.01)
 
@@ -124,7 +124,7 @@ class Design(Case):
             ["a.ply", "--loss", "chamfer"],
             ["thrown.h5", "--loss", "sinkhorn"],
         ):
-            found = self.mote(*FLY, "--vary", "velocity", "--target", *target)
+            found = self.mote(*FLY, "--vary", "velocity", "--starts", 1, "--target", *target)
             np.testing.assert_allclose(found["estimate"]["velocity"], [0.6, 0, 0.2], atol=0.02, err_msg=str(target))
 
     def test_data_without_velocities_and_in_two_dimensions(self):

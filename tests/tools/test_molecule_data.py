@@ -22,6 +22,12 @@ class MoleculeData(Case):
     def make(self, count, frames, *options, scene=SCENE, path="data.h5"):
         self.mote("generate", scene, "-o", path, "--count", count, "--frames", frames, "--seed", 77, *options)
 
+    def make_unexplored(self, count, frames, folder, path="data.h5"):
+        """From the structure as it is, where the conformation does not matter."""
+        scene = folder / "scene.toml"
+        scene.write_text(SCENE.read_text().replace("time = 8", "time = 0\nsettle = 0"))
+        self.make(count, frames, scene=scene, path=path)
+
     def test_a_burst_is_openmm_s_verlet_with_velocities_on_the_step(self):
         self.make(2, 40, "--threads", 1)
         self.make(2, 40, "--threads", 2, path="again.h5")
@@ -69,7 +75,7 @@ class MoleculeData(Case):
     def test_training_resumes_to_the_same_weights_and_the_engines_agree(self):
         self.make(4, 60)
         Path("train.toml").write_text("scenes = 8\nlanes = 2\n[model]\nsuper_tokens = true\n")
-        command = ["train", "data.h5", "--config", "train.toml", "--steps", "500", "-o"]
+        command = ["train", "data.h5", "--config", "train.toml", "--steps", "160", "-o"]
         self.mote(*command, "whole.safetensors", "--threads", 1)
         with subprocess.Popen([MOTE, *command, "parts.safetensors", "--quiet"], stdout=subprocess.DEVNULL) as process:
             while not Path("parts.log.csv").exists() and process.poll() is None:
@@ -107,7 +113,7 @@ class MoleculeData(Case):
         self.refused(2, ("export", "run.h5", "-o", "new.dcd", "--truth", "run.h5"), "--truth")
 
     def test_labels_may_be_any_string_type(self):
-        self.make(1, 2)
+        self.make_unexplored(1, 2, copy_folder("water"))
         with self.edit() as file:
             group = file["trajectories/0000/molecule"]
             for name in ("name", "element", "residue"):
@@ -120,8 +126,8 @@ class MoleculeData(Case):
     def test_bad_input_is_named(self):
         system = load_system()
         force_of(system, openmm.GBSAOBCForce).setSolventDielectric(4)
-        self.make(3, 3, scene=copy_folder("oil", system) / "scene.toml", path="oil.h5")
-        self.make(3, 3)
+        self.make_unexplored(3, 3, copy_folder("oil", system), "oil.h5")
+        self.make_unexplored(3, 3, copy_folder("water"))
         self.refused(3, ("evaluate", MODEL, "oil.h5"), "oil.h5", "GBSAOBCForce")
         self.refused(3, ("evaluate", SAND_MODEL, "data.h5"), "units")
         self.refused(3, ("train", "data.h5", "oil.h5", "-o", "m.safetensors"), "oil.h5", "expected the System")

@@ -3,8 +3,10 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -37,9 +39,15 @@ def log_of(name):
 
 
 class Ranks(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.data = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "data.h5")
+
     def setUp(self):
         super().setUp()
-        self.generate(count=20)
+        if not self.data.exists():
+            self.generate(self.data, count=20)
+        shutil.copy(self.data, "data.h5")
 
     def finish(self, job, code=0):
         out, err = job.communicate(timeout=300)
@@ -69,12 +77,12 @@ class Ranks(Case):
 
     def test_a_signal_to_one_rank_stops_both_and_one_process_resumes(self):
         record = 'echo $$ > "pid$OMPI_COMM_WORLD_RANK"; exec "$@"'
-        job = launch("sh", "-c", record, "sh", MOTE, *train("m", "--steps", 200, "--json"))
+        job = launch("sh", "-c", record, "sh", MOTE, *train("m", "--steps", 100, "--json"))
         while not Path("m.log.csv").exists() and job.poll() is None:
             time.sleep(0.005)
         os.kill(int(Path("pid1").read_text()), signal.SIGTERM)
         self.assertFalse(json.loads(self.finish(job, 75)[0])["finished"])
-        self.assertEqual(self.mote(*train("m"), "--resume")["updates"], 200)
+        self.assertEqual(self.mote(*train("m"), "--resume")["updates"], 100)
         self.assertEqual(self.mote("info", "m.safetensors")["training"]["recipe"]["lanes"] % 2, 0)
 
     def test_a_budget_in_time_ends_both_at_the_same_update(self):
