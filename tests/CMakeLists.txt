@@ -56,7 +56,7 @@ endfunction()
 
 mote_python_test(architecture test_architecture.py)
 mote_python_test(tools.install tools/test_install.py ${PROJECT_BINARY_DIR})
-foreach(name help generate scenes import datasets train ranks rollout design export report samples run race prepare molecule_data md analyze)
+foreach(name help generate scenes import datasets train ranks rollout design export paraview report samples run race prepare molecule_data md analyze)
   mote_python_test(tools.${name} tools/test_${name}.py)
 endforeach()
 foreach(name gns lagrangebench lammps_workflow learning_npz md_hdf5 md_trajectories meshes periodic solver_files

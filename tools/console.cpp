@@ -26,7 +26,8 @@ void Console::clear_bar() {
 
 void Console::line(const std::string& text) {
     clear_bar();
-    put_line(stderr, text);
+    // A message may quote a damaged file, and its reader may insist on UTF-8.
+    put_line(stderr, Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)));
 }
 
 void Console::note(const std::string& text) {

@@ -30,7 +30,12 @@ int sync_path(const fs::path& path) {
 }  // namespace
 
 void fail_to_write(const fs::path& path, std::string_view cause) {
-    throw Error(Fault::failed, fmt::format("{}: cannot be written: {}", path.string(), cause),
+    fs::path shown;  // with the target in place of its temporary, which the user never sees
+    for (const fs::path& part : path) {
+        const bool temporary = part.extension() == ".partial" && part.string().starts_with('.');
+        shown /= temporary ? fs::path(part.stem().stem().string().substr(1)) : part;
+    }
+    throw Error(Fault::failed, fmt::format("{}: cannot be written: {}", shown.string(), cause),
                 "check the folder's permissions and free space");
 }
 

@@ -79,6 +79,7 @@ void require_tractable(const Domain& domain, const Trajectory& trajectory) {
     const Scene& scene = trajectory.scene();
     require_memory(stepping_bytes * static_cast<double>(scene.size()),
                    fmt::format("{}: {} particles", trajectory.label(), scene.size()));
+    if (trajectory.frames() == 0) return;  // a scene alone, as a study checks it
     State state;
     trajectory.read(trajectory.start(), state);
     const double trained = std::isfinite(domain.spacing.low) ? domain.spacing.low : 0;

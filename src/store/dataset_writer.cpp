@@ -244,11 +244,7 @@ void DatasetWriter::commit() {
         open_->end_trajectory();
         open_->file.reset();
     });
-    try {
-        append_seal(open_->output.temporary());
-    } catch (const Error&) {
-        open_->output.fail("there is no room for its checksum");
-    }
+    append_seal(open_->output.temporary());
     open_->output.commit();
 }
 

@@ -8,6 +8,7 @@
 #include "infer/learned_stepper.hpp"
 #include "model/model_file.hpp"
 #include "solvers/scene_file.hpp"
+#include "support/scenes.hpp"
 
 using namespace mote;
 
@@ -93,9 +94,12 @@ BOOST_AUTO_TEST_CASE(a_force_accelerates_and_a_handle_goes_where_it_is_told) {
     setup.spacing = 0.02F;
     setup.masses = {2};
     setup.handles = {1};
-    Simulator simulator("sand", setup);
+    const Model sand = load_model(find_model("sand"));
+    const test::Scratch scratch;
+    save_model(scratch / "idle.safetensors", Model(sand.spec, sand.scales, sand.domain));  // it corrects nothing
+    Simulator simulator(scratch / "idle.safetensors", setup);
     for (int step = 0; step < 6; ++step) simulator.step({{{20, 0, 0}, {}}, {{5, 1.01F, 0}}});
-    BOOST_TEST(std::abs(simulator.positions()[0][0] - 10 * 0.06F * 0.06F / 2) < 1e-3F);
+    BOOST_TEST(std::abs(simulator.positions()[0][0] - 10 * 0.06F * 0.06F / 2) < 1e-6F);
     BOOST_TEST(simulator.positions()[1][1] == 1.01F);
     BOOST_TEST(!simulator.warnings().empty());  // it has no gravity
 }

@@ -62,14 +62,14 @@ class FaultCase(WriterCase):
             self.assertRegex(done.stderr, r"error: .*out/.*: cannot be written(.|\n)*hint: ")
         return done.returncode
 
-    def strike(self, table, kills=KILLS):
+    def strike(self, table):
         for name, (base, first, second) in table.items():
             with self.subTest(name):
-                self.strike_one(words(base, first), words(base, second, "--force"), kills)
+                self.strike_one(words(base, first), words(base, second, "--force"))
             for folder in ("out", "old"):
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def strike_one(self, first, second, kills):
+    def strike_one(self, first, second):
         self.succeed(first)
         shutil.copytree("out", "old")
         old = outputs()
@@ -85,13 +85,13 @@ class FaultCase(WriterCase):
             self.assertEqual((code if operation == 1 else 1, leftovers()), (1, []))
 
         codes = []
-        for moment in self.moments(seconds, operations, kills):
+        for moment in self.moments(seconds, operations):
             restore("old")
             codes.append(self.kill(second, moment))
             found = outputs()
             for name in old:
                 self.assertTrue(found.get(name) in (old[name], new[name]), f"{name}, killed at {moment}")
-        self.assertGreaterEqual(codes.count(-signal.SIGKILL), kills // 2)
+        self.assertGreaterEqual(codes.count(-signal.SIGKILL), KILLS // 2)
 
         self.succeed(second)
         self.assertTrue(outputs() == new)
@@ -103,8 +103,7 @@ class Quick(FaultCase):
         self.strike(QUICK)
 
     def test_exports_are_old_or_new(self):
-        self.strike({"pvd": EXPORTS["pvd"]})
-        self.strike({name: row for name, row in EXPORTS.items() if name != "pvd"}, kills=6)
+        self.strike(EXPORTS)
 
     def test_a_result_that_cannot_be_printed_is_a_failure(self):
         with open("/dev/full", "w") as full:
@@ -142,7 +141,7 @@ class Resumed(FaultCase):
         seconds, operations = self.measure(train)
         restore("start")
         self.assertEqual(self.fill_disk(train, 1), 1)
-        self.go_on(train, self.moments(seconds, operations, 6), outputs)
+        self.go_on(train, self.moments(seconds, operations, 8), outputs)
         self.assertTrue(outputs() == whole)
 
     def test_dynamics_ends_with_the_same_frames(self):

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 from harness import MOTE, ROOT, SMALL_SCENE, Case, read, read_safetensors
 
@@ -30,7 +31,7 @@ EXPORTS = {
         "lagrangebench": "a --format lagrangebench",
     }.items()
 } | {
-    name: (f"export in/molecule.h5 -o out/a.{name}", "--trajectory 0000", "--trajectory 0001")
+    name: (f"export in/molecule.h5 -o out/a.{name}", "--trajectory first_run", "--trajectory second_other")
     for name in ("dcd", "pdb")
 }
 SLOW = {
@@ -44,7 +45,7 @@ SLOW = {
 }
 ALL = QUICK | EXPORTS | SLOW
 
-TRAINING = "steps = 6\nlanes = 2\nscenes = 1\nvalidations = 2\n[model]\nwidth = 16\nsuper_tokens = false\n"
+TRAINING = "steps = 6\nlanes = 2\nscenes = 1\nvalidations = 2\n[model]\nwidth = 24\nsuper_tokens = false\n"
 
 
 def make_inputs(folder):
@@ -68,6 +69,13 @@ def content(path):
         return {item.name: content(item) for item in path.iterdir()}
     if path.suffix in (".safetensors", ".checkpoint"):
         return {name: tensor.tobytes() for name, tensor in read_safetensors(path)[1].items()}
+    if path.suffix == ".vtkhdf":  # VTK stamps each array with the time
+        arrays = {}
+        with h5py.File(path) as file:
+            file.visititems(
+                lambda name, item: arrays.update({name: item[()].tobytes()} if hasattr(item, "shape") else {})
+            )
+        return arrays
     if path.suffix == ".html":
         return path.read_text().rstrip().endswith("</html>")
     if path.name.endswith(".log.csv") and path.read_text().startswith("update,"):

@@ -173,6 +173,8 @@ class Xyz(AtomsCase):
         self.expect("periodic", [1, 1, 0])
         self.expect("mass", [15.999, 39.948], 1e-2)
         self.expect("fields/q", [[-0.8, 0.25]] * 3)
+        self.load("a.xyz", "--column", "velocity=none")
+        self.expect("fields/vel", [[[0.5, 0, 0], [0, 0.5, 0]]] * 3)
         self.load(write("ase.xyz", frame(0, "momenta")))
         self.assertAlmostEqual(read("data.h5", "velocity")[0, 0, 0], 0.5 / 15.9994 * 9.82269, 4)
         for cut in (2, 8, 30, 80):

@@ -61,6 +61,9 @@ class Paths(Importing):
                 write_csv(f"all/train/sim{run}_{k}.csv", POSITION[k] + run)
         self.assertEqual(self.expect(POSITION[:2] + 2, "all", name="train_sim2")["splits"], {"train": 3, "test": 3})
         np.testing.assert_allclose(read("data.h5", "position", "test_drop1"), POSITION + 1, atol=1e-6)
+        Path("all/train").rename("all/training")
+        Path("all/test").rename("all/validation")
+        self.assertEqual(self.expect(POSITION[:2], "all", name="training_sim0")["splits"], {"train": 3, "valid": 3})
 
     def test_an_earlier_import_among_the_runs_is_not_read_again(self):
         write_dump("runs/a/run.dump", POSITION)

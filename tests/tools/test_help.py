@@ -73,7 +73,7 @@ class Completion(Case):
 
     def test_zsh(self):
         """Outside a terminal, two functions stand in for the shell's matching."""
-        match = "compadd() { print -l ${(M)@:#$words[-1]*} }; _files() { print -l $words[-1]*(N) }"
+        match = "compadd() { shift; print -l -- ${(M)@:#$words[-1]*} }; _files() { print -l -- $words[-1]*(N) }"
         call = "CURRENT=$#words; fpath=(.); autoload _mote; _mote | grep ."
         self.check("zsh", lambda line: f"{match}; words=(mote {line}); {call}")
 

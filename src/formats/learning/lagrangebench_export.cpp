@@ -149,8 +149,7 @@ private:
             }
             file.flush();
         } catch (const HighFive::Exception& error) {
-            throw Error(Fault::failed, fmt::format("{}: cannot be written: {}", path.filename().string(), error.what()),
-                        "check the folder's permissions and free space");
+            fail_to_write(path, error.what());
         }
     }
 

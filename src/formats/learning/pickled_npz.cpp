@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/files.hpp"
 
 namespace mote {
 namespace {
@@ -136,10 +137,7 @@ void write_pickled_npz(const std::filesystem::path& path, const std::vector<Outg
     const auto require = [&](bool done) {
         if (failure) std::rethrow_exception(failure);
         if (done) return;
-        throw Error(Fault::failed,
-                    fmt::format("{}: cannot be written: {}", path.filename().string(),
-                                archive ? zip_strerror(archive.get()) : "no access"),
-                    "check the folder's permissions and free space");
+        fail_to_write(path, archive ? zip_strerror(archive.get()) : "no access");
     };
     require(archive != nullptr);
     for (const OutgoingTuple& member : members) {
