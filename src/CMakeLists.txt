@@ -140,8 +140,5 @@ target_link_libraries(mote_recipe PUBLIC mote_model mote_config PRIVATE nlohmann
 add_library(mote_ranks STATIC learn/ranks.cpp)
 target_link_libraries(mote_ranks PRIVATE mote_core MPI::MPI_C)
 # MPI's own search path would come before that of an installation, and CMake adds it after that anyway.
-get_target_property(mpi_options MPI::MPI_C INTERFACE_LINK_OPTIONS)
-if(mpi_options)
-  string(REGEX REPLACE "-Wl,-rpath -Wl,[^ >;]+" "" mpi_options "${mpi_options}")
-  set_property(TARGET MPI::MPI_C PROPERTY INTERFACE_LINK_OPTIONS "${mpi_options}")
-endif()
+string(REGEX REPLACE "-Wl,-rpath(,| -Wl,)[^ ]+" "" mpi_options "${MPI_C_LINK_FLAGS}")
+set_property(TARGET MPI::MPI_C PROPERTY INTERFACE_LINK_OPTIONS "SHELL:${mpi_options}")

@@ -149,6 +149,7 @@ int run_command_line(int argc, char** argv, const TorchBackend* backend, const W
     try {
         const int code = dispatch(argc, argv, context);
         if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return code;
+        if (std::error_code unknown; std::filesystem::is_fifo("/dev/stdout", unknown)) return code;  // its reader left
         throw Error(Fault::failed, "the result cannot be written to the standard output", "check the free space there");
     } catch (const Error& error) {
         const int code = error.fault() == Fault::interrupted ? 128 + interrupt_signal() : exit_code_of(error.fault());

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import openmm
-from harness import MOTE, ROOT, SAND_MODEL, Case
+from harness import MOTE, ROOT, SAND_MODEL, Case, read_safetensors, write_safetensors
 from molecules import ALANINE, MODEL, STRUCTURE, force_of, load_system, make_context, positions
 from mote.openmm import LearnedIntegrator
 from openmm import app, unit
@@ -172,11 +172,11 @@ class Systems(Case):
 
     def test_code_in_a_model_file_is_not_run(self):
         payload = base64.b64encode(b"cos\nmkdir\n(Vran\ntR.").decode()
-        planted = f"<Force function='{payload}' type='PythonForce'/>".encode()
-        content = MODEL.read_bytes()
-        at = content.index(b"<Forces>") + len(b"<Forces>")
-        length = int.from_bytes(content[:8], "little") + len(planted)
-        Path("planted.safetensors").write_bytes(length.to_bytes(8, "little") + content[8:at] + planted + content[at:])
+        metadata, tensors = read_safetensors(MODEL)
+        del metadata["checksum"]
+        planted = f"<Forces><Force function='{payload}' type='PythonForce'/>"
+        metadata["molecule"] = metadata["molecule"].replace("<Forces>", planted)
+        write_safetensors("planted.safetensors", metadata, tensors)
         with self.raises("PythonForce", "holds code"):
             LearnedIntegrator("planted.safetensors", 300, 2)
         self.assertFalse(Path("ran").exists())
