@@ -199,16 +199,23 @@ std::string output_of(const std::vector<std::string>& command, const std::string
     return call.output;
 }
 
+/// Slurm accepts a job that asks for more than its partition or account allows, and leaves it pending.
+bool waits_for_ever(const std::string& reason) {
+    return reason == "PartitionConfig" || reason == "BadConstraints" || reason.starts_with("Invalid") ||
+           (reason.starts_with("Partition") && reason.ends_with("Limit")) || reason.find("PerJob") != std::string::npos;
+}
+
 }  // namespace
 
 Queue Queue::of(const fs::path& folder) {
     const std::vector<fs::path> ids = submitted_ids(folder);
     if (ids.empty()) return {};
     const Captured call = capture({"squeue", "--noheader", "--all", "--array", fmt::format("--user={}", getuid()),
-                                   "--format=%j:%i", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED"});
-    if (call.code != 0) return {{}, fmt::format("squeue failed: {}", trimmed(call.errors))};
-    const std::vector<std::string> lines = words_of(call.output);
-    const std::set<std::string> held(lines.begin(), lines.end());
+                                   "--format=%j:%i %r", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED"});
+    if (call.code != 0) return {{}, "", fmt::format("squeue failed: {}", trimmed(call.errors))};
+    std::map<std::string, std::string> reasons;
+    std::istringstream lines(call.output);
+    for (std::string name, reason; lines >> name && std::getline(lines, reason);) reasons[name] = trimmed(reason);
     Queue queue;
     for (fs::path path : ids) {
         const std::string id(trimmed(read_file(path)));
@@ -216,7 +223,10 @@ Queue Queue::of(const fs::path& folder) {
         size_t index = 0;
         for (const std::string& job : words_of(read_file(path))) {
             const std::string task = fmt::format("{}_{}", id, index++);
-            if (held.contains(fmt::format("mote-{}:{}", path.stem().string(), task))) queue.tasks.emplace(job, task);
+            const auto held = reasons.find(fmt::format("mote-{}:{}", path.stem().string(), task));
+            if (held == reasons.end()) continue;
+            queue.tasks.emplace(job, task);
+            if (waits_for_ever(held->second)) queue.obstacle = held->second;
         }
     }
     return queue;

@@ -10,7 +10,8 @@ namespace mote::study {
 /// The tasks of a study that Slurm holds.
 struct Queue {
     std::multimap<std::string, std::string> tasks;  ///< from a job's name to ids such as "12_3"
-    std::string failure;                            ///< why Slurm could not be asked
+    std::string obstacle;  ///< Slurm's reason, if it holds a task that can never start as it was submitted
+    std::string failure;   ///< why Slurm could not be asked
 
     /// Asks only if something was submitted from this folder.
     static Queue of(const std::filesystem::path& folder);

@@ -62,6 +62,11 @@ class Slurm(StudyCase):
         self.assertEqual(list(Path().rglob("run")), [])
         self.assertIn("done", Path(ODD, "slurm/generate_1_0.log").read_text())
 
+    def test_jobs_that_can_never_start_are_pointed_out(self):
+        self.write(FRICTION + SHIPPED)
+        self.study("run", "--slurm", "--cpus", 64)
+        wait_for(lambda: any("PartitionConfig" in text for text in self.study("status")["warnings"]), "a warning", 30)
+
     def test_a_queued_job_waits_for_an_input_that_is_submitted_again(self):
         self.write(FRICTION.replace("15, 30, ", "") + SHIPPED)
         partition("DOWN")

@@ -53,6 +53,12 @@ public:
     void look() {
         queue = Queue::of(ledger.folder());
         if (!queue.failure.empty()) console_.warn(queue.failure + "; jobs that are queued show as missing");
+        if (!queue.obstacle.empty()) {
+            console_.warn(
+                fmt::format("Slurm will not start the queued jobs, for the reason {}; cancel them with scancel, "
+                            "and submit again with other --cpus, --memory, --time, --partition or --account",
+                            queue.obstacle));
+        }
         standings = ledger.survey();
         queue.mark(plan.jobs, standings);
     }
