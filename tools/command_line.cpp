@@ -43,7 +43,7 @@ const std::vector<VerbRow> verbs{
      "run study.toml -o results --jobs 2", study_verb},
     {"doctor", "Show what this installation can do, and whether it is whole", "--json", doctor_verb},
     {"completion", "Print a script with which a shell completes mote's commands",
-     "bash > ~/.local/share/bash-completion/completions/mote", completion_verb},
+     "bash > mote.bash && source mote.bash", completion_verb},
 };
 
 int exit_code_of(Fault fault) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/lock.hpp"
 #include "core/text.hpp"
 #include "solvers/scene_file.hpp"
@@ -40,7 +41,7 @@ void lock_output(const fs::path& output) {
         std::set<fs::path> outputs;
         std::list<OutputLock> locks;
     } held;
-    if (held.outputs.insert(output).second) held.locks.emplace_back(output);
+    if (held.outputs.insert(followed(output)).second) held.locks.emplace_back(output);
 }
 
 void claim_output(const fs::path& output, bool force, const std::vector<fs::path>& inputs) {

@@ -57,7 +57,7 @@ std::vector<std::string> write(const TrainingSetRequest& request, const Training
     std::vector<std::string> files;
     for (const std::string& name : one_file ? std::vector<std::string>{"metadata.json", job.only_file} : format.files) {
         if (!fs::exists(job.folder / name)) continue;
-        if (one_file) fs::rename(job.folder / name, shown / name);
+        if (one_file) fs::rename(job.folder / name, followed(shown / name));
         files.push_back((shown / name).string());
     }
     if (one_file) std::ranges::reverse(files);

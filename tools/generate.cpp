@@ -6,6 +6,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "core/shipped.hpp"
 #include "scenes.hpp"
 #include "store/dataset.hpp"
 #include "store/dataset_writer.hpp"
@@ -70,6 +71,7 @@ public:
     }
 
     int run(Context& context) override {
+        require_scene_file(scene_);
         claim_output(output_, force_, {scene_});
         const Scenes file(scene_);
         const size_t count = count_.value_or(file.count());

@@ -5,6 +5,7 @@
 
 #include "common.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/molecule.hpp"
 #include "core/shipped.hpp"
 #include "formats/npz.hpp"
@@ -12,6 +13,7 @@
 #include "ingest/overview.hpp"
 #include "kernels/matmul.hpp"
 #include "learn/checkpoint.hpp"
+#include "md_output.hpp"
 #include "model/model_file.hpp"
 #include "reading.hpp"
 #include "scenes.hpp"
@@ -98,6 +100,14 @@ Json describe_model(const std::filesystem::path& path) {
     for (const char* key : {"training", "spec", "scales"}) info[key] = Json::parse(file.metadata.at(key));
     info["simd"] = simd_target();
     return info;
+}
+
+Json describe_md_checkpoint(const std::filesystem::path& path) {
+    const MdCheckpoint checkpoint = MdCheckpoint::load(path);
+    return {{"kind", "md-checkpoint"},
+            {"steps", checkpoint.steps},
+            {"frames", checkpoint.frames},
+            {"settings", checkpoint.settings}};
 }
 
 Json describe_scene_file(const std::filesystem::path& path) {
@@ -200,6 +210,7 @@ private:
         if (is_scene_file(path_)) return describe_scene_file(path_);
         if (looks_like_npz(path_)) return describe_npz(path_, console);
         if (looks_like_safetensors(path_) || extension_of(path_) == ".safetensors") return describe_model(path_);
+        if (extension_of(path_) == ".checkpoint" && read_file(path_, 2) == "{\n") return describe_md_checkpoint(path_);
         return dataset_source_format().matches(Probe(path_)) ? describe_dataset(path_, console)
                                                              : describe_foreign(path_, console);
     }

@@ -10,6 +10,7 @@
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
+#include "core/shipped.hpp"
 #include "dynamics/thermometer.hpp"
 #include "formats/molecular/structure_file.hpp"
 #include "md/simulation.hpp"
@@ -31,7 +32,8 @@ public:
         command.model(
             "MODEL", model_,
             "A molecular model, a shipped one such as alanine, or the word openmm for a classical reference run");
-        command.option("DIR", folder_, "A folder with system.xml and structure.pdb, as from 'mote prepare'");
+        command.option("DIR", folder_,
+                       "A folder with system.xml and structure.pdb, as from 'mote prepare'; or alanine");
         command.output(output_, force_, "A .dcd, .xtc or .trr file; its log and checkpoint go beside it");
         command.duration("--time", time_, "How long the whole run is, such as 1ns; required");
         command.duration("--interval", interval_, "Between frames; default: 1ps");
@@ -49,7 +51,9 @@ public:
     int run(Context& context) override {
         Console& console = context.console;
         const MdFiles files(output_);
-        const PreparedFiles prepared(folder_);
+        const std::filesystem::path scene = find_scene(folder_);
+        const PreparedFiles prepared(scene == folder_ || std::filesystem::exists(folder_) ? folder_
+                                                                                          : scene.parent_path());
         claim_files(files, prepared, console);
         const Molecule molecule = read_molecule(prepared.structure, prepared.system);
         MdCheckpoint from = resume_ ? MdCheckpoint::load(files.checkpoint) : MdCheckpoint{};

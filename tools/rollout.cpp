@@ -69,6 +69,10 @@ private:
         }
         const Dataset dataset(source_);
         const auto entries = dataset.select(engine_.split, engine_.trajectory);
+        double size = 0;
+        for (const TrajectoryEntry& entry : entries)
+            size += static_cast<double>(frames_.value_or(entry.frames) * entry.particles);
+        require_disk(output_, size);
         for (const TrajectoryEntry& entry : entries) {
             roll(open_noting(dataset, entry, console), {entry.name, entry.split},
                  {{"source", source_.filename().string()}}, entry.frames, entries.size(), writer, console);
@@ -83,6 +87,8 @@ private:
         const Scenes file(source_);
         for (size_t index = 0; index < count_.value_or(1); ++index) {
             const DrawnScene drawn = file.draw(seed_.value_or(0), index);
+            const auto size = static_cast<double>(frames_.value_or(drawn.frames) * drawn.start.scene().size());
+            if (index == 0) require_disk(output_, size * static_cast<double>(count_.value_or(1)));
             roll(drawn.start, {SceneFile::trajectory_name(index), "test"},
                  describe_draw(drawn, source_, seed_.value_or(0), index), drawn.frames, count_.value_or(1), writer,
                  console);
@@ -97,7 +103,6 @@ private:
                        {"project", !engine_.no_project}});
         header.provenance = provenance("rollout", origin);
         const size_t frames = frames_.value_or(length);
-        require_disk(output_, static_cast<double>(frames) * static_cast<double>(source.scene().size()));
         writer.begin(header, source.scene());
         CountingSink sink(writer, [&](size_t written) {
             console.progress("rollout", done_ * frames + written, count * frames, header.name);

@@ -46,10 +46,18 @@ void make_folder_for(const fs::path& target) {
     if (access(folder_of(target).c_str(), W_OK) != 0) fail_to_write(target, std::strerror(errno));
 }
 
-void remove_partials(const fs::path& target) {
-    const std::string prefix = "." + target.filename().string();
+fs::path followed(fs::path path) {
     std::error_code absent;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(target), absent)) {
+    for (int depth = 0; depth < 16 && fs::is_symlink(path, absent); ++depth)
+        path = path.parent_path() / fs::read_symlink(path);
+    return path.has_filename() ? path : path.parent_path();
+}
+
+void remove_partials(const fs::path& target) {
+    const fs::path place = followed(target);
+    const std::string prefix = "." + place.filename().string();
+    std::error_code absent;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(place), absent)) {
         const fs::path& path = entry.path();
         if (path.extension() == ".partial" && path.stem().stem() == prefix) fs::remove_all(path, absent);
     }
@@ -57,8 +65,9 @@ void remove_partials(const fs::path& target) {
 
 AtomicOutput::AtomicOutput(fs::path target)
     : target_(std::move(target)),
-      temporary_(target_.parent_path() / fmt::format(".{}.{}.partial", target_.filename().string(), getpid())) {
-    make_folder_for(target_);
+      place_(followed(target_)),
+      temporary_(place_.parent_path() / fmt::format(".{}.{}.partial", place_.filename().string(), getpid())) {
+    make_folder_for(place_);
 }
 
 AtomicOutput::~AtomicOutput() {
@@ -77,19 +86,21 @@ void AtomicOutput::sync() {
 
 void AtomicOutput::commit() {
     sync();
-    std::error_code error;
-    if (fs::is_directory(temporary_) && fs::exists(target_)) {
+    std::error_code error, ignored;
+    if (const fs::file_status old = fs::status(place_, ignored); old.type() == fs::status(temporary_).type()) {
+        fs::permissions(temporary_, old.permissions() | fs::perms::owner_write, ignored);
+    }
+    if (fs::is_directory(temporary_) && fs::exists(place_)) {
         // A rename cannot replace a full folder. Where the two cannot swap places either, as on NFS, the old one steps
         // aside first, and then goes the way of a temporary.
-        if (renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
+        if (renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, place_.c_str(), RENAME_EXCHANGE) == 0) return;
         if (errno != EINVAL && errno != ENOSYS) fail(std::strerror(errno));
-        const fs::path aside = target_.parent_path() / fmt::format(".{}.old.partial", target_.filename().string());
-        fs::rename(target_, aside, error);
-        if (!error) fs::rename(temporary_, target_, error);
-        std::error_code ignored;
-        fs::rename(aside, error ? target_ : temporary_, ignored);
+        const fs::path aside = place_.parent_path() / fmt::format(".{}.old.partial", place_.filename().string());
+        fs::rename(place_, aside, error);
+        if (!error) fs::rename(temporary_, place_, error);
+        fs::rename(aside, error ? place_ : temporary_, ignored);
     } else {
-        fs::rename(temporary_, target_, error);
+        fs::rename(temporary_, place_, error);
     }
     if (error) fail(error.message());
 }

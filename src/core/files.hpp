@@ -8,7 +8,8 @@
 namespace mote {
 
 /// An output, file or folder, that appears whole or not at all. Write to `temporary()`, then `commit()`.
-/// Without a commit the temporary is removed and what stood at the target stays.
+/// Without a commit the temporary is removed and what stood at the target stays. A target that is a symbolic link is
+/// written through, and one that is replaced keeps its permissions.
 class AtomicOutput {
 public:
     explicit AtomicOutput(std::filesystem::path target);
@@ -31,9 +32,12 @@ public:
     [[noreturn]] void fail(std::string_view cause) const;
 
 private:
-    std::filesystem::path target_, temporary_;
+    std::filesystem::path target_, place_, temporary_;
     bool synced_ = false;
 };
+
+/// Where a chain of symbolic links ends, whether or not anything is there.
+std::filesystem::path followed(std::filesystem::path path);
 
 /// Removes the temporaries of `target` that killed processes left. The caller must be its only writer.
 void remove_partials(const std::filesystem::path& target);

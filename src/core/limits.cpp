@@ -57,7 +57,7 @@ void require_memory(double bytes, const std::string& what) {
 void require_disk(const fs::path& output, double particle_frames) {
     std::error_code unknown;
     const fs::space_info space = fs::space(fs::absolute(output).parent_path(), unknown);
-    const double bytes = particle_frames * 2 * sizeof(Vec3), room = static_cast<double>(space.free);
+    const double bytes = particle_frames * 2 * sizeof(Vec3), room = static_cast<double>(space.available);
     if (unknown || space.capacity == 0 || bytes <= room) return;
     throw Error(Fault::failed,
                 fmt::format("{}: cannot be written: expected room for about {:.3g} GB, found {:.3g} GB",

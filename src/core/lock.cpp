@@ -15,6 +15,8 @@ namespace mote {
 namespace fs = std::filesystem;
 namespace {
 
+constexpr size_t longest_name = 200;
+
 struct flock whole_file() {
     struct flock range = {};
     range.l_type = F_WRLCK;
@@ -55,19 +57,28 @@ bool Lock::is_held(const fs::path& path) {
     return fcntl(file.number(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
-OutputLock::OutputLock(const fs::path& output)
-    : path_(output.parent_path() / fmt::format(".{}.lock", output.filename().string())) {
+OutputLock::OutputLock(const fs::path& output) {
+    const fs::path place = followed(output);
+    // Its temporary, log and checkpoint have longer names, and a job must not learn that at its end.
+    if (const size_t length = place.filename().string().size(); length > longest_name) {
+        throw Error(
+            Fault::usage,
+            fmt::format("{}: expected a name of at most {} bytes, found {}", output.string(), longest_name, length),
+            "shorten it");
+    }
+    path_ = place.parent_path() / fmt::format(".{}.lock", place.filename().string());
     std::error_code ignored;
-    for (fs::path folder = output.parent_path(); folder.has_filename() && !fs::exists(folder, ignored);
+    for (fs::path folder = place.parent_path(); folder.has_filename() && !fs::exists(folder, ignored);
          folder = folder.parent_path()) {
         new_folders_.push_back(folder);
     }
     // The holder removes the file before it lets go, so a lock on a file that has lost its name means nothing.
     for (int attempt = 0; attempt < 10 && !(lock_ && still_names(path_, lock_->file())); ++attempt) {
-        make_folder_for(output);
-        if (Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)).number() < 0) {
-            fail_to_write(output, std::strerror(errno));
-        }
+        make_folder_for(place);
+        const Descriptor file(open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+        if (file.number() < 0)
+            fail_to_write(output, fmt::format("{}: {}", path_.filename().string(), std::strerror(errno)));
+        fchmod(file.number(), 0666);  // if this process is killed, another user's may come next
         lock_.reset();
         lock_ = std::make_unique<Lock>(path_);
         if (lock_->try_take()) continue;

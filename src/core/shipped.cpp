@@ -1,6 +1,7 @@
 #include "core/shipped.hpp"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include <algorithm>
@@ -29,6 +30,16 @@ bool is_bare(const fs::path& name) { return !name.empty() && !name.has_parent_pa
 
 fs::path model_named(const fs::path& name) { return shipped_folder() / "data/models" / name += ".safetensors"; }
 fs::path scene_named(const fs::path& name) { return shipped_folder() / "workflows" / name / "scene.toml"; }
+
+void require_named(const fs::path& path, const char* kind, std::vector<std::string> (*names)()) {
+    if (std::error_code missing; is_bare(path) && !fs::exists(path, missing)) {
+        throw Error(
+            Fault::input,
+            fmt::format("{0}: expected a {1} file or the name of a shipped {1}, found neither", path.string(), kind),
+            suggest(path.string(), names()));
+    }
+    require_file(path);
+}
 
 }  // namespace
 
@@ -73,13 +84,7 @@ fs::path find_scene(const fs::path& name) {
     return std::ranges::count(shipped_scenes(), name.string()) > 0 ? scene_named(name) : name;
 }
 
-void require_model_file(const fs::path& path) {
-    if (std::error_code missing; is_bare(path) && !fs::exists(path, missing)) {
-        throw Error(Fault::input,
-                    path.string() + ": expected a model file or the name of a shipped model, found neither",
-                    suggest(path.string(), shipped_models()));
-    }
-    require_file(path);
-}
+void require_model_file(const fs::path& path) { require_named(path, "model", shipped_models); }
+void require_scene_file(const fs::path& path) { require_named(path, "scene", shipped_scenes); }
 
 }  // namespace mote

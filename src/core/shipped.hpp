@@ -19,7 +19,8 @@ std::filesystem::path find_model(const std::filesystem::path& name);
 /// Likewise. A folder means the scene.toml in it.
 std::filesystem::path find_scene(const std::filesystem::path& name);
 
-/// As `require_file`, with the nearest shipped model as the hint for a bare name.
+/// As `require_file`, with the nearest shipped one as the hint for a bare name.
 void require_model_file(const std::filesystem::path& path);
+void require_scene_file(const std::filesystem::path& path);
 
 }  // namespace mote

@@ -24,6 +24,11 @@ std::string read_choice(const Hdf5Reader& file, const std::string& object, const
 }
 
 void check_format(const Hdf5Reader& file) {
+    if (file.has_lost_seal()) {
+        throw Error(Fault::input,
+                    file.path().string() + ": the file is damaged: expected a checksum at its end, found other bytes",
+                    "copy or make it again");
+    }
     const auto format = file.text("/", "format");
     if (format != dataset_format) {
         file.fail("/",

@@ -62,7 +62,7 @@ auto Hdf5Reader::guarded(const std::string& place, const Body& body) const {
 
 Hdf5Reader::Hdf5Reader(const std::filesystem::path& path) : path_(path) {
     require_file(path);
-    verify_seal(path);
+    sealed_ = verify_seal(path);
     const auto lock = lock_hdf5();
     try {
         file_ = std::make_unique<HighFive::File>(path.string(), HighFive::File::ReadOnly, unlocked());
@@ -85,6 +85,14 @@ Hdf5Reader::~Hdf5Reader() {
 
 void Hdf5Reader::fail(const std::string& place, const std::string& problem, const std::string& hint) const {
     throw Error(Fault::input, label(place) + ": " + problem, hint);
+}
+
+bool Hdf5Reader::has_lost_seal() const {
+    const auto lock = lock_hdf5();
+    haddr_t end = 0;
+    if (sealed_ || H5Fget_eoa(file_->getId(), &end) < 0) return false;
+    const size_t size = std::filesystem::file_size(path_);
+    return size > end && size - end <= seal_size;
 }
 
 bool Hdf5Reader::has(const std::string& name) const {

@@ -45,6 +45,10 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
     std::string label(const std::string& place) const { return path_.string() + ": " + place; }
+
+    /// Whether there are bytes where a seal would be that are none, as after a download into a file of zeros broke off.
+    bool has_lost_seal() const;
+
     bool has(const std::string& name) const;
     bool is_group(const std::string& name) const;
 
@@ -83,6 +87,7 @@ private:
     auto guarded(const std::string& place, const Body& body) const;
 
     std::filesystem::path path_;
+    bool sealed_ = false;
     std::unique_ptr<HighFive::File> file_;
     mutable std::map<std::string, HighFive::DataSet> open_;
     mutable size_t open_weight_ = 0;

@@ -7,9 +7,11 @@
 // them off when it writes, so a file that a user edits simply has no seal.
 namespace mote {
 
+inline constexpr size_t seal_size = 32;
+
 void append_seal(const std::filesystem::path& path);
 
-/// Throws if the file has a seal that does not fit it. A process reads each file once for this.
-void verify_seal(const std::filesystem::path& path);
+/// Whether the file has a seal. Throws if it does not fit. A process reads each file once for this.
+bool verify_seal(const std::filesystem::path& path);
 
 }  // namespace mote

@@ -99,6 +99,8 @@ class Limits(Case):
         self.refused_early(2, [*generate, "--count", 10**9], "--count", "1 to 1000000,")
         self.refused_early(2, ["rollout", "sand", "scene.toml", "-o", "out.h5", "--frames", 10**9], "1 to 10000000,")
         self.refused_early(1, [*generate, "--count", 10**6, "--frames", 10**7], "out.h5", "expected room for")
+        rollout = ["rollout", "sand", "scene.toml", "-o", "out.h5", "--count", 10**6, "--frames", 10**5]
+        self.refused_early(1, rollout, "expected room for")
         for before, after, words in (
             ("frames = 12", "frames = 1000000000000", "frames"),
             ("size = [0.1, 0.1,", "size = [1000, 1000,", "at most 20000000 particles"),

@@ -13,7 +13,7 @@ import numpy as np
 from harness import ROOT, Case, read, read_safetensors, write_safetensors
 
 FIXTURES = Path(__file__).with_name("version1")
-DYNAMICS = ["md", "openmm", ROOT / "workflows/alanine", "-o", "run.dcd", "--time", "0.2ps", "--resume"]
+DYNAMICS = ["md", "openmm", "alanine", "-o", "run.dcd", "--time", "0.2ps", "--resume"]
 RESUME = ["train", "data.h5", "-o", "stopped.safetensors", "--resume"]
 ROLLOUT = ["rollout", "model.safetensors", "data.h5", "-o", "out.h5", "--force"]
 
@@ -49,6 +49,7 @@ class Version1(StoredCase):
         self.assertTrue(
             log.startswith(json.loads(read_safetensors(FIXTURES / "stopped.checkpoint")[0]["run"])["progress"]["log"])
         )
+        self.assertEqual(self.mote("info", "run.dcd.checkpoint")["frames"], 5)
         self.assertEqual(self.mote(*DYNAMICS)["frames"], 10)
         self.assertTrue(Path("run.dcd.log.csv").read_text().startswith((FIXTURES / "run.dcd.log.csv").read_text()))
 
@@ -84,7 +85,7 @@ class Damage(StoredCase):
         ]
         if (key := whole.find(b'"checksum"')) >= 0:
             places += [key + 2, key + 14, key + 22]
-        cuts = [0, 5, 100, size - 1, size - 40, *draws.sample(range(size - 40), count // 2)]
+        cuts = [0, 5, 100, size - 1, size - 29, size - 40, *draws.sample(range(size - 40), count // 2)]
         for k, damaged in enumerate([*map(flipped, places), *(whole[:cut] for cut in cuts)]):
             with self.subTest(name=name, flip=places[k] if k < len(places) else None, length=len(damaged)):
                 Path(name).write_bytes(damaged)
@@ -94,6 +95,12 @@ class Damage(StoredCase):
         readers = [["info", "data.h5"], ["check", "data.h5"], ROLLOUT, ["evaluate", "model.safetensors", "data.h5"]]
         readers += [["export", "data.h5", "-o", "a.pvd"], ["import", "data.h5", "-o", "a.h5"]]
         self.damage("data.h5", [*readers, ["train", "data.h5", "-o", "a.safetensors"]], 12)
+
+    def test_a_dataset_whose_end_is_zeros(self):
+        whole = Path("data.h5").read_bytes()
+        for count in (32, 4096, len(whole) // 2):
+            Path("data.h5").write_bytes(whole[:-count] + bytes(count))
+            self.refused(3, ["check", "data.h5"], "data.h5", "damaged")
 
     def test_models(self):
         self.damage("model.safetensors", [["info", "model.safetensors"], ROLLOUT], 12)

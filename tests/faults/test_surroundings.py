@@ -59,6 +59,16 @@ class Surroundings(WriterCase):
                 shutil.rmtree(folder, ignore_errors=True)
         self.assertTrue(content(Path(ODD, "in/data.h5")) == content(Path("in/data.h5")))
 
+    def test_an_output_is_written_through_its_link_and_keeps_its_permissions(self):
+        Path("scratch").mkdir()
+        Path("link.h5").symlink_to("scratch/a.h5")
+        self.mote("import", "in/data.h5", "-o", "link.h5")
+        Path("scratch/a.h5").chmod(0o600)
+        self.mote("import", "in/data.h5", "-o", "link.h5", "--frames", 2, "--force")
+        self.assertEqual(self.mote("info", "scratch/a.h5")["frames"]["max"], 2)
+        self.assertEqual((Path("link.h5").is_symlink(), Path("link.h5").stat().st_mode & 0o777), (True, 0o600))
+        self.refused(2, ["train", "in/data.h5", "-o", "a" * 232 + ".safetensors"], "at most 200 bytes")
+
     def test_a_second_writer_is_refused_while_the_first_runs(self):
         molecule = ["md", "alanine", ROOT / "workflows/alanine", "-o", "out/a.dcd"]
         training = ["train", "in/data.h5", "-o", "out/a.safetensors"]

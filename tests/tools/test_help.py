@@ -88,6 +88,7 @@ class ShippedNames(Case):
         np.testing.assert_array_equal(read("a.h5", "position"), read("b.h5", "position"))
         self.assertEqual(LearnedIntegrator("alanine", 300, 2).getStepSize()._value, 0.016)
         self.refused(3, ["rollout", "snad", "a.h5", "-o", "c.h5"], "snad", "did you mean 'sand'?")
+        self.refused(3, ["generate", "watre", "-o", "c.h5"], "did you mean 'water'?")
 
     def test_the_user_s_own_files_come_first(self):
         shutil.copy(ROOT / "data/models/paste.safetensors", "sand")

@@ -26,6 +26,9 @@ class Install(Case):
         prefix = Path("prefix").resolve()
         script = [sys.executable, ROOT / "tools/package/install.py", "--build", BUILD, "--installer", INSTALLER]
         subprocess.run([*script, prefix], check=True, env=os.environ | {"CONDA_REGISTER_ENVS": "false"})
+        (prefix / "lib/mote/env/.complete").write_text("other packages")
+        failed_upgrade = subprocess.run([*script[:-1], "false", prefix], capture_output=True)
+        self.assertEqual(failed_upgrade.returncode, 1)  # and all below must still work
         Path("mote").symlink_to(prefix / "bin/mote")
         shared = prefix / "share/mote"
 

@@ -54,12 +54,22 @@ def make_environment(installer: str, folder: Path, packages: list[Package]) -> N
     if stamp.exists() and stamp.read_text() == f"{folder}\n{listing}":
         return
     print(f"run: putting {len(packages)} packages into {folder}", file=sys.stderr)
+    # An environment records its path, so it cannot be made elsewhere first. The old one waits in case this fails.
+    old = folder.with_name("env.old")
+    if stamp.exists():
+        shutil.rmtree(old, ignore_errors=True)
+        folder.rename(old)
     shutil.rmtree(folder, ignore_errors=True)
-    with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
-        file.write(listing)
-        file.flush()
-        output_of(installer, "create", "--yes", "--prefix", folder, "--file", file.name)
-    stamp.write_text(f"{folder}\n{listing}")
+    try:
+        with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+            file.write(listing)
+            file.flush()
+            output_of(installer, "create", "--yes", "--prefix", folder, "--file", file.name)
+        stamp.write_text(f"{folder}\n{listing}")
+    finally:
+        shutil.rmtree(old if stamp.exists() else folder, ignore_errors=True)
+        if old.exists() and not folder.exists():
+            old.rename(folder)
 
 
 def main() -> None:
