@@ -20,5 +20,6 @@ ln -sf "$ordinary"/mote-{torch,window,python} "$build/bin"
 # its own start, too late for the sanitizer, so it gets the ordinary one; `mote md` runs the instrumented one.
 export ASAN_OPTIONS=detect_leaks=0:detect_container_overflow=0:verify_asan_link_order=0:exitcode=99
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
-left_out='^(learn\.|design\.|plugins\.|control\.window|tools\.(install|race)$)'
+# The long tests of the shipped models' accuracy would take hours, and reach no other code.
+left_out='^(shipped\.|learn\.|design\.|plugins\.|control\.window|tools\.(install|race)$)'
 ctest --test-dir "$build" --output-on-failure --parallel "$jobs" --exclude-regex "$left_out" "$@"

@@ -163,6 +163,7 @@ class Gns(Case):
             save_pickle(data)
             self.refused(3, IMPORT, "train.npz", words)
 
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the sanitizer holds on to freed memory")
     def test_one_long_stream_is_not_held_in_memory(self):
         run = falling(side=100, frames=100).astype("f8")
         np.savez("train.npz", gns_data=objects(*[(run + i, 6) for i in range(12)]))

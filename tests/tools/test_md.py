@@ -75,7 +75,8 @@ class Md(Case):
         )
         self.assertEqual(done.returncode, 1)
         self.assertIn("full.dcd: cannot be written", done.stderr)
-        self.assertEqual(len(load("full.dcd")), 20)
+        saved = self.mote("info", "full.dcd.checkpoint")["frames"]  # over 20 only if it took long enough to save again
+        self.assertEqual((len(load("full.dcd")), saved >= 20), (saved, True))
         self.mote(*md("full.dcd", "200ps", "--resume"))
         self.assert_same_files("whole.dcd", "full.dcd")
 
