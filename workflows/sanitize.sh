@@ -19,6 +19,7 @@ ln -sf "$ordinary"/mote-{torch,window,python} "$build/bin"
 # The libraries are not instrumented, and some keep memory until the program ends. Python loads the plugin long after
 # its own start, too late for the sanitizer, so it gets the ordinary one; `mote md` runs the instrumented one.
 export ASAN_OPTIONS=detect_leaks=0:detect_container_overflow=0:verify_asan_link_order=0:exitcode=99
+ASAN_OPTIONS+=:quarantine_size_mb=32:malloc_context_size=4  # some tests bound the memory of a process
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 # The long tests of the shipped models' accuracy would take hours, and reach no other code.
 left_out='^(shipped\.|learn\.|design\.|plugins\.|control\.window|tools\.(install|race)$)'
