@@ -75,7 +75,7 @@ void require_usable_box(const Trajectory& trajectory, bool molecular) {
 }
 
 void require_tractable(const Domain& domain, const Trajectory& trajectory) {
-    constexpr double stepping_bytes = 1000;  // for each particle; the smallest shipped model takes more
+    constexpr double stepping_bytes = 1000;  // for each particle; the default network takes a little more
     const Scene& scene = trajectory.scene();
     require_memory(stepping_bytes * static_cast<double>(scene.size()),
                    fmt::format("{}: {} particles", trajectory.label(), scene.size()));

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -165,7 +164,7 @@ std::string Ledger::hash_of(const Job& job) {
         parts.push_back(content_hash(input));
     }
     const std::string text = json{parts, job.settings, job.ranks}.dump();
-    return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+    return hash_bytes(std::array<std::string_view, 1>{text});
 }
 
 std::string Ledger::content_hash(const fs::path& path) {

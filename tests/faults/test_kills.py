@@ -118,15 +118,6 @@ class Slow(FaultCase):
 
 
 class Resumed(FaultCase):
-    def go_on(self, command, moments, look):
-        """Kills one job again and again, and lets it finish. One that finishes early is begun anew."""
-        for moment in moments:
-            if self.kill(command, moment) == 0:
-                restore("start")
-            look()
-        self.succeed(command)
-        self.assertEqual(leftovers(), [])
-
     def test_training_ends_with_the_same_weights(self):
         train = words("train in/data.h5 -o out/a.safetensors --config in/train.toml --steps 60 --resume --force")
         self.succeed(train)
@@ -141,7 +132,12 @@ class Resumed(FaultCase):
         seconds, operations = self.measure(train)
         restore("start")
         self.assertEqual(self.fill_disk(train, 1), 1)
-        self.go_on(train, self.moments(seconds, operations, 8), outputs)
+        for moment in self.moments(seconds, operations, 8):
+            if self.kill(train, moment) == 0:
+                restore("start")  # it finished early
+            outputs()  # each file must parse
+        self.succeed(train)
+        self.assertEqual(leftovers(), [])
         self.assertTrue(outputs() == whole)
 
     def test_dynamics_ends_with_the_same_frames(self):
