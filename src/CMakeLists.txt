@@ -13,15 +13,8 @@ function(mote_hide_insides target)
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 endfunction()
 
-mote_library(core
-  SOURCES box.cpp error.cpp files.cpp hash.cpp images.cpp interrupt.cpp limits.cpp lock.cpp molecule.cpp parallel.cpp
-          rollout.cpp scene.cpp shipped.cpp text.cpp topology.cpp
-  PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
-
-mote_library(config
-  SOURCES document.cpp draft.cpp settings.cpp toml_tree.cpp
-  PUBLIC mote_core
-  PRIVATE tomlplusplus::tomlplusplus)
+add_subdirectory(core)
+add_subdirectory(config)
 
 mote_library(kernels
   SOURCES attention.cpp bonded.cpp cell_list.cpp curve.cpp density.cpp impulses.cpp lattice.cpp matmul.cpp merge.cpp
@@ -34,10 +27,7 @@ target_compile_definitions(mote_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SCALAR|HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 set_target_properties(mote_kernels PROPERTIES UNITY_BUILD OFF)  # its files include themselves, once for each target
 
-mote_library(store
-  SOURCES dataset.cpp dataset_writer.cpp hdf5.cpp molecule_group.cpp seal.cpp stored_trajectory.cpp
-  PUBLIC mote_core
-  PRIVATE mote_kernels HighFive::HighFive)
+add_subdirectory(store)
 
 mote_library(observe
   SOURCES hull.cpp points.cpp resampling.cpp rigid.cpp scan.cpp sightings.cpp skin.cpp tracking.cpp warp.cpp
@@ -59,18 +49,8 @@ endif()
 mote_library(dynamics
   SOURCES constraints.cpp forecast.cpp mechanics.cpp thermometer.cpp verlet.cpp
   PUBLIC mote_kernels Eigen3::Eigen)
-
-mote_library(md
-  SOURCES context.cpp physics.cpp platforms.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp
-          system_mechanics.cpp
-  PUBLIC mote_dynamics mote_config
-  PRIVATE OpenMM ${CMAKE_DL_LIBS})
-
-mote_library(model
-  SOURCES atom_features.cpp crowding.cpp features.cpp fit.cpp geometry.cpp jump.cpp long_step.cpp model.cpp
-          model_file.cpp parameters.cpp projection.cpp safetensors.cpp spec.cpp spring_forces.cpp spring_net.cpp springs.cpp
-  PUBLIC mote_dynamics
-  PRIVATE nlohmann_json::nlohmann_json)
+add_subdirectory(md)
+add_subdirectory(model)
 
 mote_library(infer
   SOURCES guarded_langevin.cpp learned_stepper.cpp native_network.cpp
@@ -91,59 +71,16 @@ foreach(asset page.html sampling.html style.css charts.js player.js)
 endforeach()
 configure_file(analysis/report/assets.hpp.in generated/report_assets.hpp @ONLY)
 target_include_directories(mote_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
 add_subdirectory(api)
 add_subdirectory(study)
-
-mote_library(formats
-  SOURCES cloud_file.cpp dataset_source.cpp format.cpp frames.cpp input_stream.cpp npz.cpp npz_arrays.cpp plain_npz.cpp
-          units.cpp versions.cpp vtk_export.cpp vtk_series.cpp
-  PUBLIC mote_store
-  PRIVATE mote_kernels HighFive::HighFive gemmi::gemmi_cpp chemfiles nlohmann_json::nlohmann_json EXPAT::EXPAT
-          ZLIB::ZLIB ${CRC32C_LIBRARY} ${ZIP_LIBRARY} ${ZSTD_LIBRARY} ${VTK_LIBRARIES})
-add_subdirectory(formats/learning)
-add_subdirectory(formats/molecular)
-add_subdirectory(formats/solver)
-# Their enumerators have common words for names, and would reach the files compiled after them.
-set_source_files_properties(formats/learning/unpickle.cpp formats/molecular/mmcif.cpp formats/molecular/trr_reader.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_subdirectory(formats)
 
 mote_library(control
   SOURCES body.cpp coarse_sheet.cpp goal.cpp grip.cpp handles.cpp leg.cpp live_session.cpp planner.cpp protocol.cpp
           registration.cpp session.cpp steering.cpp sweep.cpp
   PUBLIC mote_kernels Threads::Threads
   PRIVATE mote_analysis Eigen3::Eigen nlohmann_json::nlohmann_json)
-
 add_subdirectory(viewer)
-
-mote_library(ingest
-  SOURCES attribute_table.cpp cast.cpp check.cpp clock.cpp folder.cpp import.cpp inputs.cpp motion_check.cpp normals.cpp
-          observation_builder.cpp options.cpp overview.cpp poses.cpp read_ahead.cpp reel.cpp rows.cpp run_walls.cpp
-          runs.cpp scanned_body.cpp scene_builder.cpp series.cpp shuffles.cpp splits.cpp surroundings.cpp
-          trajectory_builder.cpp wall_track.cpp
-  PUBLIC mote_formats
-  PRIVATE mote_kernels mote_observe mote_solvers Eigen3::Eigen HighFive::HighFive)
-
-mote_library(design
-  SOURCES candidate.cpp descent.cpp design.cpp goal.cpp refinement.cpp rollout_loss.cpp
-          stride_gradient.cpp variables.cpp
-  PUBLIC mote_model mote_solvers
-  PRIVATE mote_analysis)
-
-mote_library(learn
-  SOURCES calibration.cpp checkpoint.cpp compute.cpp corrector.cpp episode.cpp estimates.cpp fine_tuning.cpp fused_operations.cpp
-          fused_springs.cpp job.cpp jump_lessons.cpp jump_samples.cpp linear_fit.cpp network.cpp objective.cpp
-          optimizer.cpp physical_terms.cpp plain_operations.cpp rollout_lessons.cpp sharing.cpp
-          spring_fit.cpp stretches.cpp survey.cpp tensor_features.cpp tensor_springs.cpp torch_adjoint.cpp
-          torch_stepper.cpp train.cpp training_data.cpp validation.cpp tensor_memory.cpp
-  PUBLIC mote_recipe mote_store
-  PRIVATE mote_analysis mote_observe mote_ranks torch Eigen3::Eigen nlohmann_json::nlohmann_json)
-# Apart, so that a study can check training settings without LibTorch.
-add_library(mote_recipe STATIC learn/recipe.cpp)
-target_link_libraries(mote_recipe PUBLIC mote_model mote_config PRIVATE nlohmann_json::nlohmann_json)
-# Apart, so that MPI's compiler flags reach no other file.
-add_library(mote_ranks STATIC learn/ranks.cpp)
-target_link_libraries(mote_ranks PRIVATE mote_core MPI::MPI_C)
-# MPI's own search path would come before that of an installation, and CMake adds it after that anyway.
-string(REGEX REPLACE "-Wl,-rpath(,| -Wl,)[^ ]+" "" mpi_options "${MPI_C_LINK_FLAGS}")
-set_property(TARGET MPI::MPI_C PROPERTY INTERFACE_LINK_OPTIONS "SHELL:${mpi_options}")
+add_subdirectory(ingest)
+add_subdirectory(design)
+add_subdirectory(learn)

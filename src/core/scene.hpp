@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/box.hpp"
+#include "core/origin.hpp"
 #include "core/topology.hpp"
 
 namespace mote {
@@ -52,6 +53,7 @@ struct Scene {
     double dt = 0;      ///< time from one frame to the next
     float spacing = 0;  ///< mean distance between particles
     Vec3 gravity;
+    WorldPoint origin{};  ///< where the positions of particles, walls and the rest shape are measured from
     std::vector<float> mass;
     std::vector<uint8_t> prescribed;  ///< empty when every particle is free
     std::vector<Attribute> attributes;

@@ -39,6 +39,9 @@ struct Frame {
     std::optional<int64_t> step;  ///< the solver's count
     Box box;
 
+    /// Where `position`, `cells.rest` and `walls` are measured from; see `origin_near`. It may differ between frames.
+    WorldPoint origin{};
+
     size_t size() const { return position.size(); }
 };
 
@@ -66,7 +69,8 @@ struct RunFacts {
     std::vector<uint8_t> prescribed;
     std::vector<Attribute> attributes;  ///< for each row of the first frame, or one value for all
 
-    /// Walls that are not rows of the frames. Normals and areas are estimated if they are empty.
+    /// Walls that are not rows of the frames, from the first frame's origin. Normals and areas are estimated if
+    /// they are empty.
     Boundary boundary;
 
     /// A closed box of walls, for a format that gives no more of them than that.
