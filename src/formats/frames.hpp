@@ -19,6 +19,16 @@ std::vector<Vec3> to_vectors(const std::vector<Number>& values, size_t width, fl
     return vectors;
 }
 
+/// The same in 64 bits.
+std::vector<WorldPoint> to_world_points(std::span<const double> values, size_t width);
+
+/// Sets the frame's origin and positions.
+void set_positions(Frame& frame, std::span<const WorldPoint> points);
+
+/// A rest shape, measured from its frame's origin. One that lies far from there, as a flat pattern near zero may, is
+/// moved there, since only its shape counts.
+std::vector<Vec3> local_rest_shape(std::vector<WorldPoint> rest, const WorldPoint& origin);
+
 /// A frame may have faces or tetrahedra without their edges, which is all that `Topology::empty` looks at.
 inline bool has_cells(const Topology& cells) {
     return !cells.edges.empty() || !cells.faces.empty() || !cells.tets.empty();
@@ -34,7 +44,8 @@ void append_column(std::vector<T>& column, size_t before, const std::vector<T>& 
     column.insert(column.end(), more.begin(), more.end());
 }
 
-/// Adds the rows and cells of another part of the same frame. A column stays only if both have it.
+/// Adds the rows and cells of another part of the same frame. A column stays only if both have it. The frame keeps its
+/// origin, unless it has no point yet.
 void append_rows(Frame& frame, const Frame& more);
 
 }  // namespace mote

@@ -9,9 +9,20 @@
 namespace mote {
 namespace {
 
-std::vector<Vec3> read_points(NpyArray array, size_t count, int dimension) {
+std::vector<Vec3> require_finite(const NpyArray& array, std::vector<Vec3> vectors) {
+    if (const auto bad = std::ranges::find_if_not(vectors, is_finite); bad != vectors.end()) {
+        array.fail(fmt::format("row {}: expected finite numbers, found ({}, {}, {})", bad - vectors.begin(), bad->x,
+                               bad->y, bad->z),
+                   "correct the value");
+    }
+    return vectors;
+}
+
+std::vector<WorldPoint> read_points(NpyArray array, size_t count, int dimension) {
     require_shape(array, {count, static_cast<size_t>(dimension)});
-    return read_vectors(array, count);
+    std::vector<WorldPoint> points = read_world_points(array, count);
+    require_finite(array, to_local(points, {}));
+    return points;
 }
 
 size_t rows_of(const NpyArray& array) { return array.shape().empty() ? 1 : array.shape()[0]; }
@@ -38,15 +49,12 @@ std::vector<Vec3> read_rows(NpyArray& array, size_t count) {
     return to_vectors(array.read(count * width), width);
 }
 
-std::vector<Vec3> read_vectors(NpyArray& array, size_t count) {
-    std::vector<Vec3> vectors = read_rows(array, count);
-    if (const auto bad = std::ranges::find_if_not(vectors, is_finite); bad != vectors.end()) {
-        array.fail(fmt::format("row {}: expected finite numbers, found ({}, {}, {})", bad - vectors.begin(), bad->x,
-                               bad->y, bad->z),
-                   "correct the value");
-    }
-    return vectors;
+std::vector<WorldPoint> read_world_points(NpyArray& array, size_t count) {
+    const size_t width = array.shape().back();
+    return to_world_points(array.read(count * width), width);
 }
+
+std::vector<Vec3> read_vectors(NpyArray& array, size_t count) { return require_finite(array, read_rows(array, count)); }
 
 std::vector<float> read_scalars(NpyArray array, size_t count, bool positive) {
     if (!array.shape().empty() && array.shape() != std::vector<size_t>{1}) require_shape(array, {count});
@@ -62,24 +70,25 @@ std::vector<float> read_scalars(NpyArray array, size_t count, bool positive) {
     return scalars;
 }
 
-Boundary read_boundary(const NpzFile& file, const std::string& prefix, int dimension) {
+Boundary read_boundary(const NpzFile& file, const std::string& prefix, int dimension, const WorldPoint& origin) {
     const NpyArray position = file.open(prefix + "position"), normal = file.open(prefix + "normal");
     const size_t count = rows_of(position);
     Boundary boundary;
-    boundary.position = read_points(position, count, dimension);
-    boundary.normal = read_points(normal, count, dimension);
+    boundary.position = to_local(read_points(position, count, dimension), origin);
+    boundary.normal = to_local(read_points(normal, count, dimension), {});
     normalize_normals(boundary.normal, fmt::format("{}: {}normal", file.path().string(), prefix));
     if (file.has(prefix + "area")) boundary.area = read_scalars(file.open(prefix + "area"), count, true);
     return boundary;
 }
 
 Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension,
-                       const std::vector<Vec3>& first_frame) {
+                       const std::vector<Vec3>& first_frame, const WorldPoint& origin) {
     const size_t count = first_frame.size();
-    Topology topology{
-        file.has(prefix + "rest") ? read_points(file.open(prefix + "rest"), count, dimension) : first_frame,
-        read_cells<2>(file, prefix + "edges", count), read_cells<3>(file, prefix + "faces", count),
-        read_cells<4>(file, prefix + "tets", count)};
+    Topology topology{file.has(prefix + "rest")
+                          ? local_rest_shape(read_points(file.open(prefix + "rest"), count, dimension), origin)
+                          : first_frame,
+                      read_cells<2>(file, prefix + "edges", count), read_cells<3>(file, prefix + "faces", count),
+                      read_cells<4>(file, prefix + "tets", count)};
     if (topology.edges.empty()) topology.edges = edges_of_cells(topology);
     if (topology.edges.empty()) {
         throw Error(

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "formats/frames.hpp"
 #include "formats/npz_arrays.hpp"
 #include "formats/own_formats.hpp"
 
@@ -49,7 +50,7 @@ public:
     bool next_frame(Frame& frame) override {
         if (frame_ == shape_[0]) return false;
         if (frame_ == 0) frame = std::move(first_);
-        if (frame_ > 0) frame.position = read_rows(*position_, shape_[1]);
+        if (frame_ > 0) set_positions(frame, read_world_points(*position_, shape_[1]));
         if (velocity_) frame.velocity = read_rows(*velocity_, shape_[1]);
         if (++frame_ < shape_[0] && force_) frame.force = read_rows(*force_, shape_[1]);
         return true;
@@ -95,7 +96,7 @@ private:
         if (force_) require_shape(*force_, {shape_[0] - 1, shape_[1], shape_[2]});
         frame_ = 0;
         first_ = {};
-        first_.position = read_rows(*position_, shape_[1]);
+        set_positions(first_, read_world_points(*position_, shape_[1]));
     }
 
     void describe_particles(RunFacts& facts) {
@@ -112,7 +113,7 @@ private:
             }
         }
         if (const auto prefix = find_group("topology/", {"rest", "edges", "faces", "tets"})) {
-            first_.cells = read_topology(*file_, *prefix, static_cast<int>(shape_[2]), first_.position);
+            first_.cells = read_topology(*file_, *prefix, static_cast<int>(shape_[2]), first_.position, first_.origin);
         }
     }
 
@@ -131,7 +132,7 @@ private:
             facts.gravity = read_vectors(*gravity, 1)[0];
         }
         if (const auto prefix = find_group("boundary/", {"position", "normal", "area"})) {
-            facts.boundary = read_boundary(*file_, *prefix, static_cast<int>(shape_[2]));
+            facts.boundary = read_boundary(*file_, *prefix, static_cast<int>(shape_[2]), first_.origin);
         }
     }
 

@@ -77,6 +77,11 @@ std::vector<Vec3> next_vectors(const Array& array, size_t count) {
     return to_vectors(array.read(count * width), width);
 }
 
+std::vector<WorldPoint> next_points(const Array& array, size_t count) {
+    const size_t width = array.shape.back();
+    return to_world_points(array.read(count * width), width);
+}
+
 std::vector<int> type_codes(const Array& array, size_t rows) {
     const size_t count = count_values(array, 0);
     if (count != 1 && (count != rows || array.slice() != 1)) array.fail_shape(fmt::format("[{}] or one value", rows));
@@ -117,14 +122,30 @@ std::optional<RunFacts> ArraySource::next_run() {
     for (const auto& [name, field] : run.fields) require_field(field, run.position);
     if (run.position.shape[2] == 2) run.facts.dimension = 2;
     run.facts.rows_keep_identity = true;
+    choose_origin();
     return run.facts;
+}
+
+void ArraySource::choose_origin() {
+    ArrayRun& run = *run_;
+    first_points_ = next_points(run.position, run.position.shape[1]);
+    std::vector<WorldPoint> world = first_points_;
+    for (WorldPoint& point : world) std::ranges::transform(point, run.offset, point.begin(), std::plus());
+    const bool molecular = run.facts.units && run.facts.units->system == "md";
+    if (!molecular) run.constant.origin = origin_near(world);
+    std::ranges::transform(run.constant.origin, run.offset, file_origin_.begin(), std::minus());
+    run.constant.cells.rest = local_rest_shape(run.rest, file_origin_);
+    run.facts.boundary.position = to_local(run.boundary, file_origin_);
+    if (const auto& corners = run.container)
+        run.facts.container = Bounds{to_local((*corners)[0], file_origin_), to_local((*corners)[1], file_origin_)};
 }
 
 bool ArraySource::next_frame(Frame& frame) {
     if (!run_ || frame_ == run_->position.shape[0]) return false;
     const ArrayRun& run = *run_;
     frame = run.constant;
-    frame.position = next_vectors(run.position, run.position.shape[1]);
+    frame.position = to_local(frame_ == 0 ? std::move(first_points_) : next_points(run.position, run.position.shape[1]),
+                              file_origin_);
     if (run.velocity) frame.velocity = next_vectors(*run.velocity, frame.size());
     for (const auto& [name, field] : run.fields) frame.fields.push_back(next_field(name, field));
     run.finish(frame, frame_++);

@@ -39,6 +39,7 @@ size_t require_frames(const Array& position);
 
 /// The next `count` vectors of an array whose last axis has 2 or 3 entries.
 std::vector<Vec3> next_vectors(const Array& array, size_t count);
+std::vector<WorldPoint> next_points(const Array& array, size_t count);
 
 /// From [rows], [rows,1] or one value for all.
 std::vector<int> type_codes(const Array& array, size_t rows);
@@ -53,6 +54,13 @@ struct ArrayRun {
     std::map<std::string, Array> fields;  ///< [T,N], or [T,N,C] with C up to 3
     Frame constant;                       ///< what every frame starts from
     std::function<void(Frame&, size_t index)> finish = [](Frame&, size_t) {};
+
+    /// Points in the coordinates of `position`. They go into `constant` and `facts` once the run's origin is known.
+    std::vector<WorldPoint> rest, boundary;
+    std::optional<std::array<WorldPoint, 2>> container;  ///< the low and the high corner
+
+    /// Where those coordinates are measured from.
+    WorldPoint offset{};
 };
 
 class ArraySource : public Source {
@@ -68,7 +76,11 @@ protected:
     size_t runs_opened() const { return runs_; }
 
 private:
+    void choose_origin();
+
     std::optional<ArrayRun> run_;
+    std::vector<WorldPoint> first_points_;
+    WorldPoint file_origin_{};  ///< the run's, in the coordinates of its arrays
     size_t runs_ = 0, frame_ = 0;
 };
 

@@ -45,11 +45,11 @@ void add_cells(const Array& cells, size_t nodes, Topology& topology) {
     if (corners == 4) topology.tets = cells_from<4>(cells.read_all(), nodes, cells.place);
 }
 
-std::vector<Vec3> rest_shape(const Array& rest, size_t nodes) {
+std::vector<WorldPoint> rest_shape(const Array& rest, size_t nodes) {
     if (rest.shape != std::vector<size_t>{nodes, 2} && rest.shape != std::vector<size_t>{nodes, 3}) {
         rest.fail_shape(fmt::format("[{}, 2 or 3]", nodes));
     }
-    return next_vectors(rest, nodes);
+    return next_points(rest, nodes);
 }
 
 void add_node_types(const Array& array, ArrayRun& run) {
@@ -68,17 +68,20 @@ void refuse_remeshed(const std::string& place) {
                 "a remeshed node has no identity from frame to frame; use a set such as flag_simple or sphere_simple");
 }
 
-std::optional<Bounds> container_of(const ArrayRun& run, const Metadata& metadata, const ReadOptions& options) {
+std::optional<std::array<WorldPoint, 2>> container_of(const ArrayRun& run, const Metadata& metadata,
+                                                      const ReadOptions& options) {
     const size_t dimension = run.position.shape[2];
-    const std::optional<Bounds> box = metadata.bounds(dimension);
+    const auto box = metadata.bounds(dimension);
     if (!box || metadata.numbers("mote/bounds_are_walls") == std::vector{0.0}) return std::nullopt;
 
     // MPM particles sink into a wall by up to a cell, so only a start well outside tells against the bounds.
-    const std::vector<Vec3> start = next_vectors(Array(run.position), run.position.shape[1]);
+    const auto& [low, high] = *box;
+    const std::vector<WorldPoint> start = next_points(Array(run.position), run.position.shape[1]);
     for (size_t i = 0; i < start.size(); ++i) {
         if (run.facts.roles.contains(run.constant.type[i])) continue;
         for (size_t axis = 0; axis < dimension; ++axis) {
-            if (!(std::abs(start[i][axis] - box->center()[axis]) > 0.55F * box->size()[axis])) continue;
+            if (!(std::abs(start[i][axis] - 0.5 * (low[axis] + high[axis])) > 0.55 * (high[axis] - low[axis])))
+                continue;
             options.warn(
                 "particles start outside the `bounds` of metadata.json, so those are not taken as walls; "
                 "give walls with --plane or --boundary");
@@ -98,7 +101,8 @@ ArrayRun gns_run(Array position, const Array& type, const Metadata& metadata, co
     run.facts = metadata.facts();
     run.facts.roles[gns_boundary_type] = Role::boundary;
     run.facts.dt = metadata.amount("dt");
-    run.facts.container = container_of(run, metadata, options);
+    run.offset = metadata.origin();
+    run.container = container_of(run, metadata, options);
     if (!metadata.found()) options.note("no metadata.json beside the data: the time step and the walls are unknown");
     if (run.facts.dt && !options.dt && !metadata.has("mote")) {
         options.note("the time step is the `dt` of metadata.json, which GNS never reads; --dt corrects it");
@@ -123,7 +127,7 @@ ArrayRun mesh_run(std::map<std::string, Array> arrays, const std::string& place,
         if (name == "cells") {
             add_cells(unchanging_mesh(array), nodes, run.constant.cells);
         } else if (name == "mesh_pos") {
-            run.constant.cells.rest = rest_shape(unchanging_mesh(array), nodes);
+            run.rest = rest_shape(unchanging_mesh(array), nodes);
         } else if (name == "node_type") {
             add_node_types(array, run);
         } else if (name == "velocity" && shape == run.position.shape) {

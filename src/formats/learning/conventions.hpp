@@ -12,7 +12,8 @@ inline constexpr int gns_boundary_type = 3;
 ArrayRun gns_run(Array position, const Array& type, const Metadata& metadata, const ReadOptions& options);
 
 /// The metadata's bounds, unless they cannot be walls.
-std::optional<Bounds> container_of(const ArrayRun& run, const Metadata& metadata, const ReadOptions& options);
+std::optional<std::array<WorldPoint, 2>> container_of(const ArrayRun& run, const Metadata& metadata,
+                                                      const ReadOptions& options);
 
 /// A mesh that moves, from arrays by MeshGraphNets' names. Each has a first axis of 1, or of as many as the frames.
 ArrayRun mesh_run(std::map<std::string, Array> arrays, const std::string& place, const Metadata& metadata,

@@ -52,7 +52,7 @@ private:
     std::filesystem::path path_;
     std::string name_;
     size_t slice_, next_ = 0, used_ = 0;
-    std::vector<float> block_;
+    std::vector<double> block_;
 };
 
 }  // namespace

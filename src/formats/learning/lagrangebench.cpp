@@ -35,13 +35,13 @@ private:
 
         const auto is_wall = [](int code) { return code == node_type::solid_wall || code == node_type::moving_wall; };
         if (!run.constant.box.repeats() && std::ranges::none_of(run.constant.type, is_wall)) {
-            facts.container = container_of(run, metadata_, options_);
+            run.container = container_of(run, metadata_, options_);
         }
-        run.finish = [force = force_, origin = metadata_.vector("mote/origin")](Frame& frame, size_t) {
-            for (Vec3& position : frame.position) {
-                if (force && !force->uniform()) frame.force.push_back(force->at(position));
-                if (origin) position += *origin;
-            }
+        run.offset = metadata_.origin();
+        if (!force_ || force_->uniform()) return run;
+        run.finish = [force = *force_, offset = run.offset](Frame& frame, size_t) {
+            for (const Vec3 position : frame.position)
+                frame.force.push_back(force.at(to_local(to_world(position, frame.origin), offset)));
         };
         return run;
     }
@@ -52,10 +52,11 @@ private:
         if (flags.size() > 1 && flags.size() < dimension) metadata_.fail(key, "true or false for each axis");
         flags.resize(dimension, flags.size() == 1 ? flags[0] : 0);
         if (flags == std::vector(dimension, 0.0)) return {};
-        const std::optional<Bounds> bounds = metadata_.bounds(dimension);
+        const auto bounds = metadata_.bounds(dimension);
         if (!bounds) metadata_.fail("bounds", "the periodic box");
+        const Vec3 size = to_local((*bounds)[1], (*bounds)[0]);
         Vec3 period;
-        for (size_t axis = 0; axis < dimension; ++axis) period[axis] = flags[axis] != 0 ? bounds->size()[axis] : 0;
+        for (size_t axis = 0; axis < dimension; ++axis) period[axis] = flags[axis] != 0 ? size[axis] : 0;
         return Box::with_period(period);
     }
 

@@ -158,18 +158,25 @@ std::optional<Vec3> Metadata::vector(const std::string& key) const {
     return result;
 }
 
-std::optional<Bounds> Metadata::bounds(size_t dimension) const {
+std::optional<std::array<WorldPoint, 2>> Metadata::bounds(size_t dimension) const {
     const std::vector<double> values = numbers("bounds");
     if (values.empty()) return std::nullopt;
     const std::string expected = fmt::format("a lower and a higher number for each of the {} axes", dimension);
     if (values.size() != 2 * dimension && values.size() != 6) fail("bounds", expected);
-    Bounds box{{}, {}};
+    WorldPoint low{}, high{};
     for (size_t axis = 0; axis < dimension; ++axis) {
-        box.low[axis] = static_cast<float>(values[2 * axis]);
-        box.high[axis] = static_cast<float>(values[2 * axis + 1]);
-        if (!(box.size()[axis] > 0) || !is_finite(box.size())) fail("bounds", expected);
+        low[axis] = values[2 * axis];
+        high[axis] = values[2 * axis + 1];
+        const Vec3 size = to_local(high, low);
+        if (!(size[axis] > 0) || !is_finite(size) || !is_finite(to_local(low, {}))) fail("bounds", expected);
     }
-    return box;
+    return std::array{low, high};
+}
+
+WorldPoint Metadata::origin() const {
+    WorldPoint point{};
+    if (vector("mote/origin")) std::ranges::copy(numbers("mote/origin"), point.begin());
+    return point;
 }
 
 RunFacts Metadata::facts() const {

@@ -24,7 +24,12 @@ public:
     std::vector<std::string> keys(const std::string& key) const;
 
     std::optional<Vec3> vector(const std::string& key) const;
-    std::optional<Bounds> bounds(size_t dimension) const;
+
+    /// The low and the high corner.
+    std::optional<std::array<WorldPoint, 2>> bounds(size_t dimension) const;
+
+    /// What an export of mote's has subtracted from the positions.
+    WorldPoint origin() const;
 
     /// Reduced units, unless this is an export of mote's, which also gives its spacing and gravity.
     RunFacts facts() const;

@@ -78,13 +78,13 @@ private:
         run.facts.split = listed_split(file_->path());
         if (file_->has("velocity")) run.velocity = array("velocity");
         if (file_->has("feats")) run.facts.attributes = attributes_from(array("feats"), "feats", particles);
-        if (file_->has("box")) run.facts.boundary = walls(run.position.shape[2]);
+        if (file_->has("box")) add_walls(run);
         if (file_->has("force")) add_force(run);
         if (file_->has("neighbors_index")) {
             run.constant.cells.edges =
                 edges_from_rows(array("neighbors_index"), array("neighbors_row_splits"), particles);
         }
-        if (!run.constant.cells.empty()) run.constant.cells.rest = next_vectors(array("position"), particles);
+        if (!run.constant.cells.empty()) run.rest = next_points(array("position"), particles);
         for (const std::string& name : file_->names()) {
             if (!used_.contains(name)) options_.note(fmt::format("the array '{}' is not used", name));
         }
@@ -96,23 +96,23 @@ private:
         return npz_array(*file_, name);
     }
 
-    Boundary walls(size_t dimension) {
+    void add_walls(ArrayRun& run) {
+        const size_t dimension = run.position.shape[2];
         const Array box = array("box");
         if (box.shape.size() != 2 || box.shape[0] > most_rows || box.shape[1] != dimension) {
             box.fail_shape(fmt::format("[samples, {}]", dimension));
         }
-        Boundary boundary;
-        boundary.position = next_vectors(box, box.shape[0]);
-        if (!file_->has("box_feats") || boundary.empty()) return boundary;
+        run.boundary = next_points(box, box.shape[0]);
+        if (!file_->has("box_feats") || run.boundary.empty()) return;
+        Boundary& boundary = run.facts.boundary;
         const Array features = array("box_feats");
-        if (features.shape == box.shape) boundary.normal = next_vectors(features, boundary.size());
+        if (features.shape == box.shape) boundary.normal = next_vectors(features, run.boundary.size());
         for (Vec3& normal : boundary.normal) normal = Vec3{} - normal;
         const auto unit = [](Vec3 normal) { return std::abs(norm(normal) - 1) < 0.05F; };
         if (!std::ranges::all_of(boundary.normal, unit)) boundary.normal.clear();
         options_.note(boundary.normal.empty()
                           ? "box_feats does not hold unit normals, and is not used"
                           : "the normals in box_feats point out of the fluid, and are turned round");
-        return boundary;
     }
 
     void add_force(ArrayRun& run) {

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "formats/frames.hpp"
 
 namespace mote {
 namespace {
@@ -18,6 +19,12 @@ public:
     std::vector<Vec3> vectors(const Quantity& quantity) const {
         std::vector<Vec3> values(quantity.found() ? rows_ : 0);
         if (!values.empty()) copy(quantity, &values[0].x, 3);
+        return values;
+    }
+
+    std::vector<WorldPoint> points(const Quantity& quantity) const {
+        std::vector<WorldPoint> values(rows_);
+        if (!values.empty()) copy(quantity, values[0].data(), 3);
         return values;
     }
 
@@ -111,7 +118,7 @@ void require_whole_velocity(const Layout& layout, const Frame& frame, const std:
 Frame make_frame(const Layout& layout, std::span<const Column> columns, const std::string& label) {
     const Gatherer gather(columns, count_rows(layout, columns, label), label);
     Frame frame;
-    frame.position = gather.vectors(layout.position);
+    set_positions(frame, gather.points(layout.position));
     frame.velocity = gather.vectors(layout.velocity);
     require_whole_velocity(layout, frame, label);
     frame.normal = gather.vectors(layout.normal);
@@ -136,7 +143,8 @@ RunFacts make_facts(const Layout& layout, const Frame& first) {
     if (layout.solver == Solver::dualsphysics) {
         facts.roles = {{0, Role::boundary}, {1, Role::boundary}, {2, Role::free}, {3, Role::free}};
         if (!facts.units) facts.units = Units{"si"};
-        if (first.size() > 0 && std::ranges::all_of(first.position, [](Vec3 p) { return p.y == 0; }))
+        if (first.size() > 0 && first.origin[1] == 0 &&
+            std::ranges::all_of(first.position, [](Vec3 p) { return p.y == 0; }))
             facts.dimension = 2;
     } else if (layout.solver == Solver::jax_sph) {
         facts.roles = {

@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "core/text.hpp"
+#include "formats/frames.hpp"
 #include "formats/input_stream.hpp"
 #include "formats/solver/cells.hpp"
 #include "formats/solver/columns.hpp"
@@ -49,6 +50,7 @@ public:
         stream_.decode_text();
         while (const auto line = next_line()) take(line->substr(0, line->find('#')));
         if (stream_.cut_short()) stream_.fail("the compressed file is truncated", "copy or write it again");
+        set_positions(frame_, points_);
         CellBuilder cells(frame_, path_.string());
         for (const Cell& cell : cells_) {
             const auto corners = std::span(corners_).subspan(cell.begin, cell.size);
@@ -58,7 +60,7 @@ public:
         RunFacts facts;
         if (arcsim_ || lies_in_arcsim_run(path_)) {
             frame_.velocity.resize(frame_.size());
-            frame_.cells.rest = rest_shape();
+            frame_.cells.rest = local_rest_shape(rest_shape(), frame_.origin);
             facts.dt = arcsim_frame_time(path_);
             options_.note("took the files as ARCSim's: 'nv' lines are velocities");
         }
@@ -94,27 +96,27 @@ private:
         const std::string_view keyword = take_word(words);
         arcsim_ = arcsim_ || is_arcsim_keyword(keyword);
         if (keyword == "v") {
-            if (frame_.size() == most_rows) fail(fmt::format("at most {} vertices", most_rows), words);
-            frame_.position.push_back(vector(words, 3));
+            if (points_.size() == most_rows) fail(fmt::format("at most {} vertices", most_rows), words);
+            points_.push_back(vector(words, 3));
         } else if (keyword == "vt" || keyword == "ms") {
             flat_.push_back(vector(words, 1));
         } else if (keyword == "nv") {
-            if (frame_.position.empty()) fail("a vertex before its velocity", words);
-            frame_.velocity.resize(frame_.size());
-            frame_.velocity.back() = vector(words, 3);
+            if (points_.empty()) fail("a vertex before its velocity", words);
+            frame_.velocity.resize(points_.size());
+            frame_.velocity.back() = to_local(vector(words, 3), {});
         } else if (keyword == "f" || keyword == "l") {
             take_cell(words, keyword == "l");
         }
     }
 
-    Vec3 vector(std::string_view words, size_t needed) const {
-        Vec3 result;
+    WorldPoint vector(std::string_view words, size_t needed) const {
+        WorldPoint result{};
         std::string_view rest = words;
         for (size_t k = 0; k < 3; ++k) {
             const std::string_view word = take_word(rest);
             const auto value = word.empty() && k >= needed ? 0 : parse_real(word);
             if (!value) fail("3 numbers in this line", words);
-            result[k] = static_cast<float>(*value);
+            result[k] = *value;
         }
         return result;
     }
@@ -131,7 +133,7 @@ private:
         for (std::string_view word; !(word = take_word(rest)).empty();) {
             const size_t slash = std::min(word.find('/'), word.size());
             const std::string_view after = word.substr(std::min(slash + 1, word.size()));
-            corners_.push_back(index(word.substr(0, slash), frame_.size()));
+            corners_.push_back(index(word.substr(0, slash), points_.size()));
             flat_corners_.push_back(index(after.substr(0, after.find('/')), flat_.size()));
             if (corners_.back() < 0) fail("the numbers of vertices in this line", words);
         }
@@ -140,20 +142,20 @@ private:
     }
 
     /// Empty unless each vertex has one place in the flat pattern.
-    std::vector<Vec3> rest_shape() const {
-        std::vector<std::optional<Vec3>> places(frame_.size());
+    std::vector<WorldPoint> rest_shape() const {
+        std::vector<std::optional<WorldPoint>> places(frame_.size());
         for (size_t k = 0; k < corners_.size(); ++k) {
             if (flat_corners_[k] < 0 || std::cmp_greater_equal(flat_corners_[k], flat_.size())) return {};
-            const Vec3 flat = flat_[static_cast<size_t>(flat_corners_[k])];
-            std::optional<Vec3>& place = places[static_cast<size_t>(corners_[k])];
+            const WorldPoint flat = flat_[static_cast<size_t>(flat_corners_[k])];
+            std::optional<WorldPoint>& place = places[static_cast<size_t>(corners_[k])];
             if (place.value_or(flat) != flat) {
                 options_.note("the cloth has seams, so its rest coordinates are left out");
                 return {};
             }
             place = flat;
         }
-        std::vector<Vec3> rest;
-        for (const std::optional<Vec3>& place : places) {
+        std::vector<WorldPoint> rest;
+        for (const std::optional<WorldPoint>& place : places) {
             if (!place) return {};
             rest.push_back(*place);
         }
@@ -165,7 +167,8 @@ private:
     InputStream stream_;
     std::string joined_;
     Frame frame_;
-    std::vector<Vec3> flat_;  ///< texture coordinates, unless the file is ARCSim's
+    std::vector<WorldPoint> points_;
+    std::vector<WorldPoint> flat_;  ///< texture coordinates, unless the file is ARCSim's
     std::vector<int64_t> corners_, flat_corners_;
     std::vector<Cell> cells_;
     bool arcsim_ = false;

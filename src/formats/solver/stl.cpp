@@ -29,12 +29,12 @@ bool is_text(const Probe& probe) {
     return lower_case(trimmed(probe.text).substr(0, 5)) == "solid" && probe.text.find('\0') == std::string::npos;
 }
 
-std::vector<Vec3> binary_corners(const Probe& probe, std::string_view bytes) {
+std::vector<WorldPoint> binary_corners(const Probe& probe, std::string_view bytes) {
     const size_t facets = promised_facets(bytes), needed = stl_header_bytes + facets * facet_bytes;
     if (bytes.size() < needed || bytes.size() >= needed + facet_bytes) {
         bad_stl(probe, fmt::format("{} bytes for its {} facets", needed, facets), std::to_string(bytes.size()));
     }
-    std::vector<Vec3> corners(3 * facets);
+    std::vector<WorldPoint> corners(3 * facets);
     for (size_t k = 0; k < 9 * facets; ++k) {
         const size_t at = stl_header_bytes + k / 9 * facet_bytes + 4 * (3 + k % 9);  // after the normal
         corners[k / 3][k % 3] = number_at<float>(bytes, at, std::endian::little);
@@ -42,8 +42,8 @@ std::vector<Vec3> binary_corners(const Probe& probe, std::string_view bytes) {
     return corners;
 }
 
-std::vector<Vec3> text_corners(const Probe& probe, std::string_view text) {
-    std::vector<Vec3> corners;
+std::vector<WorldPoint> text_corners(const Probe& probe, std::string_view text) {
+    std::vector<WorldPoint> corners;
     bool ended = false;
     for (size_t line = 1; !text.empty(); ++line) {
         std::string_view words = take_line(text);
@@ -57,7 +57,7 @@ std::vector<Vec3> text_corners(const Probe& probe, std::string_view text) {
             const std::string_view word = take_word(words);
             const auto value = parse_real(word);
             if (!value) bad_stl(probe, fmt::format("a number in line {}", line), excerpt(word));
-            corners.back()[k] = static_cast<float>(*value);
+            corners.back()[k] = *value;
         }
     }
     if (!ended || corners.size() % 3 != 0) bad_stl(probe, "whole facets and 'endsolid'", "an early end");
@@ -65,8 +65,10 @@ std::vector<Vec3> text_corners(const Probe& probe, std::string_view text) {
 }
 
 /// Vertices are numbered as they first appear, which does not depend on where they have moved to.
-Frame welded(const std::vector<Vec3>& corners, const std::string& label) {
+Frame welded(const std::vector<WorldPoint>& points, const std::string& label) {
     Frame frame;
+    frame.origin = origin_near(points);
+    const std::vector<Vec3> corners = to_local(points, frame.origin);
     CellBuilder cells(frame, label);
     std::map<std::array<uint32_t, 3>, int64_t> rows;
     std::array<int64_t, 3> triangle{};
@@ -93,7 +95,7 @@ bool is_stl(const Probe& probe) {
 
 std::unique_ptr<Source> open_stl(const Probe& probe, const ReadOptions&) {
     const std::string bytes = read_whole(probe);
-    const std::vector<Vec3> corners = is_text(probe) ? text_corners(probe, bytes) : binary_corners(probe, bytes);
+    const std::vector<WorldPoint> corners = is_text(probe) ? text_corners(probe, bytes) : binary_corners(probe, bytes);
     return std::make_unique<Snapshot>(welded(corners, probe.path.string()));
 }
 

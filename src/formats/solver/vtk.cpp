@@ -34,21 +34,28 @@ vtkSmartPointer<vtkPointSet> parse(const std::string& bytes, const fs::path& pat
     return &run_vtk_reader(*reader, path);
 }
 
+size_t offset_in(const std::string& bytes, std::string_view part) {
+    return part.empty() ? 0 : static_cast<size_t>(std::to_address(part.begin()) - bytes.data());
+}
+
 vtkSmartPointer<vtkPointSet> parse_legacy(const Probe& probe) {
     std::string bytes = read_whole(probe);
     if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
-    const auto [kind, unneeded] = check_legacy_vtk(bytes, probe.path);
-    if (!unneeded.empty())
-        bytes.erase(static_cast<size_t>(std::to_address(unneeded.begin()) - bytes.data()), unneeded.size());
+    const auto [kind, unneeded, narrow] = check_legacy_vtk(bytes, probe.path);
+    const size_t cells_at = offset_in(bytes, unneeded), type_at = offset_in(bytes, narrow);
+    bytes.erase(cells_at, unneeded.size());
+    if (!narrow.empty()) bytes.replace(type_at - (cells_at < type_at ? unneeded.size() : 0), narrow.size(), "double");
     return kind == VtkKind::poly_data ? parse<vtkPolyDataReader>(bytes, probe.path)
                                       : parse<vtkUnstructuredGridReader>(bytes, probe.path);
 }
 
 vtkSmartPointer<vtkPointSet> parse_xml(const Probe& probe) {
-    const std::string bytes = read_whole(probe);
-    return check_xml_vtk(bytes, probe.path) == VtkKind::poly_data
-               ? parse<vtkXMLPolyDataReader>(bytes, probe.path)
-               : parse<vtkXMLUnstructuredGridReader>(bytes, probe.path);
+    std::string bytes = read_whole(probe);
+    const auto [kind, narrow] = check_xml_vtk(bytes, probe.path);
+    for (const std::string_view type : narrow)
+        std::ranges::copy(std::string_view("Float64"), &bytes[offset_in(bytes, type)]);
+    return kind == VtkKind::poly_data ? parse<vtkXMLPolyDataReader>(bytes, probe.path)
+                                      : parse<vtkXMLUnstructuredGridReader>(bytes, probe.path);
 }
 
 /// CB-Geo writes each attribute to a file of its own, whose name has the attribute in place of "geometry".

@@ -46,8 +46,8 @@ public:
         if (!points_) refuse_vtk(path_, "expected POINTS, found none");
         if (cells_ != cell_types_)
             refuse_vtk(path_, fmt::format("expected {} CELL_TYPES, found {}", cells_, cell_types_));
-        return {kind == "polydata" ? VtkKind::poly_data : VtkKind::unstructured_grid,
-                needs_cells_ ? "" : vertex_cells_};
+        return {kind == "polydata" ? VtkKind::poly_data : VtkKind::unstructured_grid, needs_cells_ ? "" : vertex_cells_,
+                narrow_point_type_};
     }
 
 private:
@@ -206,7 +206,9 @@ private:
         in_field_ = keyword == "field";
         if (keyword == "points") {
             points_ = count(most_rows);
-            skip(3 * *points_, word());
+            const std::string_view type = word();
+            if (!binary_ && lower_case(type) == "float") narrow_point_type_ = type;
+            skip(3 * *points_, type);
         } else if (keyword == "cells") {
             cells_ = skip_cells();
         } else if (keyword == "vertices" || keyword == "lines" || keyword == "polygons" ||
@@ -232,7 +234,7 @@ private:
             vertex_cells_ = {starts ? begin : std::to_address(vertex_cells_.begin()), std::to_address(rest_.begin())};
     }
 
-    std::string_view vertex_cells_;
+    std::string_view vertex_cells_, narrow_point_type_;
     std::string_view rest_, header_, words_;  ///< the last is what is left of the header
     const std::filesystem::path& path_;
     std::optional<size_t> points_, tuples_;

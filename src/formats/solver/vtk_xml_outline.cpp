@@ -88,6 +88,8 @@ public:
         }
     }
 
+    const std::vector<std::string_view>& narrow_point_types() const { return narrow_point_types_; }
+
 private:
     static bool is_array(std::string_view tag) { return tag.starts_with("DataArray") || tag.starts_with("Array"); }
 
@@ -149,6 +151,10 @@ private:
         for (const char* other : {"Cells", "Verts", "Lines", "Strips", "Polys", "FieldData"}) {
             if (tag.starts_with(other)) tuples_ = 0;
         }
+        if (is_array(tag) && after_points_ && attribute(tag, "format") == "ascii" &&
+            attribute(tag, "type") == "Float32")
+            narrow_point_types_.push_back(attribute(tag, "type"));
+        after_points_ = trimmed(tag) == "Points";
         if (is_array(tag)) {
             const size_t width = count(tag, "NumberOfComponents", 1, most_columns);
             if (width == 0) refuse_vtk(path_, "an array has no component");
@@ -160,7 +166,8 @@ private:
     const std::filesystem::path& path_;
     size_t points_ = 0, cells_ = 0, tuples_ = 0, values_ = 0;
     std::optional<Packing> packing_;
-    std::vector<std::string_view> appended_;
+    std::vector<std::string_view> appended_, narrow_point_types_;
+    bool after_points_ = false;
 };
 
 }  // namespace
@@ -172,12 +179,13 @@ std::string_view xml_vtk_type(std::string_view text) {
     return tag.starts_with("VTKFile") ? attribute(tag, "type") : "";
 }
 
-VtkKind check_xml_vtk(std::string_view bytes, const std::filesystem::path& path) {
+XmlOutline check_xml_vtk(std::string_view bytes, const std::filesystem::path& path) {
     const std::string_view type = xml_vtk_type(bytes);
     if (type != "PolyData" && type != "UnstructuredGrid") refuse_vtk_grid(path, type);
     if (bytes.rfind("</VTKFile>") == nowhere) refuse_vtk(path, "it ends before </VTKFile>");
-    XmlWalk(bytes, path).run();
-    return type == "PolyData" ? VtkKind::poly_data : VtkKind::unstructured_grid;
+    XmlWalk walk(bytes, path);
+    walk.run();
+    return {type == "PolyData" ? VtkKind::poly_data : VtkKind::unstructured_grid, walk.narrow_point_types()};
 }
 
 }  // namespace mote

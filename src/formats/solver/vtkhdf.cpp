@@ -120,9 +120,7 @@ private:
         const size_t components = shape.size() == 2 ? shape[1] : 1;
         if (shape.size() > 2 || components == 0 || components > most_columns)
             fail(array, "expected a row for each point");
-        // Only a scalar can be an id, which a float may not hold.
-        return components == 1 ? Column::owning(std::move(name), 1, rows<double>(array, first, count))
-                               : Column::owning(std::move(name), components, rows<float>(array, first, count));
+        return Column::owning(std::move(name), components, rows<double>(array, first, count));
     }
 
     void add_cells(const Group& group, const Parts& parts, CellBuilder& builder) const {
