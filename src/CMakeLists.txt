@@ -18,7 +18,7 @@ add_subdirectory(config)
 
 mote_library(kernels
   SOURCES attention.cpp bonded.cpp cell_list.cpp curve.cpp density.cpp impulses.cpp lattice.cpp matmul.cpp merge.cpp
-          pairs.cpp periodic_search.cpp rowwise.cpp sampling.cpp walls.cpp
+          pairs.cpp periodic_search.cpp rigid_topology.cpp rowwise.cpp sampling.cpp walls.cpp
   PUBLIC mote_core
   PRIVATE hwy::hwy)
 # The kernels keep vectors in arrays, which needs a size known when compiling. The x86 targets left out add nothing

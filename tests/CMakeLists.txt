@@ -63,7 +63,7 @@ foreach(name gns lagrangebench lammps_workflow learning_npz md_hdf5 md_trajector
         structures tables tfrecord training_sets vtk)
   mote_python_test(formats.${name} formats/test_${name}.py)
 endforeach()
-foreach(name check manifest runs scenes)
+foreach(name attributes check manifest origin runs scenes)
   mote_python_test(ingest.${name} ingest/test_${name}.py)
 endforeach()
 foreach(name clouds learning fine_tuning scans)

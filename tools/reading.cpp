@@ -52,6 +52,14 @@ void add_attribute(const std::string& text, ImportOptions& options) {
     if (!value) options.attribute_columns.push_back(name);
 }
 
+std::vector<double> box_lengths(const std::string& text) {
+    std::vector<double> lengths = numbers_of("--box", text);
+    const auto is_length = [](double length) { return length == 0 || (length > 1e-30 && length < 1e30); };
+    if (lengths.size() < 2 || lengths.size() > 3 || !std::ranges::all_of(lengths, is_length))
+        refuse("--box", "a length for each axis", text, "write 0 for an axis that is not periodic, as in 0.4,0,0.1");
+    return lengths;
+}
+
 void require_no_particle_options(const ImportOptions& options) {
     for (const auto& [given, name] : {std::pair(options.rigid, "--rigid"),
                                       {!options.topology.empty(), "--topology"},
@@ -84,6 +92,8 @@ void ReadingOptions::declare(Command& command) {
                    "What the files are in, to be converted: a LAMMPS style such as real, or mm,ms,g");
     command.choice("--dimension", dimension_, {"2", "3"}, "Default: 2 if z is 0 throughout");
     command.option("--gravity", gravity_, "X,Y,Z");
+    command.option("--box", box_,
+                   "X,Y,Z: the lengths of a periodic box, 0 along an open axis; default: the files' own");
     command.amount("--mass", options_.mass, "Of each particle, or of an observed body; default: the files' own, or 1");
     command.amount("--spacing", options_.spacing, "The mean distance between particles; default: estimated");
 
@@ -130,6 +140,7 @@ ImportOptions ReadingOptions::complete(Console& console, const std::string& task
     }
     if (!dimension_.empty()) options.dimension = dimension_ == "2" ? 2 : 3;
     options.gravity = numbers_of("--gravity", gravity_);
+    if (!box_.empty()) options.box = box_lengths(box_);
     for (const std::string& text : planes_) options.planes.push_back(numbers_of("--plane", text));
     for (const std::string& text : types_) add_roles(text, options.roles);
     for (const std::string& text : columns_) add_column(text, options.read.columns);

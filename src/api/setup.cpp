@@ -44,6 +44,7 @@ Boundary boundary_of(const Simulator::Walls& walls, const Scene& scene) {
     const size_t count = walls.positions.size();
     Boundary boundary;
     boundary.position = checked_vectors(walls.positions, count, scene.dimension, "walls.positions");
+    change_origin(boundary.position, {}, scene.origin);
     boundary.normal = checked_vectors(walls.normals, count, scene.dimension, "walls.normals");
     normalize_normals(boundary.normal, "walls.normals");
     boundary.attributes = checked_attributes(walls.attributes, count);
@@ -60,6 +61,7 @@ Topology topology_of(const Simulator::Setup& setup, int dimension) {
     topology.edges = setup.edges.empty() ? edges_of_cells(topology) : checked_cells(setup.edges, count, "edges");
     if (topology.empty()) return topology;
     topology.rest = checked_vectors(setup.rest.empty() ? setup.positions : setup.rest, count, dimension, "rest");
+    change_origin(topology.rest, {}, scene_origin(to_world(topology.rest, {})));
     require_rest_lengths(topology, "edges");
     return topology;
 }
@@ -92,11 +94,15 @@ std::vector<Vec3> checked_vectors(const std::vector<Simulator::Vector>& given, s
 Recording first_frame(const Simulator::Setup& setup, const Domain& domain) {
     const size_t count = setup.positions.size();
     if (count == 0) refuse("positions", "expected at least one particle, found none");
+    if (!std::isfinite(setup.origin[0] + setup.origin[1] + setup.origin[2]))
+        refuse("origin", fmt::format("expected finite numbers, found {}", setup.origin));
     State state{checked_vectors(setup.positions, count, domain.dimension, "positions"), std::vector<Vec3>(count)};
     if (!setup.velocities.empty())
         state.velocity = checked_vectors(setup.velocities, count, domain.dimension, "velocities");
 
     Scene scene;
+    scene.origin = scene_origin(to_world(state.position, {}));  // from that of the setup
+    change_origin(state.position, {}, scene.origin);
     scene.units = domain.units;
     scene.dimension = domain.dimension;
     scene.dt = domain.dt;

@@ -32,9 +32,12 @@ Model material_model(const std::string& name) {
                 "use mote::LearnedIntegrator with OpenMM");
 }
 
-void publish(const std::vector<Vec3>& from, std::vector<Simulator::Vector>& to) {
+void publish(const std::vector<Vec3>& from, std::vector<Simulator::Vector>& to, const WorldPoint& origin = {}) {
     to.resize(from.size());
-    std::ranges::transform(from, to.begin(), [](Vec3 v) { return Simulator::Vector{v.x, v.y, v.z}; });
+    std::ranges::transform(from, to.begin(), [&](Vec3 local) {
+        const Vec3 v = to_local(to_world(local, origin), {});
+        return Simulator::Vector{v.x, v.y, v.z};
+    });
 }
 
 }  // namespace
@@ -43,12 +46,13 @@ struct __attribute__((visibility("hidden"))) Simulator::Impl {
     Impl(const std::string& name, const Setup& setup)
         : model(material_model(name)),
           start(first_frame(setup, model.domain)),
+          origin(sum_of(setup.origin, start.scene().origin)),
           handles(setup.handles),
           state(start[0]) {
         require_fit(model.domain, start, name);
         warnings = fit_warnings(model.domain, start);
         stepper = make_learned_stepper(model, start.scene(), true);
-        publish(state.position, positions);
+        publish(state.position, positions, start.scene().origin);
         publish(state.velocity, velocities);
     }
 
@@ -56,8 +60,9 @@ struct __attribute__((visibility("hidden"))) Simulator::Impl {
         const Scene& scene = start.scene();
         forcing.force =
             checked_vectors(drive.forces, drive.forces.empty() ? 0 : scene.size(), scene.dimension, "forces");
-        const std::vector<Vec3> goals =
+        std::vector<Vec3> goals =
             checked_vectors(drive.handles, drive.handles.empty() ? 0 : handles.size(), scene.dimension, "handles");
+        change_origin(goals, {}, scene.origin);
         if (handles.empty()) return;
         forcing.prescribed = state;
         for (size_t k = 0; k < handles.size(); ++k) {
@@ -76,12 +81,13 @@ struct __attribute__((visibility("hidden"))) Simulator::Impl {
         require_sane(start.scene(), before, state);
         diverged = false;
         ++steps;
-        publish(state.position, positions);
+        publish(state.position, positions, start.scene().origin);
         publish(state.velocity, velocities);
     }
 
     Model model;
     Recording start;
+    WorldPoint origin;  ///< of `state`
     std::vector<uint32_t> handles;
     State state;
     std::unique_ptr<Stepper> stepper;
@@ -110,6 +116,9 @@ double Simulator::step_size() const { return impl_->model.domain.dt; }
 double Simulator::time() const { return static_cast<double>(impl_->steps) * step_size(); }
 const std::vector<Simulator::Vector>& Simulator::positions() const { return impl_->positions; }
 const std::vector<Simulator::Vector>& Simulator::velocities() const { return impl_->velocities; }
+std::vector<Simulator::Point> Simulator::world_positions() const {
+    return to_world(impl_->state.position, impl_->origin);
+}
 const std::vector<std::string>& Simulator::warnings() const { return impl_->warnings; }
 void Simulator::set_threads(size_t threads) { set_thread_count(threads); }
 

@@ -149,6 +149,10 @@ void Settings::allow_only(const std::vector<std::string>& keys) const {
 
 bool Settings::has(std::string_view key) const { return node_->table->contains(key); }
 
+bool Settings::is(std::string_view key, std::string_view word) const {
+    return (*node_->table)[key].value_or(std::string_view()) == word;
+}
+
 bool Settings::varies(std::string_view key) const { return has(key) && node_->table->get(key)->is_table(); }
 
 double Settings::number(std::string_view key, Limits limits, std::optional<double> fallback) const {
@@ -201,16 +205,19 @@ std::filesystem::path Settings::path(std::string_view key, Finder otherwise) con
 }
 
 Vec3 Settings::vector(std::string_view key, int dimension, Limits limits, std::optional<Vec3> fallback) const {
-    if (fallback && !has(key)) return *fallback;
+    return fallback && !has(key) ? *fallback : to_local(point(key, dimension, limits), {});
+}
+
+WorldPoint Settings::point(std::string_view key, int dimension, Limits limits) const {
     const std::string expected = fmt::format("a list of {} numbers", dimension), name = node_->name(key);
     const toml::node& node = node_->required(key, expected);
     const toml::array* list = node.as_array();
     if (list == nullptr || list->size() != static_cast<size_t>(dimension)) {
         node_->mismatch(node, name, expected, dimension == 3 ? "write [x, y, z]" : "write [x, y] in a 2D scene");
     }
-    Vec3 value;
+    WorldPoint value{};
     for (size_t axis = 0; axis < list->size(); ++axis) {
-        value[axis] = static_cast<float>(node_->number((*list)[axis], name + "." + "xyz"[axis], limits, false));
+        value[axis] = node_->number((*list)[axis], name + "." + "xyz"[axis], limits, false);
     }
     return value;
 }

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/origin.hpp"
 #include "core/random.hpp"
-#include "core/vec.hpp"
 
 namespace mote {
 
@@ -44,6 +44,9 @@ public:
 
     bool has(std::string_view key) const;
 
+    /// Whether the key is given as this one word.
+    bool is(std::string_view key, std::string_view word) const;
+
     /// Whether the key is given as a range or a choice.
     bool varies(std::string_view key) const;
 
@@ -62,6 +65,9 @@ public:
 
     /// A list of `dimension` numbers.
     Vec3 vector(std::string_view key, int dimension, Limits limits = {}, std::optional<Vec3> fallback = {}) const;
+
+    /// The same in 64 bits, for a place.
+    WorldPoint point(std::string_view key, int dimension, Limits limits = {}) const;
 
     /// `[key]`; an absent table is empty.
     Settings table(std::string_view key) const;

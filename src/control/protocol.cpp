@@ -7,14 +7,17 @@
 #include "control/body.hpp"
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
+#include "core/text.hpp"
 
 namespace mote {
 namespace {
 
-/// With 32-bit numbers, which print in their shortest exact form.
-using Message = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t, uint64_t, float>;
+using Message = nlohmann::ordered_json;
 
-constexpr float largest_number = 1e18F;  // its square is still finite
+constexpr double largest_number = 1e18;  // its square is still finite in 32 bits
+
+/// The number that prints as the float does, with the digits that it needs and no more.
+double shortest(float value) { return parse_number(fmt::to_string(value)).value_or(NAN); }
 
 std::string text_of(const Message& value) { return value.dump(-1, ' ', false, Message::error_handler_t::replace); }
 
@@ -28,25 +31,25 @@ std::string text_of(const Message& value) { return value.dump(-1, ' ', false, Me
 }
 
 uint64_t whole(std::string_view key, const Message& value) {
-    // Some languages write every number with a point. Beyond 2^24 a float could round to a whole one.
-    const float number = value.is_number_float() ? value.get<float>() : -1;
+    // Some languages write every number with a point.
+    const double number = value.is_number_float() ? value.get<double>() : -1;
     if (number >= 0 && number < 1 << 24 && number == std::floor(number)) return static_cast<uint64_t>(number);
     if (!value.is_number_unsigned()) refuse(key, "a whole number of at least 0", value);
     return value.get<uint64_t>();
 }
 
-Vec3 vector(std::string_view key, const Message& value, const Scene& scene) {
+Vec3 vector(std::string_view key, const Message& value, const Scene& scene, const WorldPoint& origin = {}) {
     const auto dimension = static_cast<size_t>(scene.dimension);
     if (!value.is_array() || (value.size() != 3 && value.size() != dimension))
         refuse(key, fmt::format("a list of {} numbers", dimension), value);
-    Vec3 result;
+    WorldPoint result{};
     for (size_t axis = 0; axis < value.size(); ++axis) {
-        if (!value[axis].is_number() || std::abs(value[axis].get<float>()) > largest_number)
+        if (!value[axis].is_number() || std::abs(value[axis].get<double>()) > largest_number)
             refuse(key, "numbers between -1e18 and 1e18", value[axis]);
-        result[axis] = value[axis].get<float>();
+        result[axis] = value[axis].get<double>();
     }
-    if (dimension == 2 && result.z != 0) refuse(key, "z = 0 in a 2D scene", value[2]);
-    return result;
+    if (dimension == 2 && result[2] != 0) refuse(key, "z = 0 in a 2D scene", value[2]);
+    return to_local(result, origin);
 }
 
 /// Those that the request names, or else all.
@@ -59,7 +62,9 @@ std::vector<uint32_t> particles_of(Message& request, const Scene& scene) {
     return particles;
 }
 
-Message list_of(Vec3 v) { return {v.x, v.y, v.z}; }
+Message list_of(Vec3 v, const WorldPoint& origin = {}) {
+    return sum_of(origin, {shortest(v.x), shortest(v.y), shortest(v.z)});
+}
 
 void describe(Session& session, Message& /*request*/, Message& reply) {
     const Scene& scene = session.scene();
@@ -71,18 +76,18 @@ void describe(Session& session, Message& /*request*/, Message& reply) {
     reply["dimension"] = scene.dimension;
     reply["units"] = scene.units;
     reply["frame_dt"] = scene.dt;
-    reply["spacing"] = scene.spacing;
+    reply["spacing"] = shortest(scene.spacing);
     reply["gravity"] = list_of(scene.gravity);
     reply["corners"] = free_corners(scene);
     reply["prescribed"] = prescribed;
-    reply["mass"] = scene.mass;
+    for (const float mass : scene.mass) reply["mass"].push_back(shortest(mass));
     reply["faces"] = scene.topology.faces;
 }
 
 void state(Session& session, Message& request, Message& reply) {
     Message position = Message::array(), velocity = Message::array();
     for (const uint32_t i : particles_of(request, session.scene())) {
-        position.push_back(list_of(session.state().position[i]));
+        position.push_back(list_of(session.state().position[i], session.scene().origin));
         velocity.push_back(list_of(session.state().velocity[i]));
     }
     reply["position"] = std::move(position);
@@ -115,7 +120,7 @@ void grab(Session& session, Message& request, Message& /*reply*/) {
 
 void drag(Session& session, Message& request, Message& /*reply*/) {
     const uint64_t particle = whole("particle", request["particle"]);
-    session.drag(particle, vector("to", request["to"], session.scene()));
+    session.drag(particle, vector("to", request["to"], session.scene(), session.scene().origin));
 }
 
 void release(Session& session, Message& request, Message& /*reply*/) {
@@ -202,7 +207,7 @@ Reply answer(Session& session, std::string_view line) {
         reply["hint"] = error.hint();
     }
     reply["frame"] = session.frame();
-    reply["time"] = static_cast<double>(session.frame()) * session.scene().dt;
+    reply["time"] = shortest(static_cast<float>(static_cast<double>(session.frame()) * session.scene().dt));
     reply["recording"] = session.recording();
     if (!session.divergence().empty()) reply["diverged"] = true;
     return {text_of(reply), quit};

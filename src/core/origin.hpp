@@ -12,9 +12,19 @@ namespace mote {
 /// A point in the user's own coordinates.
 using WorldPoint = std::array<double, 3>;
 
-/// A round point near points that lie far from zero for their number and extent, and 0 along the axes where they do
-/// not. Values that are not finite are passed over.
+/// For reading: a round point near points that lie far from zero for their number and extent, and otherwise zero.
+/// Values that are not finite are passed over.
 WorldPoint origin_near(std::span<const WorldPoint> points);
+
+/// The same for the origin that a scene keeps and a dataset stores, which stays zero up to 10,000 spacings or units.
+WorldPoint scene_origin(std::span<const WorldPoint> particles);
+WorldPoint scene_origin(const WorldPoint& center, double spacing);
+
+inline WorldPoint scaled(double factor, const WorldPoint& point) {
+    return {factor * point[0], factor * point[1], factor * point[2]};
+}
+
+inline WorldPoint sum_of(const WorldPoint& a, const WorldPoint& b) { return {a[0] + b[0], a[1] + b[1], a[2] + b[2]}; }
 
 inline Vec3 to_local(const WorldPoint& point, const WorldPoint& origin) {
     return {static_cast<float>(point[0] - origin[0]), static_cast<float>(point[1] - origin[1]),

@@ -53,7 +53,7 @@ struct Scene {
     double dt = 0;      ///< time from one frame to the next
     float spacing = 0;  ///< mean distance between particles
     Vec3 gravity;
-    WorldPoint origin{};  ///< where the positions of particles, walls and the rest shape are measured from
+    WorldPoint origin{};  ///< where the positions of particles and walls are measured from
     std::vector<float> mass;
     std::vector<uint8_t> prescribed;  ///< empty when every particle is free
     std::vector<Attribute> attributes;

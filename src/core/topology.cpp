@@ -7,14 +7,11 @@
 #include "core/error.hpp"
 
 namespace mote {
-namespace {
 
 void keep_each_once(std::vector<Edge>& edges) {
     std::ranges::sort(edges);
     edges.erase(std::ranges::unique(edges).begin(), edges.end());
 }
-
-}  // namespace
 
 std::vector<Edge> edges_of_cells(const Topology& topology) {
     std::vector<Edge> edges;
@@ -29,23 +26,6 @@ std::vector<Edge> edges_of_cells(const Topology& topology) {
     std::ranges::for_each(topology.tets, join_corners);
     keep_each_once(edges);
     return edges;
-}
-
-Topology rigid_topology(const std::vector<Vec3>& shape) {
-    constexpr size_t links = 26;
-    Topology topology{shape, {}, {}, {}};
-    std::vector<std::pair<float, uint32_t>> others;
-    for (uint32_t i = 0; i < shape.size(); ++i) {
-        others.clear();
-        for (uint32_t j = 0; j < shape.size(); ++j) {
-            if (shape[j] != shape[i]) others.emplace_back(squared_norm(shape[j] - shape[i]), j);
-        }
-        const auto nearest = std::span(others).first(std::min(links, others.size()));
-        std::ranges::partial_sort(others, others.begin() + std::ssize(nearest));
-        for (const auto& [squared, j] : nearest) topology.edges.push_back({std::min(i, j), std::max(i, j)});
-    }
-    keep_each_once(topology.edges);
-    return topology;
 }
 
 template <size_t Corners>

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/origin.hpp"
 #include "core/vec.hpp"
 
 namespace mote {
@@ -28,11 +29,17 @@ inline float signed_volume(std::span<const Vec3> x, const std::array<uint32_t, 4
     return dot(cross(x[tet[1]] - x[tet[0]], x[tet[2]] - x[tet[0]]), x[tet[3]] - x[tet[0]]) / 6;
 }
 
+/// A mesh from a file: its vertices, as `rest`, and its faces.
+struct PlacedMesh {
+    Topology cells;
+    WorldPoint origin{};  ///< where the vertices are measured from
+};
+
 /// Every edge of the faces and tetrahedra, once.
 std::vector<Edge> edges_of_cells(const Topology& topology);
 
-/// A rigid body in this shape: each particle is joined to its 26 nearest, and so to all others in a small body.
-Topology rigid_topology(const std::vector<Vec3>& shape);
+/// Sorts the edges, and drops repeats.
+void keep_each_once(std::vector<Edge>& edges);
 
 /// Rows of 2, 3 or 4 particle indices from a file, checked. `place` names the array in messages.
 template <size_t Corners>

@@ -46,6 +46,7 @@ public:
         const Scene& scene = trajectory_->scene();
         trajectory_->entry().observed ? read_points(frame) : read_particles(frame);
         frame.box = scene.box;
+        frame.origin = scene.origin;
         if (frame_ == 0) {
             frame.mass = scene.mass;
             frame.cells = scene.topology;

@@ -20,9 +20,12 @@ vtkSmartPointer<vtkFloatArray> make_array(const float* values, size_t rows, size
 
 class PointCloud {
 public:
-    explicit PointCloud(const std::vector<Vec3>& points) : count_(points.size()) {
+    /// With an origin, the points have 64 bits.
+    PointCloud(const std::vector<Vec3>& points, const WorldPoint& origin) : count_(points.size()) {
         vtkNew<vtkPoints> coordinates;
-        coordinates->SetData(make_array(&points[0].x, count_, 3));
+        coordinates->SetDataType(origin == WorldPoint{} ? VTK_FLOAT : VTK_DOUBLE);
+        coordinates->SetNumberOfPoints(static_cast<vtkIdType>(count_));
+        for (vtkIdType i = 0; const Vec3 point : points) coordinates->SetPoint(i++, to_world(point, origin).data());
         data->SetPoints(coordinates);
     }
 
@@ -71,11 +74,13 @@ private:
     size_t count_;
 };
 
-void add_errors(PointCloud& cloud, const State& state, const Trajectory& truth, size_t frame) {
+void add_errors(PointCloud& cloud, const State& state, const WorldPoint& origin, const Trajectory& truth,
+                size_t frame) {
     std::vector<Vec3> vectors(state.size(), Vec3{NAN, NAN, NAN});
     if (frame < truth.frames()) {
         State expected;
         truth.read(frame, expected);
+        change_origin(expected.position, truth.scene().origin, origin);
         std::ranges::transform(state.position, expected.position, vectors.begin(),
                                [](Vec3 a, Vec3 b) { return a - b; });
     }
@@ -92,10 +97,10 @@ VtkSeries particle_series(const StoredTrajectory& trajectory, const Trajectory* 
                 const Scene& scene = trajectory.scene();
                 State state;
                 trajectory.read(frame, state);
-                PointCloud cloud(state.position);
+                PointCloud cloud(state.position, scene.origin);
                 cloud.add("velocity", state.velocity);
                 cloud.add("mass", scene.mass);
-                if (truth != nullptr) add_errors(cloud, state, *truth, frame);
+                if (truth != nullptr) add_errors(cloud, state, scene.origin, *truth, frame);
                 if (!scene.prescribed.empty()) {
                     cloud.add("prescribed", std::vector<float>(scene.prescribed.begin(), scene.prescribed.end()));
                 }
@@ -119,7 +124,7 @@ VtkSeries boundary_series(const Trajectory& trajectory) {
                 Forcing forcing;
                 if (frame > 0) trajectory.read_forcing(frame - 1, forcing);
                 const Boundary& boundary = frame > 0 ? forcing.boundary : trajectory.scene().boundary;
-                PointCloud cloud(boundary.position);
+                PointCloud cloud(boundary.position, trajectory.scene().origin);
                 cloud.add("normal", boundary.normal);
                 cloud.add("area", boundary.area);
                 for (const Attribute& attribute : boundary.attributes) cloud.add(attribute.name, attribute.values);

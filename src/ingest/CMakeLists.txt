@@ -1,5 +1,5 @@
 mote_library(ingest
-  SOURCES attribute_table.cpp cast.cpp check.cpp clock.cpp folder.cpp import.cpp inputs.cpp motion_check.cpp normals.cpp
+  SOURCES attribute_check.cpp attribute_table.cpp cast.cpp check.cpp clock.cpp folder.cpp import.cpp inputs.cpp jumps.cpp motion_check.cpp normals.cpp
           observation_builder.cpp options.cpp overview.cpp poses.cpp read_ahead.cpp reel.cpp rows.cpp run_walls.cpp
           runs.cpp scanned_body.cpp scene_builder.cpp series.cpp shuffles.cpp splits.cpp surroundings.cpp
           trajectory_builder.cpp wall_track.cpp

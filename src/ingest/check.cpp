@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "formats/own_formats.hpp"
+#include "ingest/attribute_check.hpp"
 #include "ingest/import.hpp"
 #include "ingest/motion_check.hpp"
 #include "observe/sightings.hpp"
@@ -34,11 +34,13 @@ public:
             entry_ = &entry;
             frame_ = 0;
             const bool timed = std::ranges::count(timeless, entry.name) == 0;
+            const size_t earlier_faults = result_.faults.size();
             try {
                 if (!entry.observed) check_ids(file);
                 const StoredTrajectory trajectory = dataset.open(entry);
                 compare_with_first(trajectory, timed);
                 entry.observed ? check_clouds(trajectory) : check_frames(trajectory, timed);
+                if (result_.faults.size() == earlier_faults) add_attributes(trajectory.scene());
             } catch (const Error& error) {
                 if (error.fault() != Fault::input) throw;
                 if (!find_nan(file))
@@ -50,6 +52,12 @@ public:
                                      static_cast<double>(dataset.entries().size()),
                                  entry.name);
         }
+    }
+
+    /// After the last file.
+    void compare_attributes() {
+        for (const AttributeCheck* check : {&attributes_, &wall_attributes_})
+            std::ranges::copy(check->findings(options_.read.warn), std::back_inserter(result_.faults));
     }
 
 private:
@@ -113,6 +121,12 @@ private:
         }
     }
 
+    /// Only of a trajectory that is sound in itself, so that one which has to go is no measure for the others.
+    void add_attributes(const Scene& scene) {
+        attributes_.add(label_, entry_->name, scene.attributes);
+        if (!scene.boundary.empty()) wall_attributes_.add(label_, entry_->name, scene.boundary.attributes);
+    }
+
     /// One model serves them all.
     void compare_with_first(const StoredTrajectory& trajectory, bool timed) {
         const Scene& scene = trajectory.scene();
@@ -120,20 +134,13 @@ private:
             options_.read.warn(label_ + ": too short to learn from");
             return;
         }
-        std::set<std::string> attributes;
-        for (const Attribute& attribute : scene.attributes) attributes.insert(attribute.name);
-        if (first_.empty()) {
-            first_ = entry_->name;
-            attributes_ = attributes;
-        }
+        if (first_.empty()) first_ = entry_->name;
         if (dt_ == 0 && timed) dt_ = scene.dt;
         if (timed && std::abs(scene.dt - dt_) > 1e-4 * dt_) {
             report({"uneven_steps",
                     fmt::format("expected frames {:.6g} apart, as in {}, found {:.6g}", dt_, first_, scene.dt),
                     "a model takes steps of one length; 'mote import --stride' thins the finer runs"});
         }
-        if (attributes != attributes_)
-            options_.read.warn(fmt::format("{}: its attributes are not those of {}", label_, first_));
     }
 
     void check_frames(const StoredTrajectory& trajectory, bool timed) {
@@ -183,7 +190,7 @@ private:
     std::string label_, first_;
     size_t frame_ = 0;
     double dt_ = 0;
-    std::set<std::string> attributes_;
+    AttributeCheck attributes_{"attribute"}, wall_attributes_{"boundary attribute"};
     std::map<std::vector<float>, std::pair<std::string, std::string>> by_ends_;
 };
 
@@ -195,21 +202,9 @@ struct Scratch {
     fs::path path = fs::temp_directory_path() / fmt::format("mote-check-{}.h5", getpid());
 };
 
-}  // namespace
-
-CheckResult check_data(const std::vector<fs::path>& paths, const ImportOptions& options) {
-    CheckResult result;
-    Checker checker(options, result);
-    std::vector<fs::path> foreign;
-    for (const fs::path& path : paths) {
-        if (fs::is_directory(path) || !dataset_source_format().matches(Probe(path))) {
-            foreign.push_back(path);
-        } else {
-            checker.check(path, path.string(), {});
-        }
-    }
-    if (foreign.empty()) return result;
-
+/// Through a temporary dataset.
+void check_foreign(const std::vector<fs::path>& foreign, const ImportOptions& options, Checker& checker,
+                   CheckResult& result) {
     ImportOptions collecting = options;
     collecting.on_fault = [&](Finding finding) { result.faults.push_back(std::move(finding)); };
     const Scratch scratch;
@@ -219,7 +214,7 @@ CheckResult check_data(const std::vector<fs::path>& paths, const ImportOptions& 
     if (summary.frames == 0) {
         const bool unreadable = result.faults.size() == before + 1 && result.faults.back().kind == "unreadable";
         if (unreadable) throw Error(Fault::input, result.faults.back().message, result.faults.back().hint);
-        return result;
+        return;
     }
     writer.commit();
     const std::vector<Finding> known = result.faults;
@@ -231,6 +226,23 @@ CheckResult check_data(const std::vector<fs::path>& paths, const ImportOptions& 
             });
         });
     result.faults.erase(told, result.faults.end());
+}
+
+}  // namespace
+
+CheckResult check_data(const std::vector<fs::path>& paths, const ImportOptions& options) {
+    CheckResult result;
+    Checker checker(options, result);
+    std::vector<fs::path> foreign;
+    for (const fs::path& path : paths) {
+        if (fs::is_directory(path) || !options.box.empty() || !dataset_source_format().matches(Probe(path))) {
+            foreign.push_back(path);
+        } else {
+            checker.check(path, path.string(), {});
+        }
+    }
+    if (!foreign.empty()) check_foreign(foreign, options, checker, result);
+    checker.compare_attributes();
     return result;
 }
 

@@ -25,6 +25,7 @@ MotionCheck::MotionCheck(const Scene& scene, bool true_step, bool true_velocitie
       true_step_(true_step),
       comparable_(true_step && true_velocities && !scene.molecule),
       shuffles_(scene.spacing),
+      jumps_(scene.spacing),
       behind_(scene.size()) {}
 
 void MotionCheck::found(Finding finding) {
@@ -74,9 +75,7 @@ void MotionCheck::check_walls(const State& state, const Boundary& walls) {
 
 void MotionCheck::check_strays(const State& state) {
     if (state.size() < 8 || scene_.periodic()) return;
-    Vec3 middle;
-    for (size_t axis = 0; axis < 3; ++axis)
-        middle[axis] = quantile_of(state.position, 0.5, [&](Vec3 a) { return a[axis]; })[axis];
+    const Vec3 middle = median_point(state.position);
     const auto distance = [&](Vec3 a) { return norm(a - middle); };
     const float bulk = distance(quantile_of(state.position, 0.85, distance));
     const auto furthest = std::ranges::max_element(state.position, {}, distance);
@@ -169,6 +168,7 @@ void MotionCheck::add(State state, const Boundary& walls) {
                                     "neighbours: the rows are shuffled, or the frames too far apart to tell",
                  "sort the rows of each frame by id; 'mote import' does that for a solver's files"));
     }
+    if (!scene_.molecule) jumps_.add(now.position, scene_.prescribed);
     if (!has_kind(findings_, "escape")) {
         check_walls(now, walls);
         check_strays(now);
@@ -247,6 +247,13 @@ std::vector<Finding> MotionCheck::findings() const {
     for (const auto& finding : {judge_reach(), judge_evenness(), shuffled ? std::nullopt : judge_velocity()}) {
         if (finding && !has_kind(all, finding->kind)) all.push_back(*finding);
     }
+    // These faults make particles jump too, and say why.
+    const auto jump = jumps_.finding();
+    const auto explains = [&](const Finding& other) {
+        return other.kind == "shuffled_rows" || other.kind == "frames_too_far_apart" ||
+               (other.frame == jump->frame && (other.kind == "uneven_steps" || other.kind == "escape"));
+    };
+    if (jump && std::ranges::none_of(all, explains)) all.push_back(*jump);
     return all;
 }
 

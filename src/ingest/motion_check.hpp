@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "ingest/jumps.hpp"
 #include "ingest/options.hpp"
 #include "ingest/shuffles.hpp"
 #include "ingest/unwrapper.hpp"
@@ -48,6 +49,7 @@ private:
     std::deque<State> last_;  ///< up to four, unwrapped
     Unwrapper unwrapper_;
     ShuffleDetector shuffles_;
+    JumpDetector jumps_;
     Walls walls_;
     std::vector<bool> behind_;
     std::vector<Measure> travel_, shear_, velocity_, evenness_;

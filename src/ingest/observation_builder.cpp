@@ -25,11 +25,12 @@ public:
           quiet_(options.silent()),
           writer_(writer),
           spacing_(spacing),
-          opening_{first.label(), {}, facts, {options.units_for(facts)}},
-          walls_(facts, opening_.placement, opening_.label, options),
+          opening_{first.label(), {}, facts, Placement::of(first.frame, options.units_for(facts))},
+          walls_(facts, first.frame.origin, opening_.placement, opening_.label, options),
           mass_(options.mass.value_or(units().mass *
                                       std::accumulate(first.frame.mass.begin(), first.frame.mass.end(), 0.0))) {
-        if (options.dimension.value_or(facts.dimension.value_or(3)) == 2 || first.frame.box.repeats()) {
+        if (options.dimension.value_or(facts.dimension.value_or(3)) == 2 || first.frame.box.repeats() ||
+            !options.box.empty()) {
             throw Error(Fault::input, opening_.label + ": expected clouds in open 3D space, found 2D or periodic data",
                         "--observations fills scans of a body; docs/data.md shows how to give the particles");
         }
@@ -54,6 +55,7 @@ public:
     void finish(const TrajectoryHeader& header, double dt, int /*dimension*/) override {
         Scene room;
         room.units = units().system;
+        room.origin = opening_.placement.placed_origin();
         room.spacing = choose_spacing();
         room.gravity = gravity_of(opening_, room, options_);
         walls_.complete(room);

@@ -24,6 +24,7 @@ struct ImportOptions {
     std::optional<int> dimension;
     std::optional<double> mass, spacing;
     std::vector<double> gravity;
+    std::vector<double> box;  ///< its lengths; 0 along an open axis
 
     std::vector<std::vector<double>> planes;  ///< each a normal and an offset
     std::filesystem::path boundary, poses, topology;

@@ -6,7 +6,7 @@ namespace mote {
 
 /// Where a rigid tool is in one frame.
 struct Pose {
-    Vec3 origin;
+    WorldPoint origin;
     Basis axes;
 
     /// Takes points and normals from the tool's own coordinates to the scene's.

@@ -15,8 +15,8 @@ Finding not_finite(const std::string& whose) {
     return {"nan", whose + "expected walls with finite positions and normals, found NaN or infinity", "correct them"};
 }
 
-Boundary placed(Boundary walls, const Placement& placement) {
-    placement.convert(walls.position, placement.units.length);
+Boundary placed(Boundary walls, const WorldPoint& origin, const Placement& placement) {
+    placement.place(walls.position, origin);
     placement.convert(walls.normal, 1);
     for (float& area : walls.area)
         area *= static_cast<float>(std::pow(placement.units.length, placement.flat_axis ? 1 : 2));
@@ -25,12 +25,17 @@ Boundary placed(Boundary walls, const Placement& placement) {
 
 }  // namespace
 
-RunWalls::RunWalls(const RunFacts& facts, Placement placement, std::string label, const ImportOptions& options)
+RunWalls::RunWalls(const RunFacts& facts, const WorldPoint& origin, Placement placement, std::string label,
+                   const ImportOptions& options)
     : placement_(std::move(placement)), label_(std::move(label)), options_(options) {
     if (!options.planes.empty() || !options.boundary.empty()) return;
-    if (facts.container) container_ = {placement_.point(facts.container->low), placement_.point(facts.container->high)};
+    if (facts.container) {
+        std::vector corners{facts.container->low, facts.container->high};
+        placement_.place(corners, origin);
+        container_ = {corners[0], corners[1]};
+    }
     if (facts.boundary.empty()) return;
-    Boundary walls = placed(facts.boundary, placement_);
+    Boundary walls = placed(facts.boundary, origin, placement_);
     flat_ = mote::in_xy_plane(walls.position);
     of_file_ = WallTrack(std::move(walls), {}, label_);
 }
@@ -75,7 +80,7 @@ std::optional<Finding> RunWalls::add(const Take& take, std::span<const uint32_t>
         of_rows_ = WallTrack(as_walls(std::move(own)), {}, label_);
     }
     if (of_file_ && frames_ > 0) {
-        const Boundary walls = placed(take.frame.walls, placement_);
+        const Boundary walls = placed(take.frame.walls, take.frame.origin, placement_);
         of_file_->add(walls.position, walls.normal);
     }
     for (size_t series = 0; series < take.walls.size(); ++series) {

@@ -11,7 +11,9 @@ namespace mote {
 /// The walls of a run, from wherever they come: its file, its rows, series beside it, and options.
 class RunWalls {
 public:
-    RunWalls(const RunFacts& facts, Placement placement, std::string label, const ImportOptions& options);
+    /// `origin` is that of the first frame.
+    RunWalls(const RunFacts& facts, const WorldPoint& origin, Placement placement, std::string label,
+             const ImportOptions& options);
 
     /// Each frame that is kept, with those of its rows that are walls, and the particles as they are stored.
     std::optional<Finding> add(const Take& take, std::span<const uint32_t> rows, std::span<const Vec3> particles);

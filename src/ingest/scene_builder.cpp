@@ -8,9 +8,12 @@
 #include "core/molecule.hpp"
 #include "core/text.hpp"
 #include "formats/format.hpp"
+#include "formats/frames.hpp"
 #include "formats/npz_arrays.hpp"
+#include "formats/quantities.hpp"
 #include "ingest/surroundings.hpp"
 #include "ingest/unwrapper.hpp"
+#include "kernels/rigid_topology.hpp"
 #include "kernels/sampling.hpp"
 
 namespace mote {
@@ -25,7 +28,10 @@ struct Skeleton {
 
 Skeleton read_skeleton(const Opening& opening, int dimension, const ImportOptions& options) {
     const Probe probe(options.topology);
-    if (probe.npz) return {read_topology(*probe.npz, "", dimension, opening.frame.position), nullptr, {}};
+    if (probe.npz)
+        return {read_topology(*probe.npz, "", dimension, opening.frame.position, opening.placement.placed_origin()),
+                nullptr,
+                {}};
     const ReadOptions plain{{}, {}, options.read.note, options.read.warn};  // --column is for the frames
     const std::unique_ptr<Source> source = require_format(probe).open(probe, plain);
     const RunFacts facts = source->next_run().value_or(RunFacts());
@@ -44,6 +50,7 @@ Skeleton read_skeleton(const Opening& opening, int dimension, const ImportOption
                     "give a structure or a mesh");
     }
     if (frame.cells.rest.empty()) frame.cells.rest = frame.position;
+    frame.cells.rest = local_rest_shape(to_world(frame.cells.rest, frame.origin), opening.placement.origin);
     opening.placement.convert(frame.cells.rest, opening.placement.units.length);
     return {std::move(frame.cells), facts.molecule, facts.molecule ? frame.mass : std::vector<float>()};
 }
@@ -106,6 +113,19 @@ float spacing_of(const Opening& opening, int dimension, const ImportOptions& opt
     return 1;
 }
 
+/// A column whose dimension its name tells is converted like the positions.
+Attribute converted(Attribute attribute, const Units& units, const ReadOptions& notes) {
+    const auto powers = powers_of_quantity(attribute.name);
+    if (!powers) {
+        if (units != Units{units.system})
+            notes.warn(fmt::format("the dimension of '{}' is unknown, so it keeps the file's units", attribute.name));
+        return attribute;
+    }
+    for (float& value : attribute.values) value = static_cast<float>(conversion_factor(units, *powers) * value);
+    attribute.unit = unit_name(*powers, units.system);
+    return attribute;
+}
+
 Attribute from_column(const std::string& name, const Opening& opening) {
     std::vector<std::string> known;
     for (const Field& field : opening.frame.fields) {
@@ -133,7 +153,8 @@ std::vector<Attribute> attributes_of(const Opening& opening, const ImportOptions
         all.push_back(std::move(attribute));
     };
     for (const auto& [name, value] : options.attributes) add({name, "", {static_cast<float>(value)}});
-    for (const std::string& name : options.attribute_columns) add(from_column(name, opening));
+    for (const std::string& name : options.attribute_columns)
+        add(converted(from_column(name, opening), opening.placement.units, options.read));
     std::ranges::for_each(opening.facts.attributes, add);
     if (!opening.frame.type.empty()) add({"type", "", {opening.frame.type.begin(), opening.frame.type.end()}});
     return all;
@@ -144,7 +165,8 @@ std::vector<Attribute> attributes_of(const Opening& opening, const ImportOptions
 Vec3 gravity_of(const Opening& opening, const Scene& scene, const ImportOptions& options) {
     if (!options.gravity.empty()) return vector_for(options.gravity, scene.dimension, opening.placement, "--gravity");
     const double time = opening.placement.units.time;
-    if (opening.facts.gravity) return opening.placement.point(*opening.facts.gravity) / static_cast<float>(time * time);
+    if (opening.facts.gravity)
+        return opening.placement.length(*opening.facts.gravity) / static_cast<float>(time * time);
     if (scene.units != "md") options.read.note("no --gravity: assuming none");
     return {};
 }
@@ -155,6 +177,7 @@ Scene build_scene(const Opening& opening, int dimension, const ImportOptions& op
     Scene scene;
     scene.units = opening.placement.units.system;
     scene.dimension = dimension;
+    scene.origin = opening.placement.placed_origin();
     scene.spacing = spacing_of(opening, dimension, options);
     scene.gravity = gravity_of(opening, scene, options);
     scene.mass = masses(opening.frame.mass.empty() && scene.units == "md" ? skeleton.mass : opening.frame.mass, opening,

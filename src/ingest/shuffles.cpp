@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/cell_list.hpp"
+#include "observe/points.hpp"
 
 namespace mote {
 
@@ -56,6 +57,21 @@ std::optional<ShuffleDetector::Shuffle> ShuffleDetector::find_scramble(std::span
     return 3 * parted > 2 * probes ? std::optional(Shuffle{jumper, {}, to_heir < 0.55 * to_neighbour}) : std::nullopt;
 }
 
+std::vector<uint32_t> ShuffleDetector::find_jumpers(std::span<const Vec3> position, Vec3 drift) const {
+    std::vector<uint32_t> jumpers;
+    for (uint32_t row = 0; row < position.size(); ++row) {
+        if (squared_norm(position[row] - last_[row] - move_[row] - drift) > 0.3F * spacing_ * spacing_)
+            jumpers.push_back(row);
+    }
+    return jumpers;
+}
+
+Vec3 ShuffleDetector::median_drift(std::span<const Vec3> position) const {
+    std::vector<Vec3> misses(position.size());
+    for (size_t row = 0; row < misses.size(); ++row) misses[row] = position[row] - last_[row] - move_[row];
+    return median_point(misses);
+}
+
 std::optional<ShuffleDetector::Shuffle> ShuffleDetector::add(std::span<const Vec3> position) {
     if (last_.empty()) {
         last_.assign(position.begin(), position.end());
@@ -65,10 +81,11 @@ std::optional<ShuffleDetector::Shuffle> ShuffleDetector::add(std::span<const Vec
     Vec3 drift;  // no order of the rows changes it
     for (size_t row = 0; row < position.size(); ++row) drift += position[row] - last_[row] - move_[row];
     drift = drift / static_cast<float>(position.size());
-    std::vector<uint32_t> jumpers;
-    for (uint32_t row = 0; row < position.size(); ++row) {
-        if (squared_norm(position[row] - last_[row] - move_[row] - drift) > 0.3F * spacing_ * spacing_)
-            jumpers.push_back(row);
+    std::vector<uint32_t> jumpers = find_jumpers(position, drift);
+    if (2 * jumpers.size() > position.size()) {  // a few that cross a periodic side move the mean, but not the median
+        const Vec3 median = median_drift(position);
+        if (auto fewer = find_jumpers(position, median); 2 * fewer.size() <= position.size())
+            std::tie(jumpers, drift) = std::pair(std::move(fewer), median);
     }
     std::optional<Shuffle> shuffle = jumpers.size() >= 2 ? find_swaps(position, jumpers, drift) : std::nullopt;
     if (!shuffle && 2 * jumpers.size() > position.size()) shuffle = find_scramble(position, jumpers[0], drift);

@@ -24,6 +24,9 @@ public:
     std::optional<Shuffle> add(std::span<const Vec3> position);
 
 private:
+    /// The rows that are not where their last move, and the drift of all, would have taken them.
+    std::vector<uint32_t> find_jumpers(std::span<const Vec3> position, Vec3 drift) const;
+    Vec3 median_drift(std::span<const Vec3> position) const;
     std::optional<Shuffle> find_swaps(std::span<const Vec3> position, std::span<const uint32_t> jumpers,
                                       Vec3 drift) const;
     std::optional<Shuffle> find_scramble(std::span<const Vec3> position, size_t jumper, Vec3 drift) const;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -34,7 +35,10 @@ Obstacle plane_from(const std::vector<double>& numbers, const Scene& scene, cons
     const Vec3 normal = vector_for(direction, scene.dimension, placement, "--plane, before its offset D");
     if (norm(normal) == 0)
         throw Error(Fault::usage, "--plane: expected a normal, found zero", "a floor at z = 0 is 0,0,1,0");
-    const auto offset = static_cast<float>(numbers.back());
+    // Three numbers are along the file's own axes.
+    const WorldPoint origin = direction.size() == 3 ? scaled(placement.units.length, placement.origin) : scene.origin;
+    const auto offset = static_cast<float>(numbers.back() -
+                                           std::inner_product(direction.begin(), direction.end(), origin.begin(), 0.0));
     if (dot(normal, visits.bounds.center()) < offset) {
         notes.warn(fmt::format("--plane {}: the particles lie behind it; its normal must point towards them",
                                fmt::join(numbers, ",")));
@@ -77,9 +81,9 @@ std::vector<Boundary> given_walls(const Scene& scene, const Visits& visits, cons
     std::vector<size_t> owners;
     if (!planes.empty()) pieces.push_back(sample_obstacles(planes, scene.spacing, owners));
     if (!holds_fixed_walls(options.boundary)) return pieces;
-    Boundary& walls =
-        pieces.emplace_back(is_toml(options.boundary) ? read_boundary_file(options.boundary, scene, read_mesh_file)
-                                                      : read_boundary(NpzFile(options.boundary), "", scene.dimension));
+    Boundary& walls = pieces.emplace_back(
+        is_toml(options.boundary) ? read_boundary_file(options.boundary, scene, read_mesh_file)
+                                  : read_boundary(NpzFile(options.boundary), "", scene.dimension, scene.origin));
     if (walls.area.empty())
         walls.area = estimate_areas(walls, scene.dimension, scene.spacing, searchable_period(scene.box));
     return pieces;

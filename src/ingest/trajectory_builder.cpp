@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "formats/frames.hpp"
 #include "formats/own_formats.hpp"
+#include "ingest/surroundings.hpp"
 #include "kernels/sampling.hpp"
 
 namespace mote {
@@ -17,16 +18,22 @@ constexpr std::array<std::pair<const char*, std::vector<Vec3> Frame::*>, 3> vect
     {{"position", &Frame::position}, {"velocity", &Frame::velocity}, {"force", &Frame::force}}};
 
 Placement placement_of(const Take& first, const RunFacts& facts, const ImportOptions& options) {
-    Placement placement{options.units_for(facts)};
+    Placement placement = Placement::of(first.frame, options.units_for(facts));
+    if (!options.box.empty()) {
+        Vec3& period = placement.period.emplace();
+        for (size_t axis = 0; axis < options.box.size(); ++axis) period[axis] = static_cast<float>(options.box[axis]);
+    }
     if (options.dimension.value_or(facts.dimension.value_or(3)) == 3 || first.frame.size() == 0) return placement;
     const Vec3 size = bounds_of(first.frame.position).size();
     for (const size_t axis : {0U, 1U, 2U}) {
         if (size[axis] <= 1e-6F * norm(size)) placement.flat_axis = axis;
     }
     if (!placement.flat_axis) placement.flat_axis = 2;  // and the first frame is found at fault
-    if (placement.flat_axis != 2)
-        options.read.note(
-            fmt::format("2D data in the {}-z plane: those become x and y", placement.flat_axis == 0 ? 'y' : 'x'));
+    if (placement.flat_axis == 2) return placement;
+    options.read.note(
+        fmt::format("2D data in the {}-z plane: those become x and y", placement.flat_axis == 0 ? 'y' : 'x'));
+    if (const Vec3 given = placement.period.value_or(Vec3{}); options.box.size() == 2)
+        placement.period = placement.flat_axis == 0 ? Vec3{0, given.x, given.y} : Vec3{given.x, 0, given.y};
     return placement;
 }
 
@@ -46,7 +53,7 @@ TrajectoryBuilder::TrajectoryBuilder(std::string name, const Take& first, const 
       writer_(writer),
       opening_{first.label(), {}, facts, placement_of(first, facts, options)},
       cast_(first.frame, facts, common, options),
-      walls_(facts, opening_.placement, opening_.label, options),
+      walls_(facts, first.frame.origin, opening_.placement, opening_.label, options),
       // Other programs' sets without masses hold accelerations, and those must stay whatever `--mass` says.
       force_mass_(first.frame.mass.empty() && !holds_whole_runs(first.format) ? options.mass.value_or(1)
                                                                               : units().mass) {}
@@ -64,12 +71,14 @@ std::optional<Finding> TrajectoryBuilder::find_fault(const Frame& stored, const 
                   "the run has blown up; remove it, or keep the frames before this with --frames");
     }
     if (const auto axis = opening_.placement.flat_axis) {
-        if (added_ == 0) plane_ = stored.position[cast_.particles()[0]][*axis];
+        if (added_ == 0) plane_ = to_world(stored.position[cast_.particles()[0]], stored.origin)[*axis];
         for (size_t i = 0; i < frame.size(); ++i) {
             const Vec3 position = stored.position[cast_.particles()[i]];
-            if (std::abs(position[*axis] - plane_) <= 1e-5F * norm(position)) continue;
+            const double level = to_world(position, stored.origin)[*axis];
+            if (std::abs(level - plane_) <= 1e-5F * norm(position)) continue;
             return at("unreadable", i,
-                      fmt::format("expected 2D data, with {} = {}, found {}", "xyz"[*axis], plane_, position[*axis]),
+                      fmt::format("expected 2D data, with {} = {}, found {}", "xyz"[*axis], static_cast<float>(plane_),
+                                  static_cast<float>(level)),
                       "pass --dimension 3");
         }
     }
@@ -91,10 +100,15 @@ std::optional<Finding> TrajectoryBuilder::follow(Frame& frame) {
     }
     if (added_ > 0 && frame.box != opening_.frame.box)
         options_.read.note("the box changes: each frame is unwrapped in its own, and the first is stored");
+    if (added_ == 0) {
+        const float spacing = estimate_spacing(frame.position, in_xy_plane(frame.position) ? 2 : 3);
+        shuffles_.emplace(spacing);
+        if (spacing > 0 && !options_.on_fault && units().system != "md") jumps_.emplace(spacing);
+    }
+    if (jumps_) jumps_->add(frame.position, cast_.prescribed());
     if (opening_.facts.rows_keep_identity || options_.trust_rows || !cast_.rows().by_order() ||
         !opening_.frame.cells.faces.empty())
         return std::nullopt;
-    if (!shuffles_) shuffles_.emplace(estimate_spacing(frame.position, in_xy_plane(frame.position) ? 2 : 3));
     const auto shuffle = shuffles_->add(frame.position);
     if (!shuffle || (cast_.rows().has_ids() && !shuffle->went_to)) return std::nullopt;
     if (!shuffle->same_cloud) {
@@ -127,7 +141,7 @@ void TrajectoryBuilder::open(const Take& take, const Frame& frame) {
     first.mass = gather(take.frame.mass, rows);
     for (float& mass : first.mass) mass = static_cast<float>(mass * units().mass);
     first.cells = cast_.cells_of(take.frame);
-    opening_.placement.convert(first.cells.rest, units().length);
+    opening_.placement.place(first.cells.rest, take.frame.origin);
     opening_.thinning = cast_.thinning();
     if (opening_.thinning > 1 && (has_cells(take.frame.cells) || !options_.topology.empty())) {
         throw Error(Fault::usage, opening_.label + ": --subsample would tear the edges between its particles",
@@ -214,17 +228,25 @@ int TrajectoryBuilder::dimension(int otherwise) const {
     const bool tilted_wall =
         std::ranges::any_of(options_.planes, [](const auto& plane) { return plane.size() == 4 && plane[2] != 0; });
     const bool lone_mesh = written_ == 1 && !opening_.frame.cells.faces.empty();
-    return !flat_ || !walls_.in_xy_plane() || pulled_out || tilted_wall || lone_mesh || units().system == "md"
+    const bool off_plane = opening_.placement.origin[2] != 0;
+    return !flat_ || off_plane || !walls_.in_xy_plane() || pulled_out || tilted_wall || lone_mesh ||
+                   units().system == "md"
                ? 3
                : otherwise;
 }
 
 void TrajectoryBuilder::finish(const TrajectoryHeader& header, double dt, int dimension) {
+    if (!options_.box.empty()) vector_for(options_.box, dimension, opening_.placement, "--box");  // for its count
     Scene scene = build_scene(opening_, dimension, options_);
     scene.dt = dt * static_cast<double>(options_.stride);
     walls_.complete(scene);
     writer_.describe(header, scene);
     if (scene.boundary_moves) walls_.write_motion(scene, writer_);
+    if (const auto jump = jumps_ ? jumps_->finding() : std::nullopt) {
+        options_.read.warn(
+            fmt::format("{}: frame {}, particle {}: {}; {}", name_, jump->frame.value_or(0) + options_.skip,
+                        cast_.name(static_cast<size_t>(jump->particle.value_or(0))), jump->message, jump->hint));
+    }
     if (unwrapper_.jumped()) options_.read.note("jumps across the periodic box are unwrapped");
     if (!columns_.contains("velocity") && written_ > 1)
         options_.read.note("no velocity: backward differences will be used, so frame 0 is only history");

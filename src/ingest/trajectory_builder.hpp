@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ingest/cast.hpp"
+#include "ingest/jumps.hpp"
 #include "ingest/run_builder.hpp"
 #include "ingest/run_walls.hpp"
 #include "ingest/scene_builder.hpp"
@@ -36,10 +37,11 @@ private:
     Cast cast_;
     RunWalls walls_;
     double force_mass_;
-    float plane_ = 0;  ///< where 2D data lies on its flat axis
+    double plane_ = 0;  ///< where 2D data lies on its flat axis
     bool flat_ = true;
     Unwrapper unwrapper_;
     std::optional<ShuffleDetector> shuffles_;
+    std::optional<JumpDetector> jumps_;  ///< absent where `check` looks for them itself
     std::vector<Vec3> force_sum_;
     std::map<std::string, size_t> columns_;  ///< the arrays that every frame so far has had, and their components
     size_t added_ = 0, written_ = 0, forces_written_ = 0;

@@ -23,4 +23,12 @@ T quantile_of(std::vector<T> values, double share, const Key& key = {}) {
     return *at;
 }
 
+/// Axis by axis.
+inline Vec3 median_point(const std::vector<Vec3>& points) {
+    Vec3 median;
+    for (size_t axis = 0; axis < 3; ++axis)
+        median[axis] = quantile_of(points, 0.5, [&](Vec3 a) { return a[axis]; })[axis];
+    return median;
+}
+
 }  // namespace mote

@@ -181,7 +181,7 @@ std::string BodyBuilder::add(const Settings& table) {
     std::vector<std::string> keys{"velocity", "spin", "drop", "pin", "handle", "force"};
     if (substance_.form == Form::particles) keys.emplace_back("jitter");
     const std::string shape = SolidReader::shape(table, shapes_of(substance_.form), keys);
-    Solid solid = shape == "fill" ? read_fill(table) : reader_.solid(table, shape);
+    Solid solid = shape == "fill" ? read_fill(table) : reader_.solid(table, shape, scene_.origin);
     const Motion motion = read_motion(table, scene_.dimension, solid.center);
     Topology body = discretize(table, solid);
     if (shape == "fill") {

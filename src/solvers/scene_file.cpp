@@ -58,14 +58,29 @@ size_t SceneFile::draw_variant(uint64_t seed, size_t index) const {
     return variant;
 }
 
+std::vector<Settings> SceneFile::tables_of(const Settings& file, size_t variant, const char* key) const {
+    std::vector<Settings> all = file.tables(key);
+    if (!weights_.empty()) std::ranges::copy(file.tables("variant")[variant].tables(key), std::back_inserter(all));
+    return all;
+}
+
+WorldPoint SceneFile::choose_origin(Draws draws, size_t variant, const Scene& scene) {
+    const Settings file = settings_.drawing(draws), body = tables_of(file, variant, "body").front();
+    const std::vector<Settings> obstacles = tables_of(file, variant, "obstacle");
+    WorldPoint center = solids_.center_of(body);
+    if (obstacles.empty()) return scene_origin(center, scene.spacing);
+    // A fill ends up where the obstacles are, and a body with a drop at their height.
+    const WorldPoint ground = solids_.center_of(obstacles.front());
+    const Vec3 down = body.has("drop") ? normalized(scene.gravity) : Vec3{};
+    if (body.is("shape", "fill")) center = ground;
+    return scene_origin(to_world(dot(to_local(ground, center), down) * down, center), scene.spacing);
+}
+
 std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t variant, const std::string& label) {
     const Settings file = settings_.drawing(draws);
-    const auto tables = [&](const char* key) {
-        std::vector<Settings> all = file.tables(key);
-        if (!weights_.empty()) std::ranges::copy(file.tables("variant")[variant].tables(key), std::back_inserter(all));
-        return all;
-    };
+    const auto tables = [&](const char* key) { return tables_of(file, variant, key); };
     Scene scene = read_space(file, solids_.dimension());
+    scene.origin = choose_origin(draws, variant, scene);
     scene.dt = settings_.number("frame_dt", positive);
     const size_t frames = file.count("frames", {1, most_simulated_frames});
     const Substance substance = read_substance(file, scene);

@@ -44,6 +44,12 @@ public:
 private:
     size_t draw_variant(uint64_t seed, size_t index) const;
 
+    /// The `[[body]]` or `[[obstacle]]` tables of the file and of one variant.
+    std::vector<Settings> tables_of(const Settings& file, size_t variant, const char* key) const;
+
+    /// Near the first body, if that is far from zero. It works on a copy of the draws, which leaves the scene's alone.
+    WorldPoint choose_origin(Draws draws, size_t variant, const Scene& scene);
+
     /// The scene, or why these draws give none.
     std::variant<DrawnScene, std::string> try_draw(Draws& draws, size_t variant, const std::string& label);
 

@@ -125,23 +125,39 @@ std::string SolidReader::shape(const Settings& table, const std::vector<std::str
     return shape;
 }
 
-Solid SolidReader::mesh_solid(const Settings& table) {
+const SolidReader::Mesh& SolidReader::mesh_of(const Settings& table) {
     const std::filesystem::path path = table.path("file");
-    auto& mesh = meshes_[path];
-    if (!mesh) mesh = std::make_shared<const SurfaceMesh>(read_mesh_(path), path.string());
-    const auto scale = static_cast<float>(table.number("scale", positive, 1));
-    return {Solid::Kind::mesh, 3, scale * mesh->center(), {}, scale * mesh->half(), mesh, scale};
+    Mesh& mesh = meshes_[path];
+    if (mesh.surface) return mesh;
+    const PlacedMesh placed = read_mesh_(path);
+    mesh.surface = std::make_shared<const SurfaceMesh>(placed.cells, path.string());
+    mesh.center = to_world(mesh.surface->center(), placed.origin);
+    return mesh;
 }
 
-Solid SolidReader::solid(const Settings& table, const std::string& shape) {
+WorldPoint SolidReader::center_of(const Settings& table) {
+    if (table.has("center")) return table.point("center", dimension_);
+    if (!table.has("file") || dimension_ == 2) return {};
+    const WorldPoint center = mesh_of(table).center;
+    return scaled(table.number("scale", positive, 1), center);
+}
+
+Solid SolidReader::solid(const Settings& table, const std::string& shape, const WorldPoint& origin) {
     if (dimension_ == 2 && (shape == "cylinder" || shape == "torus" || shape == "mesh")) {
         table.fail("shape", fmt::format("a {} needs a 3D scene", shape),
                    "in 2D a sphere is a disc and a box a rectangle");
     }
     const auto length = [&](const char* key) { return static_cast<float>(table.number(key, positive)); };
-    Solid solid =
-        shape == "mesh" ? mesh_solid(table) : Solid{.dimension = dimension_, .center = {}, .basis = {}, .half = {}};
-    solid.center = table.vector("center", dimension_, {}, solid.center);
+    Solid solid{.dimension = dimension_, .center = {}, .basis = {}, .half = {}};
+    WorldPoint center{};
+    if (shape == "mesh") {
+        const Mesh& mesh = mesh_of(table);
+        const double scale = table.number("scale", positive, 1);
+        solid = {Solid::Kind::mesh,        3, {}, {}, static_cast<float>(scale) * mesh.surface->half(), mesh.surface,
+                 static_cast<float>(scale)};
+        center = scaled(scale, mesh.center);
+    }
+    solid.center = to_local(table.has("center") ? table.point("center", dimension_) : center, origin);
     if (shape == "box" || shape == "tank") {
         solid.half = 0.5F * table.vector("size", dimension_, positive);
     } else if (shape == "sheet") {
@@ -188,7 +204,7 @@ Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reade
         const std::string shape =
             SolidReader::shape(table, {"plane", "box", "sphere", "cylinder", "torus", "mesh", "tank"},
                                {"friction", "chance", "velocity", "spin", "start", "stop", "period"});
-        Solid solid = reader.solid(table, shape);
+        Solid solid = reader.solid(table, shape, scene.origin);
         const auto friction = static_cast<float>(table.number("friction", not_negative, Obstacle{}.friction));
         const Motion motion = read_motion(table, scene.dimension, solid.center);
         require_samplable(table, solid, pitch);

@@ -11,8 +11,7 @@
 
 namespace mote {
 
-/// Gives the vertices, as `rest`, and the triangles of a mesh file.
-using MeshReader = std::function<Topology(const std::filesystem::path&)>;
+using MeshReader = std::function<PlacedMesh(const std::filesystem::path&)>;
 
 /// Reads the shapes in `[[body]]` and `[[obstacle]]` tables, and each mesh file once.
 class SolidReader {
@@ -25,15 +24,23 @@ public:
     static std::string shape(const Settings& table, const std::vector<std::string>& shapes,
                              std::vector<std::string> other_keys);
 
-    /// A tank comes back as the box that it encloses, and a sheet as a plane.
-    Solid solid(const Settings& table, const std::string& shape);
+    /// Measured from `origin`. A tank comes back as the box that it encloses, and a sheet as a plane.
+    Solid solid(const Settings& table, const std::string& shape, const WorldPoint& origin);
+
+    /// Where the table puts its shape, before any drop.
+    WorldPoint center_of(const Settings& table);
 
 private:
-    Solid mesh_solid(const Settings& table);
+    struct Mesh {
+        std::shared_ptr<const SurfaceMesh> surface;
+        WorldPoint center{};
+    };
+
+    const Mesh& mesh_of(const Settings& table);
 
     int dimension_;
     MeshReader read_mesh_;
-    std::map<std::filesystem::path, std::shared_ptr<const SurfaceMesh>> meshes_;
+    std::map<std::filesystem::path, Mesh> meshes_;
 };
 
 /// `start`, `stop` and `period`.

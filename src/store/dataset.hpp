@@ -57,12 +57,16 @@ public:
     const std::vector<std::string>& notes() const { return notes_; }
 
 private:
+    void load_origin();
     void load_particles();
     void load_handles();
     void load_spacing();
     void load_boundary();
     void load_topology();
     void note_unknown_members();
+    std::vector<Vec3> read_points(const std::string& array, std::optional<size_t> frame,
+                                  std::span<const uint8_t> only = {}) const;
+    std::vector<Vec3> wall_positions(size_t frame) const;
     std::vector<Vec3> normals(size_t frame) const;
     void read_state(size_t frame, bool prescribed_only, State& state) const;
     void place_handles(size_t from, size_t to, State& state) const;
@@ -71,6 +75,7 @@ private:
     TrajectoryEntry entry_;
     std::string group_;
     Scene scene_;
+    WorldPoint offset_{};  ///< taken off the stored positions, if they are far from their own origin
     size_t most_frames_ = SIZE_MAX;
     bool has_velocity_ = false, has_force_ = false;
     std::vector<std::string> notes_, cloud_names_;

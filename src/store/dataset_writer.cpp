@@ -50,6 +50,7 @@ void put_scene(HighFive::Group& group, const Scene& scene) {
     group.createAttribute("spacing", scene.spacing);
     put<float>(group, "mass", {scene.size()}, scene.mass.data());
     put<float>(group, "gravity", {3}, &scene.gravity);
+    if (scene.origin != WorldPoint{}) put<double>(group, "origin", {3}, scene.origin.data());
     if (!scene.prescribed.empty()) put<uint8_t>(group, "prescribed", {scene.size()}, scene.prescribed.data());
     if (scene.periodic()) {
         put<float>(group, "box", {3, 3}, scene.box.edges.data());

@@ -29,15 +29,22 @@ void require_vectors(const Hdf5Reader& file, const std::string& array, Shape lea
     }
 }
 
-/// With `only`, rows that it marks 0 come back as zero, unchecked.
+template <class Number>
+WorldPoint row_of(const std::vector<Number>& values, size_t row, size_t width) {
+    return {values[row * width], values[row * width + 1], width == 3 ? values[row * width + 2] : 0};
+}
+
+/// Less `offset`, which is taken off in 64 bits. With `only`, rows that it marks 0 come back as zero, unchecked.
 std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame,
-                               int dimension, std::span<const uint8_t> only = {}) {
+                               int dimension, std::span<const uint8_t> only = {}, const WorldPoint& offset = {}) {
     const size_t width = file.shape(array).back();
-    const std::vector<float> values = file.floats(array, frame);
-    std::vector<Vec3> vectors(values.size() / width);
+    const bool shifts = offset != WorldPoint{};
+    const std::vector<float> values = shifts ? std::vector<float>() : file.floats(array, frame);
+    const std::vector<double> precise = shifts ? file.doubles(array, frame) : std::vector<double>();
+    std::vector<Vec3> vectors((values.size() + precise.size()) / width);
     for (size_t i = 0; i < vectors.size(); ++i) {
         if (!only.empty() && only[i] == 0) continue;
-        const Vec3 v{values[i * width], values[i * width + 1], width == 3 ? values[i * width + 2] : 0};
+        const Vec3 v = to_local(shifts ? row_of(precise, i, width) : row_of(values, i, width), offset);
         if (!is_finite(v)) {
             file.fail(array,
                       fmt::format("{}: expected finite numbers, found ({}, {}, {})", place(frame, i), v.x, v.y, v.z),
@@ -50,6 +57,15 @@ std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array,
         vectors[i] = v;
     }
     return vectors;
+}
+
+/// What to take off an array of points, if they are far from zero.
+WorldPoint offset_of(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame) {
+    const size_t width = file.shape(array).back();
+    const std::vector<double> values = file.doubles(array, frame);
+    std::vector<WorldPoint> points(values.size() / width);
+    for (size_t i = 0; i < points.size(); ++i) points[i] = row_of(values, i, width);
+    return scene_origin(points);
 }
 
 /// [count], or one value for all.
@@ -127,9 +143,9 @@ Box read_box(const Hdf5Reader& file, const std::string& group, int dimension) {
 /// For estimates from neighbours, which do without the sides of a skewed box.
 Vec3 upright_period(const Box& box) { return box.skewed() ? Vec3{} : box.period(); }
 
-/// A frame of a boundary array, which is [M,3] if it stands still.
-std::vector<Vec3> read_samples(const Hdf5Reader& file, const std::string& array, size_t frame, int dimension) {
-    return read_vectors(file, array, file.shape(array).size() == 3 ? std::optional(frame) : std::nullopt, dimension);
+/// Which frame to read of a boundary array, which is [M,3] if it stands still.
+std::optional<size_t> frame_of_samples(const Hdf5Reader& file, const std::string& array, size_t frame) {
+    return file.shape(array).size() == 3 ? std::optional(frame) : std::nullopt;
 }
 
 }  // namespace
@@ -147,6 +163,7 @@ StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, Traje
         cloud_names_ = file_->members(group_ + "/clouds");
         load_handles();
     }
+    load_origin();
     load_spacing();
     load_boundary();
     load_topology();
@@ -156,9 +173,9 @@ StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, Traje
 std::string StoredTrajectory::label() const { return fmt::format("{}: {}", file_->path().string(), entry_.name); }
 
 void StoredTrajectory::note_unknown_members() {
-    const std::vector<std::string> known{"position",   "velocity",   "mass",     "gravity",  "force",
-                                         "prescribed", "attributes", "fields",   "boundary", "topology",
-                                         "box",        "periodic",   "molecule", "clouds",   "handles"};
+    const std::vector<std::string> known{"position",   "velocity", "mass",     "gravity",  "force", "prescribed",
+                                         "attributes", "fields",   "boundary", "topology", "box",   "periodic",
+                                         "molecule",   "clouds",   "handles",  "origin"};
     for (const std::string& name : file_->members(group_)) {
         if (std::ranges::find(known, name) == known.end()) {
             notes_.push_back(
@@ -171,6 +188,31 @@ void StoredTrajectory::note_unknown_members() {
                         fmt::format("write group['{0}'] = ..., not group.attrs['{0}'] = ...", name));
         }
     }
+}
+
+void StoredTrajectory::load_origin() {
+    if (const std::string array = group_ + "/origin"; file_->has(array)) {
+        require_vectors(*file_, array, {}, scene_.dimension);
+        read_vectors(*file_, array, {}, scene_.dimension);  // for its checks
+        scene_.origin = row_of(file_->doubles(array), 0, file_->shape(array)[0]);
+    }
+    const bool filled = entry_.particles > 0;
+    const std::string first = filled ? group_ + "/position" : fmt::format("{}/clouds/{}", group_, cloud_names_.at(0));
+    const Shape shape = file_->shape(first);
+    if (shape.size() < 2 || shape.back() < 2 || shape.back() > 3) return;  // reading the cloud says what is wrong
+    offset_ = offset_of(*file_, first, filled ? std::optional<size_t>(0) : std::nullopt);
+    if (scene_.dimension == 2) offset_[2] = 0;
+    scene_.origin = sum_of(scene_.origin, offset_);
+}
+
+std::vector<Vec3> StoredTrajectory::read_points(const std::string& array, std::optional<size_t> frame,
+                                                std::span<const uint8_t> only) const {
+    return read_vectors(*file_, array, frame, scene_.dimension, only, offset_);
+}
+
+std::vector<Vec3> StoredTrajectory::wall_positions(size_t frame) const {
+    const std::string array = group_ + "/boundary/position";
+    return read_points(array, frame_of_samples(*file_, array, frame));
 }
 
 void StoredTrajectory::load_particles() {
@@ -230,8 +272,8 @@ void StoredTrajectory::load_spacing() {
                     "set it to the mean distance between particles");
     }
     if (entry_.particles == 0) return;
-    scene_.spacing = estimate_spacing(read_vectors(*file_, group_ + "/position", 0, scene_.dimension), scene_.dimension,
-                                      upright_period(scene_.box));
+    scene_.spacing =
+        estimate_spacing(read_points(group_ + "/position", 0), scene_.dimension, upright_period(scene_.box));
     notes_.emplace_back(scene_.spacing > 0 ? "no spacing: estimated from frame 0"
                                            : "no spacing, and no two distinct particles to measure it by: assuming 1");
     if (scene_.spacing == 0) scene_.spacing = 1;
@@ -239,7 +281,8 @@ void StoredTrajectory::load_spacing() {
 
 std::vector<Vec3> StoredTrajectory::normals(size_t frame) const {
     const std::string array = group_ + "/boundary/normal";
-    std::vector<Vec3> directions = read_samples(*file_, array, frame, scene_.dimension);
+    std::vector<Vec3> directions =
+        read_vectors(*file_, array, frame_of_samples(*file_, array, frame), scene_.dimension);
     normalize_normals(directions, file_->label(array));
     return directions;
 }
@@ -256,7 +299,7 @@ void StoredTrajectory::load_boundary() {
         scene_.boundary_moves = scene_.boundary_moves || (moves && count > 0);
     }
     Boundary& boundary = scene_.boundary;
-    boundary.position = read_samples(file, group + "/position", 0, scene_.dimension);
+    boundary.position = wall_positions(0);
     boundary.normal = normals(0);
     boundary.attributes = read_attributes(file, group + "/attributes", count);
     if (file.has(group + "/area")) {
@@ -282,9 +325,10 @@ void StoredTrajectory::load_topology() {
     }
     if (file.has(group + "/rest")) {
         require_vectors(file, group + "/rest", {entry_.particles}, scene_.dimension);
-        topology.rest = read_vectors(file, group + "/rest", {}, scene_.dimension);
+        topology.rest =
+            read_vectors(file, group + "/rest", {}, scene_.dimension, {}, offset_of(file, group + "/rest", {}));
     } else {
-        topology.rest = read_vectors(file, group_ + "/position", 0, scene_.dimension);
+        topology.rest = read_points(group_ + "/position", 0);
         notes_.emplace_back("no rest shape: using frame 0");
     }
     join_bodies(scene_.box, topology.edges, topology.rest);
@@ -293,17 +337,14 @@ void StoredTrajectory::load_topology() {
 
 void StoredTrajectory::read_state(size_t frame, bool prescribed_only, State& state) const {
     const auto only = prescribed_only ? std::span(scene_.prescribed) : std::span<const uint8_t>();
-    const auto vectors = [&](const char* name, size_t at) {
-        return read_vectors(*file_, group_ + name, at, scene_.dimension, only);
-    };
-    state.position = vectors("/position", frame);
+    state.position = read_points(group_ + "/position", frame, only);
     if (has_velocity_) {
-        state.velocity = vectors("/velocity", frame);
+        state.velocity = read_vectors(*file_, group_ + "/velocity", frame, scene_.dimension, only);
         return;
     }
     // Frame 0 has nothing before it, and shows the velocity of frame 1.
-    state.velocity =
-        vectors("/position", frame > 0 ? frame - 1 : std::min<size_t>(1, entry_.observed ? 0 : entry_.frames - 1));
+    const size_t other = frame > 0 ? frame - 1 : std::min<size_t>(1, entry_.observed ? 0 : entry_.frames - 1);
+    state.velocity = read_points(group_ + "/position", other, only);
     move_near(scene_.box, state.position, state.velocity);
     const auto interval = static_cast<float>(frame > 0 ? scene_.dt : -scene_.dt);
     for (size_t i = 0; i < state.size(); ++i) state.velocity[i] = (state.position[i] - state.velocity[i]) / interval;
@@ -325,12 +366,12 @@ std::vector<Vec3> StoredTrajectory::read_cloud(size_t frame) const {
     const Shape shape = file_->shape(array);
     if (!shape.empty() && shape[0] == 0) return {};
     require_vectors(*file_, array, {shape.empty() ? 1 : shape[0]}, scene_.dimension);
-    return read_vectors(*file_, array, {}, scene_.dimension);
+    return read_points(array, {});
 }
 
 std::vector<Vec3> StoredTrajectory::read_handles(size_t frame) const {
     const std::string array = group_ + "/handles";
-    return file_->has(array) ? read_vectors(*file_, array, frame, scene_.dimension) : std::vector<Vec3>();
+    return file_->has(array) ? read_points(array, frame) : std::vector<Vec3>();
 }
 
 void StoredTrajectory::place_handles(size_t from, size_t to, State& state) const {
@@ -358,9 +399,9 @@ void StoredTrajectory::read_forcing(size_t step, Forcing& forcing) const {
     if (scene_.boundary_moves) {
         Boundary& boundary = forcing.boundary;
         boundary = scene_.boundary;
-        boundary.position = read_samples(*file_, group_ + "/boundary/position", to, scene_.dimension);
+        boundary.position = wall_positions(to);
         boundary.normal = normals(to);
-        boundary.velocity = read_samples(*file_, group_ + "/boundary/position", from, scene_.dimension);
+        boundary.velocity = wall_positions(from);
         move_near(scene_.box, boundary.position, boundary.velocity);
         for (size_t i = 0; i < boundary.size(); ++i) {
             boundary.velocity[i] = (boundary.position[i] - boundary.velocity[i]) / static_cast<float>(scene_.dt);

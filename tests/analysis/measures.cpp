@@ -6,6 +6,7 @@
 #include "analysis/distances.hpp"
 #include "analysis/lagrangebench.hpp"
 #include "analysis/summary.hpp"
+#include "kernels/rigid_topology.hpp"
 #include "support/scenes.hpp"
 
 using namespace mote;

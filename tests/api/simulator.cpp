@@ -131,4 +131,38 @@ BOOST_AUTO_TEST_CASE(a_step_that_diverges_leaves_the_last_good_state) {
     check_refusal([&] { simulator.step(); }, "an earlier step diverged");
 }
 
+BOOST_AUTO_TEST_CASE(a_scene_far_from_zero_moves_as_one_near_it) {
+    // Multiples of 1/32, which 32 bits still hold at 500,000.
+    Simulator::Setup near = one_grain();
+    near.gravity = {0, -9.81F, 0};
+    near.spacing = 1.0F / 32;
+    near.positions.clear();
+    const auto lattice = [](int i, int side) { return static_cast<float>(i % side) / 32; };
+    for (int i = 0; i < 27; ++i)
+        near.positions.push_back({lattice(i, 3), lattice(i / 3, 3) + 0.0625F, lattice(i / 9, 3)});
+    for (int i = 0; i < 400; ++i)
+        near.walls.positions.push_back({lattice(i, 20) - 0.25F, 0, lattice(i / 20, 20) - 0.25F});
+    near.walls.normals.assign(400, {0, 1, 0});
+    near.walls.attributes["friction"] = {0.5F};
+    near.velocities.assign(27, {0.3F, 0, 0});
+    Simulator::Setup far = near;
+    for (auto* points : {&far.positions, &far.walls.positions}) {
+        for (Simulator::Vector& point : *points) point[0] += 500'000;
+    }
+    far.origin = {0, 0, 4'200'000};
+    Simulator here("sand", near), there("sand", far);
+    for (int step = 0; step < 24; ++step) {
+        here.step();
+        there.step();
+    }
+    BOOST_TEST(here.positions()[0][0] > 0.01F);
+    BOOST_TEST(there.warnings() == here.warnings());
+    const std::vector<Simulator::Point> world = there.world_positions();
+    for (size_t i = 0; i < 27; ++i) {
+        BOOST_TEST(std::abs(world[i][0] - 500'000 - here.positions()[i][0]) < 1e-5);
+        BOOST_TEST(std::abs(world[i][2] - 4'200'000 - here.positions()[i][2]) < 1e-5);
+        BOOST_TEST(there.positions()[i][0] == static_cast<float>(world[i][0]));
+    }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

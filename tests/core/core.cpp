@@ -102,9 +102,8 @@ BOOST_AUTO_TEST_CASE(text_is_ordered_parsed_and_escaped) {
     BOOST_TEST(suggest("frction", {"mass", "friction"}) == "did you mean 'friction'?");
 }
 
-BOOST_AUTO_TEST_CASE(a_tetrahedron_has_6_edges_and_a_rigid_cube_28) {
+BOOST_AUTO_TEST_CASE(a_tetrahedron_has_6_edges) {
     BOOST_TEST(edges_of_cells({.rest = {}, .edges = {}, .faces = {{0, 1, 2}}, .tets = {{3, 2, 1, 0}}}).size() == 6U);
-    BOOST_TEST(rigid_topology(sand_block(2).state.position).edges.size() == 28U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 from frames import dump_frame, lattice, swirl, write_dataset, write_dump
-from harness import ROOT, Case
+from harness import ROOT, Case, read
 
 POSITION, VELOCITY = swirl(20)
 FLOOR = np.insert(lattice(30, 30) - 1, 1, 0, axis=1)
@@ -139,6 +139,49 @@ class Check(Case):
         self.assertEqual(self.mote("check", "runs/fine")["faults"], [])
         info = self.mote("info", "runs/lost")
         self.assertEqual((info["frames"], info["particles"], info["frame_dt"]), (3, {"min": 63, "max": 64}, None))
+
+    def test_jumps_across_a_side_that_is_not_stated_or_back_to_an_inlet(self):
+        time = np.arange(20)[:, None, None]
+        stream = lattice(6, 3, 3) + time * [0.013, 0, 0] + [0.005, 0, 0]
+        wrapped = np.where([True, False, False], stream % 0.6, stream)
+        velocity = np.broadcast_to([1.3, 0, 0], stream.shape)
+        for arrays in ({}, {"velocity": velocity}):
+            write_dataset("data.h5", {"a": {"position": wrapped} | arrays})
+            self.assertEqual(self.faults("data.h5"), [("jump", "a", 8, 45)])
+            self.assertEqual(self.mote("check", "data.h5", "--box", "0.6,0,0")["faults"], [])
+            self.assertEqual([f[0] for f in self.faults("data.h5", "--box", "0.8,0,0")], ["jump"])
+        self.assertIn("about 0.6,0,0", self.mote("import", "data.h5", "-o", "open.h5")["warnings"][0])
+        self.assertEqual(self.mote("import", "data.h5", "--box", "0.6,0,0", "-o", "box.h5")["warnings"], [])
+        np.testing.assert_allclose(read("box.h5", "position"), stream, atol=1e-6)
+        np.testing.assert_array_equal(read("box.h5", "periodic"), [1, 0, 0])
+        for box in ("0.6", "0.6,0", "-1,0,0"):
+            self.refused(2, ["import", "data.h5", "--box", box, "-o", "bad.h5"], "--box")
+        for frame in (1, 10, 19):
+            recycled = POSITION.copy()
+            recycled[frame:, 7] += [0.1, 0.5, 0]
+            for velocity in (VELOCITY, None):
+                self.assertIn(("jump", "spoiled", frame, 7), self.spoiled(position=recycled, velocity=velocity))
+
+    def test_a_fast_grain_that_lands_or_bounces_does_not_jump(self):
+        for after in (0, 0.4):
+            path = np.cumsum([3, -0.4, -0.4, -0.4, -0.4, after - 0.2 - after / 2] + 14 * [after]) + 1
+            position = np.concatenate([POSITION, np.outer(path, [0, 1, 0])[:, None] - [0.5, 0, 0]], 1)
+            write_dataset("data.h5", {"a": {"position": position[:12]}})
+            self.assertEqual(self.mote("check", "data.h5")["faults"], [])
+
+    def test_attributes_that_train_would_refuse(self):
+        angles = {"a": 30, "b": 35, "c": 0.6}
+        write_dataset("data.h5", {k: GOOD | {"attributes/angle": v} for k, v in angles.items()})
+        with self.edit() as file:
+            for name, unit in zip("abc", ("deg", "degrees", "rad"), strict=True):
+                file[f"trajectories/{name}/attributes/angle"].attrs["unit"] = unit
+        self.assertEqual(self.faults("data.h5"), [("mixed_units", "c", None, None)])
+        with self.edit() as file:
+            del file["trajectories/c/attributes/angle"]
+        self.assertEqual(self.faults("data.h5"), [("missing_attribute", "c", None, None)])
+        with self.edit() as file:
+            file["trajectories/b/attributes/angle"][()] = 30
+        self.assertIn("'angle'", self.mote("check", "data.h5")["warnings"][0])
 
     def test_a_file_that_cannot_be_read_is_bad_input(self):
         Path("data.h5").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(50))

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "kernels/curve.hpp"
+#include "kernels/rigid_topology.hpp"
 #include "kernels/sampling.hpp"
 #include "kernels/targets.hpp"
 #include "kernels/walls.hpp"
@@ -229,6 +231,27 @@ BOOST_AUTO_TEST_CASE(spacing_and_area_are_estimated_from_points_alone) {
         const std::vector<float> areas = estimate_areas(ball, dimension, 1);
         const double exact = 2 * (dimension - 1) * std::numbers::pi;
         BOOST_TEST(std::abs(std::reduce(areas.begin(), areas.end()) / exact - 1) < 0.02);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_rigid_body_joins_the_26_nearest_however_uneven_its_density) {
+    Random random{7};
+    for (const size_t count : {1U, 8U, 400U}) {
+        std::vector<Vec3> shape;
+        for (size_t i = 0; i < count; ++i) {
+            const auto draw = [&] { return static_cast<float>(random.uniform(0, i % 4 == 0 ? 0.01 : 1)); };
+            shape.push_back(i == 50 ? Vec3{90, 0, 0} : (i == 60 ? shape[1] : Vec3{draw(), draw(), draw()}));
+        }
+        std::set<Edge> expected;
+        for (uint32_t i = 0; i < count; ++i) {
+            std::set<std::pair<float, uint32_t>> others;
+            for (uint32_t j = 0; j < count; ++j) {
+                if (shape[j] != shape[i]) others.emplace(squared_norm(shape[j] - shape[i]), j);
+                if (others.size() > 26) others.erase(std::prev(others.end()));
+            }
+            for (const auto& [squared, j] : others) expected.insert({std::min(i, j), std::max(i, j)});
+        }
+        BOOST_TEST(std::ranges::equal(rigid_topology(shape).edges, expected), count);
     }
 }
 

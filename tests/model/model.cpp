@@ -2,6 +2,7 @@
 
 #include "core/files.hpp"
 #include "core/molecule.hpp"
+#include "kernels/rigid_topology.hpp"
 #include "model/features.hpp"
 #include "model/fit.hpp"
 #include "model/model_file.hpp"

@@ -32,7 +32,7 @@ void add_once(std::string_view option, uint32_t particle, std::vector<uint32_t>&
     particles.push_back(particle);
 }
 
-std::pair<uint64_t, Vec3> parse_place(const std::string& text) {
+std::pair<uint64_t, WorldPoint> parse_place(const std::string& text) {
     const size_t colon = text.find(':');
     const std::vector<double> numbers =
         colon == text.npos ? std::vector<double>() : numbers_of("--place", text.substr(colon + 1));
@@ -40,8 +40,7 @@ std::pair<uint64_t, Vec3> parse_place(const std::string& text) {
         throw Error(Fault::usage, fmt::format("--place: expected PARTICLE:X,Y,Z, found '{}'", text),
                     "such as 0:0.2,0.5,0");
     }
-    return {whole_number("--place", text.substr(0, colon)),
-            {static_cast<float>(numbers[0]), static_cast<float>(numbers[1]), static_cast<float>(numbers[2])}};
+    return {whole_number("--place", text.substr(0, colon)), {numbers[0], numbers[1], numbers[2]}};
 }
 
 bool is_dataset(const std::filesystem::path& path) {
@@ -68,21 +67,23 @@ std::vector<Vec3> read_frame(const std::filesystem::path& path, const std::strin
     }
     State state;
     trajectory.read(chosen, state);
+    change_origin(state.position, trajectory.scene().origin, scene.origin);
     return state.position;
 }
 
 /// A mesh may have far fewer vertices than the body, as a quad has. Its surface is the shape then. Empty for a file
 /// without faces.
-std::vector<Vec3> sample_surface(const std::filesystem::path& path, float spacing) {
-    Topology triangles;
+std::vector<Vec3> sample_surface(const std::filesystem::path& path, const Scene& scene) {
+    PlacedMesh triangles;
     try {
         triangles = read_mesh_file(path);
     } catch (const Error&) {
         return {};
     }
-    const SurfaceMesh mesh(triangles, path.string());
-    std::vector<Vec3> points = mesh.sample(std::max(spacing / 2, norm(mesh.half()) / 100)).position;
+    const SurfaceMesh mesh(triangles.cells, path.string());
+    std::vector<Vec3> points = mesh.sample(std::max(scene.spacing / 2, norm(mesh.half()) / 100)).position;
     for (Vec3& point : points) point += mesh.center();
+    change_origin(points, triangles.origin, scene.origin);
     return points;
 }
 
@@ -122,15 +123,15 @@ GoalShape GoalOptions::goal(const Scene& scene) const {
         for (const std::string& text : places) {
             const auto [particle, point] = parse_place(text);
             add_once("--place", require_particle(scene, particle), particles);
-            points.push_back(point);
+            points.push_back(to_local(point, scene.origin));
         }
         return {particles, points};
     }
     if (is_dataset(target))
         return GoalShape::of_shape(scene, read_frame(target, target_trajectory, target_frame, scene));
-    GoalShape vertices = GoalShape::of_shape(scene, read_cloud(target));
+    GoalShape vertices = GoalShape::of_shape(scene, read_cloud(target, {}, scene.origin));
     if (vertices.ordered()) return vertices;
-    std::vector<Vec3> surface = sample_surface(target, scene.spacing);
+    std::vector<Vec3> surface = sample_surface(target, scene);
     return surface.empty() ? vertices : GoalShape({}, std::move(surface));
 }
 

@@ -30,7 +30,12 @@ public:
         const Survey found = survey(job_, job_.entries, false, [&](const StoredTrajectory& t) { look_at(t.scene()); });
         choose_material();
         choose_codes();
-        if (container_ && !holds(*container_, found.particles)) container_.reset();
+        if (container_ && (found.origins.size() > 1 || !holds(*container_, found.particles))) container_.reset();
+        if (found.origins != std::vector<WorldPoint>(1)) {
+            job_.warn(
+                "the positions are far from zero, and are written in 64 bits; GNS reads 32, so subtract their mean "
+                "before you train it");
+        }
         Pass pass(job_, found.entries, survey_share, 1);
         for (const auto& [file, entries] : files_of(job_, found, ".npz")) {
             std::vector<OutgoingTuple> members;
@@ -138,17 +143,19 @@ private:
         }
         left_out.resize(scene.size() + scene.boundary.size());
         const auto rows = static_cast<size_t>(std::ranges::count(left_out, 0)), axes = static_cast<size_t>(dimension_);
-        const auto frame = [trajectory, left_out, axes, &pass](size_t index) {
-            std::vector<float> values;
+        const bool far = scene.origin != WorldPoint{};
+        const auto frame = [trajectory, left_out, axes, far, &pass](size_t index) {
+            std::vector<double> values;
             for (size_t i = 0; const Vec3 row : rows_of(*trajectory, index)) {
                 if (left_out[i++] != 0) continue;
-                for (size_t axis = 0; axis < axes; ++axis) values.push_back(row[axis]);
+                const WorldPoint point = to_world(row, trajectory->scene().origin);
+                values.insert(values.end(), point.begin(), point.begin() + static_cast<ptrdiff_t>(axes));
             }
             pass.frame_done(trajectory->entry());
-            return bytes_of(values);
+            return far ? bytes_of(values) : bytes_of(std::vector<float>(values.begin(), values.end()));
         };
         const auto whole = [](const auto& values) { return [bytes = bytes_of(values)](size_t) { return bytes; }; };
-        std::vector<OutgoingArray> parts{{"f4", {entry.frames, rows, axes}, frame},
+        std::vector<OutgoingArray> parts{{far ? "f8" : "f4", {entry.frames, rows, axes}, frame},
                                          {"i8", {rows}, whole(types(scene, rows))}};
         if (!material_.empty()) parts.push_back({"f4", {rows}, whole(material(scene, rows))});
         if (rows > scene.size() || !scene.prescribed.empty()) {
@@ -162,7 +169,9 @@ private:
         Bounds open = found.particles;
         if (found.walls.low.x <= found.walls.high.x) open.include(std::array{found.walls.low, found.walls.high});
         const auto margin = static_cast<float>(2 * radius);
-        open = {open.low - Vec3{margin, margin, margin}, open.high + Vec3{margin, margin, margin}};
+        const Bounds shifts = bounds_of(to_local(found.origins, found.origins[0]));
+        open = {open.low + shifts.low - Vec3{margin, margin, margin},
+                open.high + shifts.high + Vec3{margin, margin, margin}};
         job_.note(container_ ? "the closed box of walls is written as `bounds`"
                              : "`bounds` lie beyond the reach of every particle, and so stand for no wall");
         const auto [shortest, longest] = std::ranges::minmax(found.entries, {}, &TrajectoryEntry::frames);
@@ -172,7 +181,7 @@ private:
             {"material_feature_len", materials}, {"nnode_in", (history + 2) * dimension_ + type_features + materials},
             {"nedge_in", dimension_ + 1},        {"mote", {{"bounds_are_walls", container_.has_value()}}}};
         if (shortest.frames == longest.frames) keys["sequence_length"] = longest.frames;
-        write_metadata(job_, found, container_.value_or(open), 1e-30, std::move(keys));
+        write_metadata(job_, found, container_.value_or(open), found.origins[0], 1e-30, std::move(keys));
     }
 
     const TrainingSetJob& job_;

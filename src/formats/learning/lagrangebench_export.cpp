@@ -82,9 +82,19 @@ private:
             if (all.low[axis] < 0 || all.low[axis] > all.size()[axis] + margin) origin_[axis] = all.low[axis] - margin;
             size_[axis] = all.high[axis] - origin_[axis] + margin;
         }
-        if (origin_ == Vec3{}) return;
-        job_.note(fmt::format("positions are measured from {}, since LagrangeBench's box starts at 0",
-                              components(origin_, dimension_)));
+        if (found.origins.size() > 1) {
+            job_.warn("the format has one box: trajectories that lie far apart are each moved into it");
+        } else if (origin_ != Vec3{} || found.origins[0] != WorldPoint{}) {
+            job_.note(
+                fmt::format("positions are measured from {}, since LagrangeBench's box starts at 0", corner(found)));
+        }
+    }
+
+    /// Where the box starts, in the dataset's coordinates.
+    std::vector<double> corner(const Survey& found) const {
+        std::vector<double> place = components(origin_, dimension_);
+        for (size_t axis = 0; axis < place.size(); ++axis) place[axis] += found.origins[0][axis];
+        return place;
     }
 
     float placed(Vec3 position, size_t axis) const {
@@ -173,8 +183,8 @@ private:
         }
         for (const double length : components(period_, dimension_))
             keys["periodic_boundary_conditions"].push_back(length > 0);
-        keys["mote"] = {{"bounds_are_walls", false}, {"origin", components(origin_, dimension_)}};
-        write_metadata(job_, found, {{}, size_}, 1e-7, std::move(keys));
+        keys["mote"] = {{"bounds_are_walls", false}, {"origin", corner(found)}};
+        write_metadata(job_, found, {{}, size_}, {}, 1e-7, std::move(keys));
     }
 
     const TrainingSetJob& job_;

@@ -44,6 +44,7 @@ void add_scene(const StoredTrajectory& trajectory, bool first, Survey& survey) {
                     "the format has one step for all trajectories; choose some with --split or --trajectory");
     }
     if (survey.gravity != scene.gravity) survey.gravity.reset();
+    if (std::ranges::count(survey.origins, scene.origin) == 0) survey.origins.push_back(scene.origin);
     survey.spacing = std::max(survey.spacing, scene.spacing);
     survey.most_rows = std::max(survey.most_rows, scene.size() + scene.boundary.size());
 }
@@ -162,13 +163,14 @@ std::vector<double> components(Vec3 vector, int dimension) {
     return values;
 }
 
-void write_metadata(const TrainingSetJob& job, const Survey& survey, const Bounds& bounds, double least_deviation,
-                    nlohmann::ordered_json keys) {
+void write_metadata(const TrainingSetJob& job, const Survey& survey, const Bounds& bounds, const WorldPoint& origin,
+                    double least_deviation, nlohmann::ordered_json keys) {
     const int dimension = job.dataset.dimension();
     keys["dim"] = dimension;
     keys["dt"] = survey.dt;
     const std::vector<double> low = components(bounds.low, dimension), high = components(bounds.high, dimension);
-    for (size_t axis = 0; axis < low.size(); ++axis) keys["bounds"].push_back({low[axis], high[axis]});
+    for (size_t axis = 0; axis < low.size(); ++axis)
+        keys["bounds"].push_back({origin[axis] + low[axis], origin[axis] + high[axis]});
     add_statistics(survey.velocity, "vel", dimension, least_deviation, keys);
     add_statistics(survey.acceleration, "acc", dimension, least_deviation, keys);
     keys["mote"]["units"] = job.dataset.units();

@@ -23,7 +23,8 @@ struct Moments {
 
 struct Survey {
     std::vector<TrajectoryEntry> entries;  ///< with `frames` as they are to be written
-    Bounds particles, walls;
+    Bounds particles, walls;               ///< each trajectory's from its own origin
+    std::vector<WorldPoint> origins;       ///< each that occurs
     Moments velocity, acceleration;  ///< of free particles: differences from frame to frame, not divided by the step
     double dt = 0;
     float spacing = 0;            ///< the largest
@@ -57,8 +58,8 @@ inline constexpr double survey_share = 0.3;
 
 /// Adds `dim`, `bounds`, the four statistics and mote's own section to `keys`, and writes metadata.json.
 /// A deviation below `least_deviation` is written as 1.
-void write_metadata(const TrainingSetJob& job, const Survey& survey, const Bounds& bounds, double least_deviation,
-                    nlohmann::ordered_json keys);
+void write_metadata(const TrainingSetJob& job, const Survey& survey, const Bounds& bounds, const WorldPoint& origin,
+                    double least_deviation, nlohmann::ordered_json keys);
 
 /// With the digits that a float needs and no more, for JSON.
 std::vector<double> components(Vec3 vector, int dimension);

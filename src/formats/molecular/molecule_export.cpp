@@ -38,6 +38,7 @@ void each_frame(const ExportJob& job, const Visit& visit) {
     for (size_t frame = 0; frame < job.trajectory.frames(); ++frame) {
         throw_if_interrupted();
         job.trajectory.read(frame, state);
+        change_origin(state.position, job.trajectory.scene().origin, {});
         visit(state);
         job.on_progress(frame + 1, job.trajectory.frames());
     }

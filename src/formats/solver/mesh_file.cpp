@@ -7,7 +7,7 @@
 
 namespace mote {
 
-PlacedMesh read_placed_mesh(const std::filesystem::path& path) {
+PlacedMesh read_mesh_file(const std::filesystem::path& path) {
     const auto refuse = [&](const char* found) {
         throw Error(Fault::input,
                     fmt::format("{}: expected an OBJ, PLY or STL mesh with faces, found {}", path.string(), found),
@@ -22,12 +22,6 @@ PlacedMesh read_placed_mesh(const std::filesystem::path& path) {
     if (!source->next_run() || !source->next_frame(frame) || frame.cells.faces.empty()) refuse("no face");
     if (!std::ranges::all_of(frame.position, is_finite)) refuse("a vertex that is not a finite number");
     return {{std::move(frame.position), {}, std::move(frame.cells.faces), {}}, frame.origin};
-}
-
-Topology read_mesh_file(const std::filesystem::path& path) {
-    PlacedMesh mesh = read_placed_mesh(path);
-    change_origin(mesh.cells.rest, mesh.origin, {});
-    return std::move(mesh.cells);
 }
 
 }  // namespace mote

@@ -19,6 +19,9 @@ class __attribute__((visibility("default"))) Simulator {
 public:
     using Vector = std::array<float, 3>;
 
+    /// A place in 64 bits. 32 resolve only 3 cm at 500,000 m.
+    using Point = std::array<double, 3>;
+
     /// By name: one value for all, or one for each. `mote info MODEL` lists the names.
     using Attributes = std::map<std::string, std::vector<float>>;
 
@@ -47,6 +50,8 @@ public:
         std::vector<Vector> rest;  ///< its rest shape; `positions` if empty
 
         std::vector<uint32_t> handles;  ///< particles that the caller moves
+
+        Point origin{};  ///< where all positions that are given or returned as a Vector are measured from
     };
 
     /// What acts from outside during a step.
@@ -69,6 +74,10 @@ public:
     double time() const;
     const std::vector<Vector>& positions() const;
     const std::vector<Vector>& velocities() const;
+
+    /// With the origin added. Far from zero these are finer than `positions()`, since steps are taken near the
+    /// particles.
+    std::vector<Point> world_positions() const;
 
     /// The ways in which the setup lies outside the model's training data.
     const std::vector<std::string>& warnings() const;
