@@ -97,7 +97,24 @@ private:
         job_.resume = job_.resume && stopped;
     }
 
-    static int report(const TrainResult& result, const TrainFiles& files, Console& console) {
+    /// A run that is stopped before it has a model to train has nothing to save.
+    int report_stop(const TrainResult& result, const TrainFiles& files, Json object, Console& console) const {
+        const bool saved = result.parameters > 0;
+        if (saved || job_.resume) object["checkpoint"] = files.checkpoint.string();
+        console.result(object,
+                       saved ? fmt::format("stopped after {} updates and saved {}; repeat the command with --resume",
+                                           result.progress.updates, files.checkpoint.string())
+                             : "stopped while preparing the data, and wrote nothing; repeat the command");
+        return exit_code::resumable;
+    }
+
+    static std::string what_was_kept(const TrainResult& result) {
+        if (result.kept == Kept::parent) return "the model is " + result.parent.file + " unchanged, with its ranges";
+        if (result.kept == Kept::start) return "the model holds only what was fitted before the first update";
+        return "the model is no better than an untrained one";
+    }
+
+    int report(const TrainResult& result, const TrainFiles& files, Console& console) const {
         const Progress& progress = result.progress;
         if (progress.skipped > 0) {
             console.warn(fmt::format("{} updates were skipped because they were not finite", progress.skipped));
@@ -105,12 +122,10 @@ private:
         Json object{{"finished", result.finished},     {"updates", progress.updates},
                     {"seconds", progress.seconds},     {"cpu_seconds", progress.cpu_seconds},
                     {"parameters", result.parameters}, {"log", files.log.string()}};
-        if (!result.finished) {
-            object["checkpoint"] = files.checkpoint.string();
-            console.result(object,
-                           fmt::format("stopped after {} updates and saved {}; repeat the command with --resume",
-                                       progress.updates, files.checkpoint.string()));
-            return exit_code::resumable;
+        if (!result.finished) return report_stop(result, files, object, console);
+        if (!result.improved) {
+            console.warn(fmt::format("no update helped on validation, so {}; train for longer, or lower learning_rate",
+                                     what_was_kept(result)));
         }
         if (progress.best_diverged > 0) {
             console.warn(fmt::format("{} validation rollouts diverged", progress.best_diverged));
@@ -119,6 +134,10 @@ private:
             console.warn("the model is no better than no interaction; train it for longer");
         }
         object.update({{"output", files.model.string()},
+                       {"improved", result.improved},
+                       {"best_update", progress.best_update},
+                       {"valid_trajectories", result.valid_trajectories},
+                       {"valid_frames", result.valid_frames},
                        {"valid_error", progress.best_error},
                        {"valid_diverged", progress.best_diverged},
                        {"valid_baseline_error", result.baseline_error},

@@ -1,6 +1,7 @@
 #include "analysis/comparison.hpp"
 
 #include "core/images.hpp"
+#include "core/interrupt.hpp"
 
 namespace mote {
 namespace {
@@ -17,6 +18,7 @@ public:
     void hold_to_the_end() {
         Forcing forcing;
         while (frame_ < truth_.frames()) {
+            throw_if_interrupted();
             truth_.read_forcing(frame_ - 1, forcing);
             show(forcing);
         }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "kernels/periodic_search.hpp"
 
@@ -17,6 +18,7 @@ double mean_nearest(std::span<const Vec3> from, std::span<const Vec3> to, Vec3 p
     const bool repeats = period != Vec3{};
     double sum = 0;
     for (const size_t i : chosen) {
+        throw_if_interrupted();
         float least = INFINITY;
         size_t nearest = 0;
         for (size_t j = 0; j < to.size(); ++j) {
@@ -68,6 +70,7 @@ struct Pairs {
     template <class Body>
     void each_row(const Body& body) const {
         parallel_tiles(rows, tile, [&](size_t begin, size_t count, size_t) {
+            throw_if_interrupted();
             for (size_t i = begin; i < begin + count; ++i) body(i);
         });
     }

@@ -2,6 +2,7 @@
 
 #include "analysis/baseline.hpp"
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "core/molecule.hpp"
 
 namespace mote {
@@ -12,6 +13,7 @@ double step_error(Stepper& stepper, const Trajectory& truth) {
     double error = 0, size = 0;
     State state, next;
     for (size_t frame = 1; frame < truth.frames(); ++frame) {
+        throw_if_interrupted();
         truth.read(frame - 1, state);
         truth.read(frame, next);
         try {

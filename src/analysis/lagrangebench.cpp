@@ -11,7 +11,6 @@
 #include "analysis/distances.hpp"
 #include "core/error.hpp"
 #include "core/images.hpp"
-#include "core/interrupt.hpp"
 
 namespace mote {
 namespace {
@@ -67,7 +66,6 @@ BenchScore score(Stepper& stepper, const BenchWindow& window, const std::vector<
         score.kinetic_energy_mse += error * error / (steps - 1);
     }
     for (const size_t k : sinkhorn_steps) {
-        throw_if_interrupted();
         score.sinkhorn.emplace_back(k, sinkhorn_divergence(ours[k], theirs[k], scene.box.period(), sinkhorn_effort));
     }
     return score;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/images.hpp"
+#include "core/interrupt.hpp"
 
 namespace mote {
 
@@ -73,6 +74,7 @@ Plausibility plausibility_of(const Trajectory& truth) {
     State state;
     Forcing forcing;
     for (size_t frame = truth.start(); frame < truth.frames(); ++frame) {
+        throw_if_interrupted();
         read_whole(truth, frame, state);
         if (frame > 0) truth.read_forcing(frame - 1, forcing);
         meter.add(state, forcing);

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/images.hpp"
+#include "core/interrupt.hpp"
 #include "kernels/density.hpp"
 #include "learn/episode.hpp"
 #include "learn/estimates.hpp"
@@ -123,7 +124,8 @@ float widest_radius(const Scene& scene) {
     return closed ? std::max({period.x / 2, period.y / 2, period.z / 2, scene.spacing}) : INFINITY;
 }
 
-/// The radii, the clearance and the density ceiling.
+}  // namespace
+
 Scales measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
     std::vector<float> spacings, pitches, gaps, top_speeds, densities;
     float longest_edge = 0, widest = 0;
@@ -144,6 +146,7 @@ Scales measure_lengths(const TrainingData& data, const Domain& domain, const Mod
         State state;
         Forcing forcing;
         for (const size_t step : steps) {
+            throw_if_interrupted();
             trajectory.read(step + 1, state);
             trajectory.read_forcing(step, forcing);
             if (scene.boundary_moves) walls.build(forcing.boundary, 2 * scene.spacing, scene.dimension, period);
@@ -168,12 +171,17 @@ Scales measure_lengths(const TrainingData& data, const Domain& domain, const Mod
     return scales;
 }
 
+namespace {
+
 /// The scales of speeds and of what the model's predictor misses.
 void measure_motion(const TrainingData& data, Model& model) {
     Residuals residuals;
     sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const SceneGeometry geometry(model, trajectory.scene());
-        for (const size_t step : steps) residuals.add(geometry, trajectory, step);
+        for (const size_t step : steps) {
+            throw_if_interrupted();
+            residuals.add(geometry, trajectory, step);
+        }
     });
     Scales& scales = model.scales;
     const auto dt = static_cast<float>(model.step());
@@ -206,6 +214,7 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
         State state;
         Forcing forcing;
         for (const size_t frame : steps) {
+            throw_if_interrupted();
             read_whole(trajectory, frame, state);
             read_long_forcing(trajectory, frame, model.spec.stride, forcing);
             add_noise(model, trajectory.scene(), recipe, random, state);
@@ -240,6 +249,21 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
 }
 
 }  // namespace
+
+void open_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model) {
+    Model measured = model;
+    measure_input_scales(data, recipe, measured);
+    for (const auto& branch : model.table.branches) {
+        if (!branch) continue;
+        std::vector<float>& scales = model.weights[branch->scale];
+        const size_t width = model.table.parameters[branch->mix.weight].cols;
+        for (size_t k = 0; k < scales.size(); ++k) {
+            if (scales[k] != 0 || measured.weights[branch->scale][k] == 0) continue;
+            scales[k] = measured.weights[branch->scale][k];
+            std::fill_n(&model.weights[branch->mix.weight][k * width], width, 0.0F);
+        }
+    }
+}
 
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {
     if (recipe.spec.molecular()) {  // its other scales need the force field, and are fitted with its lessons

@@ -39,6 +39,8 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
     TensorFile file = pack_model(checkpoint.model, checkpoint_format);
     file.metadata["run"] = json{
         {"progress", checkpoint.progress},
+        {"rate", checkpoint.rate},
+        {"validation_due", checkpoint.validation_due},
         {"optimizer_steps", checkpoint.optimizer.steps},
         {"episodes", checkpoint.episodes},
         {"parent", json::parse(describe(checkpoint.parent))},
@@ -65,6 +67,8 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
     try {
         const json run = json::parse(file.metadata.at("run"));
         run.at("progress").get_to(checkpoint.progress);
+        checkpoint.rate = run.value("rate", 0.0);
+        checkpoint.validation_due = run.value("validation_due", false);
         run.at("optimizer_steps").get_to(checkpoint.optimizer.steps);
         run.at("episodes").get_to(checkpoint.episodes);
         run.at("data_hash").get_to(checkpoint.data_hash);

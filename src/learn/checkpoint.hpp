@@ -39,6 +39,8 @@ struct Checkpoint {
     std::vector<std::vector<float>> best_weights;  ///< empty before the first validation
     std::vector<Episode> episodes;
     Progress progress;
+    double rate = 0;              ///< of the last update, for the log
+    bool validation_due = false;  ///< the last update calls for one, which has not yet run to its end
     Recipe recipe;
     std::string data_hash;
     Parent parent;

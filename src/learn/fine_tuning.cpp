@@ -6,13 +6,17 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "core/molecule.hpp"
+#include "core/stopwatch.hpp"
+#include "learn/calibration.hpp"
 #include "learn/estimates.hpp"
 #include "learn/spring_fit.hpp"
 #include "learn/survey.hpp"
 #include "learn/validation.hpp"
 #include "model/fit.hpp"
 #include "model/model_file.hpp"
+#include "model/transfer.hpp"
 
 namespace mote {
 namespace {
@@ -26,28 +30,72 @@ void require_same_molecule(const Domain& own, const Domain& seen, const std::str
                 "a molecular model knows one molecule; train without --init-from");
 }
 
-/// All that only raises warnings. The ranges of attributes also scale the network's inputs, and must stay.
-void widen_domain(Domain& own, const Domain& seen) {
-    for (const auto range : {&Domain::spacing, &Domain::gravity, &Domain::speed}) {
-        for (const double end : {(seen.*range).low, (seen.*range).high}) (own.*range).include(end);
+void require_data_fits(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name) {
+    constexpr double most_gravity = 10;  // in the model's typical accelerations
+    require_same_molecule(parent.domain, seen, name);
+    Domain needed = parent.domain;
+    needed.spacing = seen.spacing;  // to which the radius is adapted
+    for (const auto* items : {&data.train(), &data.valid()}) {
+        for (const TrainingData::Item& item : *items) {
+            throw_if_interrupted();
+            require_fit(needed, item.open(), name);
+        }
     }
-    for (const auto saw :
-         {&Domain::saw_moving_boundary, &Domain::saw_force, &Domain::saw_true_velocity, &Domain::saw_derived_velocity})
-        own.*saw = own.*saw || seen.*saw;
+    if (const double most = most_gravity * parent.scales.acceleration; seen.gravity.high > most) {
+        throw Error(Fault::input,
+                    fmt::format("{}: expected data with a gravity of at most {:.3g}, found {:.4g}", name, most,
+                                seen.gravity.high),
+                    "the model's scales are made for far weaker forces; check the units, or train without --init-from");
+    }
 }
 
-/// What the data shows and the model has no input for.
-void note_blind_spots(const Domain& own, const Domain& seen, std::set<std::string>& notes) {
-    const auto note = [&](const std::string& what) {
-        notes.insert(fmt::format("the model was first trained without {}, and its network stays blind to that", what));
-    };
-    for (const AttributeRange& attribute : seen.attributes) {
-        if (std::ranges::count(own.attributes, attribute.name, &AttributeRange::name) == 0)
-            note(fmt::format("a range of '{}'", attribute.name));
+/// Whether the data has a spacing that the parent does not know, and that asks for another radius.
+bool needs_other_radius(const Model& parent, const Domain& seen, float radius, const std::string& name) {
+    constexpr float least_ratio = 1.15F, most_ratio = 4.01F;
+    const Interval known = parent.domain.spacing;
+    if (seen.spacing.low > 0.99 * known.low && seen.spacing.high < 1.01 * known.high) return false;
+    const float ratio = std::max(radius / parent.scales.radius, parent.scales.radius / radius);
+    if (ratio < most_ratio) return ratio > least_ratio;
+    throw Error(
+        Fault::input,
+        fmt::format("{}: expected data with a spacing within a factor of 4 of the model's, {:.4g}, found {:.4g}", name,
+                    known.low, radius < parent.scales.radius ? seen.spacing.low : seen.spacing.high),
+        "too little carries over between such resolutions; check the units, or train without --init-from");
+}
+
+/// The parent, carried over to the data.
+Model adapted_model(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name,
+                    std::set<std::string>& notes) {
+    if (parent.spec.molecular()) return with_domain(parent, tuned_domain(parent.domain, seen, false));
+    const Scales measured = measure_lengths(data, seen, parent.spec);
+    const bool resized = needs_other_radius(parent, seen, measured.radius, name);
+    Model model = with_domain(parent, tuned_domain(parent.domain, seen, resized));
+    Scales& scales = model.scales;
+    if (resized) {
+        notes.insert(fmt::format("the data has another spacing than the model, whose radius goes from {:.4g} to {:.4g}",
+                                 scales.radius, measured.radius));
+        const float growth = measured.radius / scales.radius;
+        for (float* length : {&scales.boundary_radius, &scales.rest_radius, &scales.clearance}) *length *= growth;
+        change_radius(scales, measured.radius);
     }
-    if (seen.saw_boundary && !own.saw_boundary) note("walls");
-    if (seen.saw_prescribed && !own.saw_prescribed) note("a mark on prescribed particles");
-    if (seen.saw_topology && !own.saw_topology) note("a topology");
+    if (seen.saw_boundary && (resized || !parent.domain.saw_boundary)) {
+        scales.boundary_radius = std::max(scales.boundary_radius, measured.boundary_radius);
+        if (!data.observed()) scales.clearance = measured.clearance;
+    }
+    if (seen.saw_topology && !parent.domain.saw_topology)
+        notes.emplace("the model was first trained without a topology, and stays blind to it");
+    return model;
+}
+
+void note_new_attributes(const Domain& parent, const Domain& tuned, std::set<std::string>& notes) {
+    for (const auto& [ranges, kind] :
+         {std::pair{&Domain::attributes, "attribute"}, {&Domain::boundary_attributes, "boundary attribute"}}) {
+        for (const AttributeRange& attribute : tuned.*ranges) {
+            if (std::ranges::count(parent.*ranges, attribute.name, &AttributeRange::name) == 0)
+                notes.insert(
+                    fmt::format("the {} '{}' varies, and becomes an input of the model", kind, attribute.name));
+        }
+    }
 }
 
 /// As far as the model records it.
@@ -63,33 +111,40 @@ double cpu_seconds_behind(const Model& model) {
 
 }  // namespace
 
-Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, Model parent, const Recipe& recipe,
+Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Model& parent, const Recipe& recipe,
                              std::set<std::string>& notes) {
     const std::string name = job.init_from.string();
     const Domain seen = survey(data, notes);
-    require_same_molecule(parent.domain, seen, name);
-    for (const auto* items : {&data.train(), &data.valid()}) {
-        for (const TrainingData::Item& item : *items) require_fit(parent.domain, item.open(), name);
-    }
+    require_data_fits(data, parent, seen, name);
     data.keep_strides(parent.spec.stride);
     notes.insert(data.notes().begin(), data.notes().end());
-    note_blind_spots(parent.domain, seen, notes);
-    widen_domain(parent.domain, seen);
+    Checkpoint run(adapted_model(data, parent, seen, name, notes));
+    Model& model = run.model;
+    note_new_attributes(parent.domain, model.domain, notes);
 
     const Validation validation(data, recipe, *job.ranks);
-    const auto steppers = [&](const Scene& scene) { return job.make_stepper(parent, scene); };
-    const Score before = validation.score(steppers);
-    if (const std::vector<float> law = parent.scales.springs; !law.empty() && seen.saw_topology) {
-        fit_springs(data, parent);
+    const Stopwatch watch;
+    const Score before = validation.score([&](const Scene& scene) { return job.make_stepper(parent, scene); });
+    run.progress.validation_seconds = watch.seconds();
+    const auto steppers = [&](const Scene& scene) { return job.make_stepper(model, scene); };
+    Score best = before;
+    if (const std::vector<float> springs = model.scales.springs; !springs.empty() && seen.saw_topology) {
+        fit_springs(data, model);
         const Score after = validation.score(steppers);
-        if (!(std::pair(after.diverged, after.error) < std::pair(before.diverged, before.error)))
-            parent.scales.springs = law;
+        if (after < before && model.scales.springs != springs) {
+            best = after;
+        } else if (model.scales.radius == parent.scales.radius) {
+            model.scales.springs = springs;
+        }
     }
-    if (data.observed()) estimate_states(data, steppers, parent.domain);
+    if (data.observed()) estimate_states(data, steppers, model.domain);
+    if (!model.spec.molecular()) open_unused_inputs(data, recipe, model);
 
-    Checkpoint run(std::move(parent));
+    run.progress.last_error = run.progress.best_error = best.error;
+    run.progress.best_diverged = best.diverged;
+    run.best_weights = model.weights;
     run.parent = {job.init_from.filename().string(), model_identity(job.init_from), before.error,
-                  cpu_seconds_behind(run.model)};
+                  cpu_seconds_behind(parent)};
     return run;
 }
 

@@ -13,6 +13,7 @@
 #include "learn/fine_tuning.hpp"
 #include "learn/survey.hpp"
 #include "model/model_file.hpp"
+#include "model/transfer.hpp"
 
 namespace mote {
 namespace {
@@ -87,7 +88,7 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
 void estimate_again(const TrainJob& job, const Checkpoint& run, TrainingData& data) {
     Model first = run.model;
     if (job.init_from.empty()) return estimate_states(data, springs_of(run.model), first.domain);
-    first.weights = load_model(job.init_from).weights;
+    first.weights = with_domain(load_model(job.init_from), first.domain).weights;
     estimate_states(data, [&](const Scene& scene) { return job.make_stepper(first, scene); }, first.domain);
 }
 

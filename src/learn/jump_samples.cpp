@@ -23,7 +23,6 @@ JumpSamples::JumpSamples(const Model& model, const TrainingData& data, const Tra
     forecasts_.resize(starts.back());
     misses_.resize(starts.back());
     std::vector<Physics> physics(thread_count());
-    const DeferInterrupts whole;  // a signal then ends in a checkpoint
     parallel_for(starts.size() - 1, [&](size_t index, size_t worker) {
         if (!physics[worker].field) physics[worker] = job.open_physics(*model.domain.molecule);
         add(data.train()[index].open(), physics[worker], starts[index]);
@@ -38,6 +37,7 @@ void JumpSamples::add(const Trajectory& trajectory, const Physics& physics, size
     Phase phase{to_points(truth.position), to_points(truth.velocity), {}};
     phase.evaluate(*physics.field);
     for (size_t frame = 1; frame < trajectory.frames(); ++frame, first += atoms_) {
+        throw_if_interrupted();
         if (!forecaster.predict(*physics.field, phase)) {
             throw Error(Fault::input,
                         fmt::format("{}: frame {}: the state does not fit its System", trajectory.label(), frame - 1),

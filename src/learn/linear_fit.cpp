@@ -1,5 +1,6 @@
 #include <Eigen/Cholesky>
 
+#include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "kernels/matmul.hpp"
 #include "learn/jump_samples.hpp"
@@ -19,6 +20,7 @@ std::vector<Eigen::MatrixXd> second_moments(const JumpSamples& samples, const Mo
     std::vector<float> rows(chunk * atoms * width);
     std::vector<Eigen::MatrixXf> products(thread_count(), Eigen::MatrixXf(side, side));
     for (size_t first = 0; first < count; first += chunk) {
+        throw_if_interrupted();
         const size_t taken = std::min(chunk, count - first);
         parallel_for(taken, [&](size_t k, size_t) {
             const Matrix sample(&rows[k * atoms * width], atoms, width);

@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
+#include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "learn/stretches.hpp"
 
@@ -119,7 +120,10 @@ private:
 
     Misses misses() const {
         Misses all(stretches_.size());
-        parallel_for(all.size(), [&](size_t s, size_t) { all[s] = stretches_[s](model_); });
+        parallel_for(all.size(), [&](size_t s, size_t) {
+            throw_if_interrupted();
+            all[s] = stretches_[s](model_);
+        });
         return all;
     }
 

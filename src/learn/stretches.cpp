@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/images.hpp"
+#include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "learn/spring_stepper.hpp"
 #include "observe/tracking.hpp"
@@ -136,6 +137,7 @@ std::vector<Stretch> particle_stretches(const TrainingData& data, const Model& m
         TrueStretch stretch{truth.scene(), {}, {}, std::vector<Forcing>(steps)}, best;
         double most = -1;
         for (size_t candidate = 0; candidate < candidates; ++candidate) {
+            throw_if_interrupted();
             const size_t first = truth.start() + random.below(truth.frames() - steps - truth.start());
             read_whole(truth, first, stretch.start);
             truth.read(first + steps, stretch.end);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "core/molecule.hpp"
 #include "model/fit.hpp"
 
@@ -35,6 +36,7 @@ void include_frames(Domain& domain, const StoredTrajectory& trajectory) {
     State state;
     Forcing forcing;
     for (size_t frame = 0; frame < trajectory.frames(); ++frame) {
+        throw_if_interrupted();
         if (trajectory.entry().observed) trajectory.read_cloud(frame);  // for its checks
         if (!trajectory.entry().observed || frame == 0) trajectory.read(frame, state);
         trajectory.read_forcing(frame, forcing);
@@ -83,7 +85,10 @@ Domain survey(const TrainingData& data, std::set<std::string>& notes) {
     set_constants_apart(domain.boundary_attributes, domain.boundary_constants);
 
     const std::string owner = "other training trajectories";
-    for (const TrainingData::Item& item : data.train()) require_fit(domain, item.open(), owner);
+    for (const TrainingData::Item& item : data.train()) {
+        throw_if_interrupted();
+        require_fit(domain, item.open(), owner);
+    }
     for (const TrainingData::Item& item : data.valid()) {
         const StoredTrajectory trajectory = item.open();
         require_same_system(first, trajectory);

@@ -2,12 +2,27 @@
 
 #include "analysis/baseline.hpp"
 #include "analysis/comparison.hpp"
-#include "core/interrupt.hpp"
 #include "core/parallel.hpp"
+#include "learn/stopping.hpp"
 #include "observe/sightings.hpp"
 
 namespace mote {
 namespace {
+
+// Work is counted in particle-steps rather than timed, so that the choices are the same on every machine.
+constexpr double work_per_second = 4e5, usual_share = 0.05, largest_share = 0.25;
+
+double counted_particles(const TrainingData::Item& item) {
+    constexpr double least_particles = 64;
+    return std::max(static_cast<double>(item.entry.particles), least_particles);
+}
+
+/// The rollouts that would take as long as the whole run.
+double work_of_run(const Recipe& recipe, double particles) {
+    constexpr double steps_per_update = 4;  // for each scene, with its gradient
+    if (recipe.steps == 0) return 60 * work_per_second * (recipe.minutes + recipe.cpu_minutes / 2);
+    return steps_per_update * static_cast<double>(recipe.steps * recipe.lanes * recipe.scenes) * particles;
+}
 
 Score score_one(Stepper& stepper, const StoredTrajectory& truth) {
     if (truth.entry().observed) {
@@ -21,42 +36,47 @@ Score score_one(Stepper& stepper, const StoredTrajectory& truth) {
 
 }  // namespace
 
-Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ranks& ranks) : ranks_(ranks) {
-    // Counted in particle-steps rather than timed, so that the choice is the same on every machine.
-    constexpr double work_per_minute = 1.2e6, least_particles = 64;
-    const auto size_of = [&](const TrainingData::Item& item) {
-        return std::max(static_cast<double>(item.entry.particles), least_particles);
-    };
-    const auto scene_steps = static_cast<double>(recipe.steps * recipe.lanes * recipe.scenes);
-    const double budget = recipe.steps > 0 ? 0.2 * scene_steps * size_of(data.valid().front())
-                                           : work_per_minute * (recipe.minutes + recipe.cpu_minutes / 2);
-    double left = budget / static_cast<double>(recipe.validations);
-    // Long trajectories are cut short rather than left to eat the budget.
-    constexpr double fewest = 4, shortest = 50;
+Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ranks& ranks)
+    : ranks_(ranks),
+      most_frames_(recipe.spec.molecular() ? 17 : SIZE_MAX) {  // beyond that, chaos drowns the differences of models
+    constexpr size_t fewest = 4;
+    constexpr double free_frames = 1600;  // however few the updates, since they set no limit in time
     const size_t most = recipe.spec.molecular() ? 24 : SIZE_MAX;  // each costs a Context of OpenMM
-    frames_ = static_cast<size_t>(std::max(left / (fewest * size_of(data.valid().front())), shortest));
-    if (recipe.spec.molecular()) frames_ = 17;  // beyond that, chaos drowns the differences between models
+    const double particles = counted_particles(data.valid().front()), run = work_of_run(recipe, particles);
+    const auto asked = static_cast<double>(recipe.validations);
+    const double ceiling = std::max(largest_share * run, recipe.steps > 0 ? free_frames * particles : 0);
     size_t count = 0;
     for (const TrainingData::Item& item : data.valid()) {
-        left -= size_of(item) * static_cast<double>(std::min(item.entry.frames, frames_));
-        if (left < 0 && static_cast<double>(count) >= fewest) break;
-        if (++count == most) break;
+        const double own = counted_particles(item) * static_cast<double>(std::min(item.entry.frames, most_frames_));
+        const double allowed = count < fewest ? ceiling / std::min(asked, 2.0) : usual_share * run / asked;
+        if (count == most || (count > 0 && work_ + own > allowed)) break;
+        work_ += own;
+        ++count;
     }
     items_ = std::span(data.valid()).first(count);
+    rounds_ = static_cast<size_t>(std::clamp(ceiling / work_, 1.0, asked));
 }
 
+size_t Validation::frames() const {
+    size_t longest = 0;
+    for (const TrainingData::Item& item : items_) longest = std::max(longest, item.entry.frames);
+    return std::min(longest, most_frames_);
+}
+
+double Validation::expected_seconds() const { return work_ / work_per_second; }
+
 Score Validation::score(const StepperFactory& make_stepper) const {
-    const DeferInterrupts whole;
     std::vector<double> errors(items_.size()), diverged(items_.size());
     const Range own = ranks_.share(items_.size());
-    parallel_for(own.count, [&](size_t k, size_t) {
+    const auto score_item = [&](size_t k, size_t) {
         const size_t i = own.begin + k;
         StoredTrajectory truth = items_[i].open();
-        truth.shorten(frames_);
+        truth.shorten(most_frames_);
         const Score score = score_one(*make_stepper(truth.scene()), truth);
         errors[i] = score.error;
         diverged[i] = static_cast<double>(score.diverged);
-    });
+    };
+    run_or_stop(ranks_, [&] { parallel_for(own.count, score_item); });
     ranks_.sum(errors);
     ranks_.sum(diverged);
     Score total;

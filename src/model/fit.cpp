@@ -11,16 +11,34 @@
 namespace mote {
 namespace {
 
-/// A finite sample never quite reaches the ends of the range that it was drawn from, hence the margin.
-bool outside(Interval range, double value, double relative_margin = 1e-3) {
-    const double margin = 0.05 * (range.high - range.low) + relative_margin * std::abs(range.high);
-    return value < range.low - margin || value > range.high + margin;
+/// With two digits, or with as many as it takes to differ from 1.
+std::string ratio_text(double ratio) {
+    const double unit = std::pow(10.0, std::floor(ratio < 2 ? std::log10(ratio - 1) : std::log10(ratio) - 1));
+    return fmt::format("{:.9g}", std::round(ratio / unit) * unit);
 }
 
-std::string outside_text(const std::string& what, Interval range) {
+/// How `value` compares with the end of the range that it lies beyond.
+std::string outside_text(const std::string& what, Interval range, double value) {
+    const double end = value < range.low ? range.low : range.high;
+    const std::string how_far = value > 0 && end > 0
+                                    ? fmt::format("{} times {}", ratio_text(std::max(value / end, end / value)),
+                                                  value < end ? "lower" : "higher")
+                                    : fmt::format("{:.2g}", value);
     if (range.low == range.high)
-        return fmt::format("{} differs from its one value in training, {:.4g}", what, range.low);
-    return fmt::format("{} lies outside the training range, {:.4g} to {:.4g}", what, range.low, range.high);
+        return fmt::format("{} differs from its one value in training, {:.4g}: it is {}", what, range.low, how_far);
+    return fmt::format("{} lies outside the training range, {:.4g} to {:.4g}: it is {}", what, range.low, range.high,
+                       how_far);
+}
+
+/// A finite sample never quite reaches the ends of the range that it was drawn from, hence the margin. Below a wide
+/// range of a positive quantity it would reach past zero, so there it is a ratio.
+void warn_if_outside(const std::string& what, Interval range, Interval values, double relative_margin,
+                     std::vector<std::string>& warnings) {
+    constexpr double widest_ratio = 1.25;
+    const double margin = 0.05 * (range.high - range.low) + relative_margin * std::abs(range.high);
+    const double least = range.low > 0 ? std::max(range.low - margin, range.low / widest_ratio) : range.low - margin;
+    if (values.low < least) warnings.push_back(outside_text(what, range, values.low));
+    if (values.high > range.high + margin) warnings.push_back(outside_text(what, range, values.high));
 }
 
 /// A missing unit fits any.
@@ -39,9 +57,11 @@ void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<A
         const std::string what = fmt::format("{} '{}'", kind, attribute.name);
         if (known == trained.end()) {
             warnings.push_back(what + " was not in the training data and has no effect");
-        } else if (std::ranges::any_of(attribute.values, [&](float value) { return outside(known->range, value); })) {
-            warnings.push_back(outside_text(what, known->range));
+            continue;
         }
+        Interval values;
+        for (const float value : attribute.values) values.include(value);
+        warn_if_outside(what, known->range, values, 1e-3, warnings);
     }
 }
 
@@ -161,17 +181,21 @@ std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& tr
     warn_of_attributes(domain.attributes, domain.constants, scene.attributes, "attribute", warnings);
     warn_of_attributes(domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes,
                        "boundary attribute", warnings);
-    warn_if(outside(domain.spacing, scene.spacing, 0.15), outside_text("the spacing", domain.spacing));
-    warn_if(outside(domain.gravity, norm(scene.gravity), 0.01), outside_text("gravity", domain.gravity));
+    const double gravity = norm(scene.gravity);
+    warn_if_outside("the spacing", domain.spacing, {scene.spacing, scene.spacing}, 0.15, warnings);
+    warn_if_outside("gravity", domain.gravity, {gravity, gravity}, 0.01, warnings);
 
     State state;
     Forcing forcing;
     trajectory.read(trajectory.start(), state);
     trajectory.read_forcing(trajectory.start(), forcing);
-    warn_if(std::ranges::any_of(state.velocity, [&](Vec3 v) { return norm(v) > 1.1 * domain.speed.high; }),
-            outside_text("the initial speed", domain.speed));
-    warn_if(norm(bounds_of(state.position).center()) > 5e4F * scene.spacing,
-            "the scene is over 50,000 spacings from the origin, where 32-bit positions are too coarse; move it nearer");
+    Interval speed;
+    for (const Vec3& velocity : state.velocity) speed.include(norm(velocity));
+    if (speed.high > 1.1 * domain.speed.high)
+        warnings.push_back(outside_text("the initial speed", domain.speed, speed.high));
+    const Vec3 span = bounds_of(state.position).size();
+    warn_if(std::max({span.x, span.y, span.z}) > 5e4F * scene.spacing,
+            "the scene spans over 50,000 spacings, for which 32-bit positions are too coarse; split it into parts");
     warn_if(!forcing.force.empty() && !domain.saw_force, "the training data had no force besides gravity");
     warn_if(!scene.boundary.empty() && !domain.saw_boundary,
             "the training data had no boundary, so only projection acts there");

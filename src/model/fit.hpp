@@ -16,8 +16,8 @@ void require_fit(const Domain& domain, const Trajectory& trajectory, const std::
 /// Throws unless the model is of a molecule. `owner` names it.
 void require_molecular(const Model& model, const std::string& owner);
 
-/// The ways in which a trajectory lies outside what the model was trained on. Many trajectories with the same cause
-/// give the same text.
+/// The ways in which a trajectory lies outside what the model was trained on. Ratios are rounded, so that many
+/// trajectories with the same cause give few texts.
 std::vector<std::string> fit_warnings(const Domain& domain, const Trajectory& trajectory);
 
 }  // namespace mote

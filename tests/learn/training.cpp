@@ -9,9 +9,11 @@
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "infer/learned_stepper.hpp"
+#include "learn/survey.hpp"
 #include "learn/train.hpp"
 #include "model/model_file.hpp"
 #include "model/spring_net.hpp"
+#include "model/transfer.hpp"
 #include "store/dataset_writer.hpp"
 #include "support/scenes.hpp"
 
@@ -182,6 +184,75 @@ BOOST_FIXTURE_TEST_CASE(a_run_that_is_stopped_twice_equals_an_unbroken_one, Heap
         BOOST_TEST(train(job).progress.best_error == whole.progress.best_error);
         BOOST_TEST((load_model(job.output).weights == unbroken.weights));
     }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_signal_cuts_a_validation_short_and_the_resumed_run_repeats_it, Heaps) {
+    configure("steps = 8\nscenes = 2\nvalidations = 2");
+    const TrainResult whole = train(job);
+    const Model unbroken = load_model(job.output);
+    std::filesystem::remove(job.output);
+
+    const auto engine = job.make_stepper;
+    for (const size_t updates : {4, 8}) {
+        size_t done = 0, rollouts = 0;
+        job.on_update = [&](const Progress& progress, double) { done = progress.updates; };
+        job.make_stepper = [&](const Model& model, const Scene& scene) {
+            if (done == updates - 1 && ++rollouts == 1) set_interrupt_signal(SIGTERM);
+            return engine(model, scene);
+        };
+        const TrainResult stopped = train(job);
+        set_interrupt_signal(0);
+        BOOST_TEST((!stopped.finished && stopped.progress.updates == updates && rollouts == 1));
+        job.resume = true;
+    }
+    job.make_stepper = engine;
+    job.on_update = [](const Progress&, double) {};
+    const TrainResult resumed = train(job);
+    BOOST_TEST(resumed.progress.best_error == whole.progress.best_error);
+    BOOST_TEST(std::ranges::count(resumed.progress.log, '\n') == std::ranges::count(whole.progress.log, '\n'));
+    BOOST_TEST((load_model(job.output).weights == unbroken.weights));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_signal_ends_the_survey_and_the_measures_of_the_truth, Heaps) {
+    const Dataset dataset(job.data[0]);
+    const StoredTrajectory truth = dataset.open(dataset.entries().front());
+    const TrainingData data(job.data);
+    std::set<std::string> notes;
+    set_interrupt_signal(SIGTERM);
+    BOOST_TEST(has(refusal([&] { survey(data, notes); }, Fault::interrupted), "signal"));
+    BOOST_TEST(has(refusal([&] { plausibility_of(truth); }, Fault::interrupted), "signal"));
+    BOOST_TEST(!train(job).finished);
+    set_interrupt_signal(0);
+    BOOST_TEST(scratch.files().empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_model_keeps_its_function_in_other_attributes) {
+    Case block = rich_block(3);
+    Scene& scene = block.scene;
+    Model parent = with_priors(random_model({}, scene));
+    parent.domain.attributes[0].logarithmic = true;
+    scene.attributes[0].values.assign(scene.size(), 24);
+    scene.attributes.push_back({"cohesion", "Pa", random_values(scene.size(), 3)});
+    scene.boundary.attributes.push_back({"roughness", "", random_values(scene.boundary.size(), 4)});
+    block.forcing.boundary.attributes = scene.boundary.attributes;
+    const auto velocities = [&](const Model& model) {
+        State state = block.state;
+        make_learned_stepper(model, scene, false)->advance(block.forcing, state);
+        return state.velocity;
+    };
+
+    Domain wider = parent.domain;
+    wider.attributes = {{"cohesion", "Pa", {-1, 1}}, {"friction_angle", "degree", {22, 90}, true}};
+    wider.boundary_attributes = {{"roughness", "", {-1, 1}}, {"friction", "", {-2, 9}}};
+    Domain fixed = wider;
+    fixed.attributes.pop_back();
+    fixed.constants = {{"friction_angle", "degree", {24, 24}}};
+    for (const Domain& domain : {wider, fixed})
+        BOOST_TEST(largest_difference(velocities(with_domain(parent, domain)), velocities(parent)) < 1e-4F);
+
+    Model unadapted = parent;
+    unadapted.domain.boundary_attributes[0].range = {-2, 9};
+    BOOST_TEST(largest_difference(velocities(unadapted), velocities(parent)) > 1e-3F);
 }
 
 BOOST_FIXTURE_TEST_CASE(the_weights_that_validated_best_are_the_ones_kept, Heaps) {

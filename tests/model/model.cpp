@@ -5,6 +5,7 @@
 #include "model/features.hpp"
 #include "model/fit.hpp"
 #include "model/model_file.hpp"
+#include "model/transfer.hpp"
 #include "solvers/solid_settings.hpp"
 #include "store/dataset.hpp"
 #include "store/dataset_writer.hpp"
@@ -209,7 +210,46 @@ BOOST_AUTO_TEST_CASE(a_scene_that_does_not_fit_is_refused_and_one_out_of_range_i
     BOOST_TEST(fit_warnings(model.domain, first_frame(steep)).empty());
     steep.scene.attributes[0].values[1] = 60;
     BOOST_TEST(has(fit_warnings(model.domain, first_frame(steep)).at(0),
-                   "'friction_angle' lies outside the training range, 20 to 45"));
+                   "'friction_angle' lies outside the training range, 20 to 45: it is 1.3 times higher"));
+}
+
+BOOST_AUTO_TEST_CASE(a_positive_quantity_is_judged_by_ratio_on_either_scale) {
+    Case block = sand_block(2);
+    Model model = zero_model({}, block.scene);
+    const auto warned = [&](float value) {
+        block.scene.attributes[0].values.assign(block.scene.size(), value);
+        const std::vector<std::string> warnings = fit_warnings(model.domain, first_frame(block));
+        return warnings.empty() ? "" : warnings[0];
+    };
+    for (const bool logarithmic : {true, false}) {
+        model.domain.attributes[0].range = {0.05, 3};
+        model.domain.attributes[0].logarithmic = logarithmic;
+        BOOST_TEST(has(warned(1e-6F), "0.05 to 3: it is 50000 times lower"));
+        BOOST_TEST(has(warned(1e-3F), "it is 50 times lower"));
+        BOOST_TEST(has(warned(0), "it is 0"));
+        BOOST_TEST(has(warned(3.2F), "it is 1.07 times higher"));
+        BOOST_TEST((warned(0.045F).empty() && warned(3.1F).empty()));
+    }
+    model.domain.spacing = {0.04, 0.4};
+    BOOST_TEST(has(warned(1), "the spacing lies outside the training range, 0.04 to 0.4: it is 2 times lower"));
+}
+
+BOOST_AUTO_TEST_CASE(a_tuned_model_claims_no_wide_gap_between_its_parents_range_and_the_datas) {
+    Domain parent, seen;
+    parent.attributes = {{"near", "", {20, 45}}, {"far", "", {0.05, 3}, true}, {"zero", "", {1, 10}, true}};
+    parent.constants = {{"changed", "", {1, 1}}, {"absent", "", {2, 2}}};
+    parent.gravity = {9.81, 9.81};
+    seen.attributes = {{"near", "", {40, 60}}, {"far", "", {1e-6, 1e-5}, true}, {"zero", "", {0, 20}}};
+    seen.constants = {{"changed", "", {5, 5}}};
+    seen.gravity = {1.62, 1.62};
+    const auto is = [](Interval range, double low, double high) { return range.low == low && range.high == high; };
+    const Domain tuned = tuned_domain(parent, seen, false);
+    BOOST_TEST(is(tuned.attributes.at(0).range, 20, 60));
+    BOOST_TEST(is(tuned.attributes.at(1).range, 1e-6, 1e-5));
+    BOOST_TEST(is(tuned.attributes.at(2).range, 1, 20));
+    BOOST_TEST((is(tuned.constants.at(0).range, 2, 2) && is(tuned.constants.at(1).range, 5, 5)));
+    BOOST_TEST(is(tuned.gravity, 1.62, 1.62));
+    BOOST_TEST(is(tuned_domain(parent, seen, true).attributes.at(0).range, 40, 60));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,16 +3,56 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, SAND_MODEL, SMALL_SCENE, read_safetensors
+from harness import ROOT, SAND_MODEL, SMALL_SCENE, read, read_safetensors
 from observing import JELLY, Observing
 
 TUNE = ["train", "data.h5", "--init-from", SAND_MODEL, "--config", "train.toml", "-o"]
+WALL = SMALL_SCENE.replace("drop = 0.01", "drop = 0\nvelocity = [1, 0, 0]").replace("0.1, 0.1,", "0.08, 0.04,")
 
 
 class FineTuning(Observing):
     def setUp(self):
         super().setUp()
         Path("train.toml").write_text("steps = 40\nlanes = 2\nscenes = 1\nvalidations = 4")
+
+    def roll(self, model, scene):
+        """The last positions and the warnings."""
+        Path("other.toml").write_text(scene)
+        result = self.mote("rollout", model, "other.toml", "-o", "out.h5", "--force")
+        return read("out.h5", "position")[-1], " ".join(result["warnings"])
+
+    def assert_learns(self, scene, low, high):
+        """The scene takes a value. Between the two the child moves the body most of the way that the solver does."""
+        self.generate(count=16, scene=scene(f"{{ min = {low}, max = {high} }}"))
+        Path("train.toml").write_text("steps = 200\nlanes = 2\nscenes = 2\nvalidations = 2")
+        self.assertTrue(self.mote(*TUNE, "m.safetensors")["improved"])
+        ends = {"parent": [], "child": [], "truth": []}
+        for value in (0.85 * low + 0.15 * high, 0.15 * low + 0.85 * high):
+            self.generate("truth.h5", scene=scene(value))
+            ends["truth"].append(read("truth.h5", "position")[-1])
+            ends["parent"].append(self.roll(SAND_MODEL, scene(value))[0])
+            end, warnings = self.roll("m.safetensors", scene(value))
+            ends["child"].append(end)
+            self.assertEqual(warnings, "")
+        parent, child, truth = (second - first for first, second in ends.values())
+        np.testing.assert_array_equal(parent, 0)
+        self.assertLess(np.linalg.norm(child - truth), 0.5 * np.linalg.norm(truth))
+        self.assertIn("outside the training range", self.roll("m.safetensors", scene(1.3 * high))[1])
+
+    def test_it_learns_an_attribute_of_walls_that_the_parent_never_varied(self):
+        self.assert_learns(lambda value: f"{WALL}friction = {value}\n", 0.05, 0.6)
+
+    def test_it_learns_an_attribute_of_particles_that_the_parent_never_varied(self):
+        falling = SMALL_SCENE.replace("drop = 0.01", "drop = 0").replace("{ min = 25, max = 40 }", "30\nMORE")
+        self.assert_learns(lambda value: falling.replace("MORE", f"youngs_modulus = {value}"), 1e3, 1e4)
+
+    def test_another_spacing_gets_its_own_radius_and_the_old_one_a_warning(self):
+        coarse = SMALL_SCENE.replace("spacing = 0.02", "spacing = 0.04").replace("0.1, 0.1,", "0.16, 0.16,")
+        self.generate(count=5, scene=coarse)
+        self.assertTrue(self.mote(*TUNE, "m.safetensors")["improved"])
+        self.assertAlmostEqual(self.mote("info", "m.safetensors")["scales"]["radius"], 3 * 0.04)
+        self.assertNotIn("spacing", self.roll("m.safetensors", coarse)[1])
+        self.assertRegex(self.roll("m.safetensors", SMALL_SCENE)[1], "the spacing .* 2 times lower")
 
     def test_it_improves_on_other_data_and_keeps_the_scales(self):
         self.generate(
@@ -33,11 +73,15 @@ class FineTuning(Observing):
         self.assert_same_model("m.safetensors", "whole.safetensors")
 
     def test_a_ruinous_run_ends_with_the_parents_weights(self):
-        self.generate(count=3)
+        self.generate(count=3, scene=SMALL_SCENE.replace("9.81", "5") + "friction = { min = 0.1, max = 0.9 }")
         Path("train.toml").write_text("steps = 6\nlearning_rate = 5\nvalidations = 1")
         result = self.mote(*TUNE, "m.safetensors")
         self.assertEqual(result["valid_error"], result["valid_parent_error"])
         np.testing.assert_equal(read_safetensors("m.safetensors")[1], read_safetensors(SAND_MODEL)[1])
+        self.assertEqual((result["improved"], result["best_update"]), (False, 0))
+        self.assertRegex(" ".join(result["warnings"]), "no update helped.*sand.safetensors unchanged")
+        warnings = " ".join(self.mote("evaluate", "m.safetensors", "data.h5")["warnings"])
+        self.assertRegex(warnings, "'friction' differs.*gravity differs")
 
     def test_springs_are_fitted_again_to_clouds(self):
         self.observe(JELLY.replace("1.2e4", "3e4\ndamping = 0.02"), count=4)
@@ -58,6 +102,9 @@ class FineTuning(Observing):
     def test_what_does_not_fit_is_refused(self):
         self.generate(count=3, scene=SMALL_SCENE.replace("frame_dt = 0.01", "frame_dt = 0.02"))
         self.refused(3, [*TUNE, "m.safetensors"], "expected a step (frame_dt) of 0.01", "sand.safetensors")
+        for old, new, words in (("spacing = 0.02", "spacing = 0.09", "factor of 4"), ("9.81", "200", "gravity")):
+            self.generate(count=2, scene=SMALL_SCENE.replace(old, new).replace("frames = 12", "frames = 8"))
+            self.refused(3, [*TUNE, "m.safetensors"], words, "without --init-from")
         Path("train.toml").write_text("[model]\nwidth = 32")
         self.refused(3, [*TUNE, "m.safetensors"], "sizes of the model in --init-from")
         self.refused(

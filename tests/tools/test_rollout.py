@@ -1,5 +1,6 @@
 import os
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -74,15 +75,40 @@ class Rollout(Case):
         self.assertEqual(result["diverged"], 1)
         self.assertGreater(result["relative_error"], 0.1)
 
+    def test_water_far_thinner_than_in_training_is_warned_of_with_the_ratio(self):
+        Path("thin.toml").write_text(SMALL_SCENE.replace('"sand"', '"water"').replace("friction_angle =", "#"))
+        (warning,) = self.mote("rollout", "water", "thin.toml", "-o", "out.h5", "--frames", 2)["warnings"]
+        self.assertRegex(warning, "'viscosity' lies outside the training range.* 50 times lower")
+
+    def test_evaluate_stops_promptly_on_a_long_trajectory(self):
+        self.generate()
+        with self.edit() as file:
+            run = file["trajectories/0000"]
+            first = run["position"][0]
+            del run["position"], run["velocity"]
+            for name in ("position", "velocity"):  # frames that are never written take no space
+                run.create_dataset(name, (2_000_000, *first.shape), "f4", chunks=(1, *first.shape))
+            run["position"][0] = first
+        command = [MOTE, "evaluate", SAND_MODEL, "data.h5", "--report", "page.html", "--threads", "1"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
+            try:
+                while not list(Path().glob(".*.lock")) and job.poll() is None:
+                    time.sleep(0.01)
+                time.sleep(0.5)
+                job.terminate()
+                self.assertEqual(job.wait(timeout=10), 143)
+            finally:
+                job.kill()
+        self.assertEqual(list(Path().glob("*page*")), [])
+
     def test_a_model_that_does_not_fit(self):
         self.generate(scene=SMALL_SCENE.replace("frame_dt = 0.01", "frame_dt = 0.02"))
         self.refused(3, ROLLOUT, "expected a step (frame_dt) of 0.01", "found 0.02")
         self.generate(scene=SMALL_SCENE.replace("{ min = 25, max = 40 }", "60"))
         self.assertIn("outside the training range", self.mote(*ROLLOUT)["warnings"][0])
         with self.edit() as file:
-            for name in ("position", "boundary/position"):
-                file["trajectories/0000"][name][...] += 2000
-        self.assertIn("spacings from the origin", " ".join(self.mote(*ROLLOUT)["warnings"]))
+            file["trajectories/0000/position"][:, 0, 0] += 2000
+        self.assertIn("spans over 50,000 spacings", " ".join(self.mote(*ROLLOUT)["warnings"]))
         self.refused(3, [*ROLLOUT, "--trajectory", "000"], "did you mean '0000'?")
         self.refused(3, [*ROLLOUT, "--split", "valid"], "no trajectory in the split")
         with self.edit() as file:

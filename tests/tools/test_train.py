@@ -38,6 +38,28 @@ class Train(Case):
         logs = [list(csv.DictReader(Path(f"{name}.log.csv").read_text().splitlines())) for name in ("m", "whole")]
         self.assertEqual(*([(row["update"], row["loss"], row["valid_error"]) for row in log] for log in logs))
 
+    def test_validation_is_of_whole_rollouts(self):
+        self.generate(
+            count=3, scene=SMALL_SCENE.replace("frames = 12", "frames = 151").replace("0.1, 0.1,", "0.06, 0.06,")
+        )
+        with self.edit() as file:
+            for name, run in file["trajectories"].items():
+                run.attrs["split"] = "valid" if name == "0002" else "train"
+        for budget in (["--steps", 4], ["--minutes", 0.005]):
+            result = self.mote(*TRAIN, *budget, "--force")
+            self.assertEqual((result["valid_trajectories"], result["valid_frames"]), (1, 151))
+            whole = self.mote("evaluate", "m.safetensors", "data.h5", "--split", "valid")
+            self.assertAlmostEqual(result["valid_error"], whole["relative_error"], places=5)
+        rows = csv.DictReader(Path("m.log.csv").read_text().splitlines())
+        self.assertLess(sum(row["valid_error"] != "" for row in rows), 8)
+
+    def test_it_says_when_no_update_helped(self):
+        self.generate(count=3)
+        Path("train.toml").write_text("steps = 6\nlearning_rate = 5\nvalidations = 1")
+        result = self.mote(*TRAIN, "--config", "train.toml")
+        self.assertFalse(result["improved"])
+        self.assertIn("no update helped", " ".join(result["warnings"]))
+
     def test_test_trajectories_are_never_read(self):
         self.generate(count=2)
         with self.edit() as file:
