@@ -10,9 +10,9 @@ namespace {
 
 using Ranges = std::vector<AttributeRange>;
 
-/// Of a new attribute's input. It is three times the usual scale, since weights that start at zero and grow at the rate
-/// of fine-tuning would otherwise stay too small to matter.
-constexpr float new_input_scale = 5;
+/// Of a new attribute's input, where about 2 is usual. Muon moves every weight at the same pace, and in a few hundred
+/// updates those that start at zero reach only a fiftieth of the size of trained ones.
+constexpr float new_input_scale = 100;
 
 const AttributeRange* find_range(const Ranges& ranges, const std::string& name) {
     const auto found = std::ranges::find(ranges, name, &AttributeRange::name);

@@ -7,7 +7,7 @@ from harness import ROOT, SAND_MODEL, SMALL_SCENE, read, read_safetensors
 from observing import JELLY, Observing
 
 TUNE = ["train", "data.h5", "--init-from", SAND_MODEL, "--config", "train.toml", "-o"]
-WALL = SMALL_SCENE.replace("drop = 0.01", "drop = 0\nvelocity = [1, 0, 0]").replace("0.1, 0.1,", "0.08, 0.04,")
+SLIDE = SMALL_SCENE.replace("drop = 0.01", "drop = 0\nvelocity = [1, 0, 0]").replace("0.1, 0.1,", "0.08, 0.04,")
 
 
 class FineTuning(Observing):
@@ -15,44 +15,52 @@ class FineTuning(Observing):
         super().setUp()
         Path("train.toml").write_text("steps = 40\nlanes = 2\nscenes = 1\nvalidations = 4")
 
-    def roll(self, model, scene):
+    def roll(self, model, data):
         """The last positions and the warnings."""
-        Path("other.toml").write_text(scene)
-        result = self.mote("rollout", model, "other.toml", "-o", "out.h5", "--force")
+        result = self.mote("rollout", model, data, "-o", "out.h5", "--force")
         return read("out.h5", "position")[-1], " ".join(result["warnings"])
 
-    def assert_learns(self, scene, low, high):
-        """The scene takes a value. Between the two the child moves the body most of the way that the solver does."""
-        self.generate(count=16, scene=scene(f"{{ min = {low}, max = {high} }}"))
-        Path("train.toml").write_text("steps = 200\nlanes = 2\nscenes = 2\nvalidations = 2")
+    def assert_learns_friction(self, make):
+        """From a smooth floor to a rough one, the child's slide changes most of the way that the solver's does."""
+        make("data.h5", 16, "{ min = 0.05, max = 0.6 }")
+        Path("train.toml").write_text("steps = 240\nlanes = 2\nscenes = 2\nvalidations = 2")
         self.assertTrue(self.mote(*TUNE, "m.safetensors")["improved"])
-        ends = {"parent": [], "child": [], "truth": []}
-        for value in (0.85 * low + 0.15 * high, 0.15 * low + 0.85 * high):
-            self.generate("truth.h5", scene=scene(value))
-            ends["truth"].append(read("truth.h5", "position")[-1])
-            ends["parent"].append(self.roll(SAND_MODEL, scene(value))[0])
-            end, warnings = self.roll("m.safetensors", scene(value))
-            ends["child"].append(end)
+        ends = []
+        for friction in (0.13, 0.52):
+            make("truth.h5", 1, friction)
+            end, warnings = self.roll("m.safetensors", "truth.h5")
             self.assertEqual(warnings, "")
-        parent, child, truth = (second - first for first, second in ends.values())
+            ends.append([self.roll(SAND_MODEL, "truth.h5")[0], end, read("truth.h5", "position")[-1]])
+        parent, child, truth = np.subtract(*ends)
         np.testing.assert_array_equal(parent, 0)
         self.assertLess(np.linalg.norm(child - truth), 0.5 * np.linalg.norm(truth))
-        self.assertIn("outside the training range", self.roll("m.safetensors", scene(1.3 * high))[1])
+        make("truth.h5", 1, 0.9)
+        self.assertIn("outside the training range", self.roll("m.safetensors", "truth.h5")[1])
+
+    def slide(self, path, count, friction):
+        self.generate(path, count, f"{SLIDE}friction = {friction}\n")
 
     def test_it_learns_an_attribute_of_walls_that_the_parent_never_varied(self):
-        self.assert_learns(lambda value: f"{WALL}friction = {value}\n", 0.05, 0.6)
+        self.assert_learns_friction(self.slide)
 
-    def test_it_learns_an_attribute_of_particles_that_the_parent_never_varied(self):
-        falling = SMALL_SCENE.replace("drop = 0.01", "drop = 0").replace("{ min = 25, max = 40 }", "30\nMORE")
-        self.assert_learns(lambda value: falling.replace("MORE", f"youngs_modulus = {value}"), 1e3, 1e4)
+    def test_it_learns_an_attribute_of_particles_that_the_parent_never_had(self):
+        def slide_with_grip(path, count, friction):
+            self.slide(path, count, friction)
+            with self.edit(path) as file:
+                for run in file["trajectories"].values():
+                    run["attributes/grip"] = np.ravel(run["boundary/attributes/friction"])[0]
+                    del run["boundary/attributes"]
+
+        self.assert_learns_friction(slide_with_grip)
 
     def test_another_spacing_gets_its_own_radius_and_the_old_one_a_warning(self):
         coarse = SMALL_SCENE.replace("spacing = 0.02", "spacing = 0.04").replace("0.1, 0.1,", "0.16, 0.16,")
         self.generate(count=5, scene=coarse)
         self.assertTrue(self.mote(*TUNE, "m.safetensors")["improved"])
         self.assertAlmostEqual(self.mote("info", "m.safetensors")["scales"]["radius"], 3 * 0.04)
-        self.assertNotIn("spacing", self.roll("m.safetensors", coarse)[1])
-        self.assertRegex(self.roll("m.safetensors", SMALL_SCENE)[1], "the spacing .* 2 times lower")
+        self.assertNotIn("spacing", self.roll("m.safetensors", "data.h5")[1])
+        self.generate("fine.h5")
+        self.assertRegex(self.roll("m.safetensors", "fine.h5")[1], "the spacing .* 2 times lower")
 
     def test_it_improves_on_other_data_and_keeps_the_scales(self):
         self.generate(
