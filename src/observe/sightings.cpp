@@ -1,5 +1,6 @@
 #include "observe/sightings.hpp"
 
+#include "core/interrupt.hpp"
 #include "observe/points.hpp"
 
 namespace mote {
@@ -49,6 +50,7 @@ private:
 Sightings::Sightings(const StoredTrajectory& trajectory) : trajectory_(&trajectory), skin_(skin_of(trajectory)) {}
 
 std::vector<Vec3> Sightings::cloud(size_t frame) const {
+    throw_if_interrupted();
     return thinned(trajectory_->read_cloud(frame), std::max<size_t>(512, trajectory_->scene().size()));
 }
 
