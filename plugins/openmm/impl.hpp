@@ -3,6 +3,7 @@
 #include <mote/LearnedIntegrator.h>
 #include <openmm/Kernel.h>
 #include <openmm/OpenMMException.h>
+#include <openmm/System.h>
 
 #include "core/error.hpp"
 #include "infer/guarded_langevin.hpp"
@@ -30,9 +31,11 @@ struct LearnedIntegrator::Impl {
 
     ContextField field;
     OpenMM::Kernel unused_kernel;
+    /// The System as the Context last took it up. The caller may have changed its own since, for another Context.
+    std::unique_ptr<OpenMM::System> system;
     SystemMatch match;
     bool system_changed = false;
-    std::map<std::string, double> parameters;
+    GlobalParameters parameters;
     Memory memory;
     std::vector<OpenMM::Vec3> buffer;
     Points seen;

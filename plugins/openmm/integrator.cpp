@@ -3,6 +3,7 @@
 #include <openmm/internal/OSRngSeed.h>
 #include <openmm/kernels.h>
 #include <openmm/serialization/SerializationNode.h>
+#include <openmm/serialization/XmlSerializer.h>
 
 #include <istream>
 #include <ostream>
@@ -61,12 +62,12 @@ LearnedIntegrator::Impl::Impl(std::string file_bytes, std::string file_name)
 
 void LearnedIntegrator::Impl::pull(int groups) {
     OpenMM::ContextImpl& context = *field.context;
-    if (system_changed) match = check.match(context.getSystem(), system_label);
+    if (system_changed || !match.holds_for(context.getParameters()))
+        match = check.match(*system, system_label, context.getParameters());
     if ((match.groups & ~static_cast<uint32_t>(groups)) != 0) {
         throw Error(Fault::input, "the integration force groups leave out part of the model's force field",
                     "only restraints can be left out");
     }
-    check.require_parameters(context.getParameters());
     const bool same_forces = !system_changed && groups == field.groups && parameters == context.getParameters();
     system_changed = false;
     field.groups = groups;
@@ -182,7 +183,9 @@ void LearnedIntegrator::initialize(OpenMM::ContextImpl& inner) {
         throw OpenMM::OpenMMException("This Integrator is already bound to a context");
     }
     Impl& impl = *impl_;
-    impl.match = with_openmm_errors([&] { return impl.check.match(inner.getSystem(), system_label); });
+    impl.match =
+        with_openmm_errors([&] { return impl.check.match(inner.getSystem(), system_label, inner.getParameters()); });
+    impl.system.reset(OpenMM::XmlSerializer::clone(inner.getSystem()));
     // The OpenCL and CUDA platforms finish setting up a Context when its first integration kernel is initialised.
     impl.unused_kernel = inner.getPlatform().createKernel(OpenMM::IntegrateVerletStepKernel::Name(), inner);
     impl.unused_kernel.getAs<OpenMM::IntegrateVerletStepKernel>().initialize(inner.getSystem(),
@@ -199,7 +202,9 @@ void LearnedIntegrator::cleanup() { impl_->unused_kernel = OpenMM::Kernel(); }
 std::vector<std::string> LearnedIntegrator::getKernelNames() { return {OpenMM::IntegrateVerletStepKernel::Name()}; }
 
 void LearnedIntegrator::stateChanged(OpenMM::State::DataType changed) {
-    if (changed == OpenMM::State::Energy) impl_->system_changed = true;  // by updateParametersInContext
+    if (changed != OpenMM::State::Energy || context == nullptr) return;
+    impl_->system.reset(OpenMM::XmlSerializer::clone(context->getSystem()));  // after updateParametersInContext
+    impl_->system_changed = true;
 }
 
 double LearnedIntegrator::computeKineticEnergy() {
@@ -224,11 +229,13 @@ void LearnedIntegrator::serializeParameters(OpenMM::SerializationNode& node) con
 
 void LearnedIntegrator::deserializeParameters(const OpenMM::SerializationNode& node) {
     if (!node.hasProperty("memory")) return;  // the State is of another integrator
-    // Replicas often start from one State, so it gives the place in the stream but not the seed.
-    const uint64_t stream = impl_->memory.stream;
-    impl_->memory =
+    Memory loaded =
         with_openmm_errors([&] { return Memory::load(node.getStringProperty("memory"), impl_->mechanics.size()); });
-    impl_->memory.stream = stream;
+    // Shots and replicas start from one State, so it neither gives the seed nor takes the noise back. A new Context
+    // goes on from the State's place in the stream, and so with the same seed repeats the run that saved it.
+    loaded.stream = impl_->memory.stream;
+    loaded.counters.draws = std::max(loaded.counters.draws, impl_->memory.counters.draws);
+    impl_->memory = std::move(loaded);
 }
 
 }  // namespace mote

@@ -10,14 +10,15 @@
 namespace mote {
 namespace {
 
-constexpr const char* signature = "mote-integrator-1";
+constexpr const char* signature = "mote-integrator-2";
+constexpr const char* signature_without_draws = "mote-integrator-1";  // it drew noise by the count of steps
 
 }  // namespace
 
 std::string Memory::save() const {
-    std::string text =
-        fmt::format("{} {} {} {} {} {} {} {}", signature, stream, counters.steps, counters.fallbacks, counters.rescales,
-                    counters.recent_fallbacks, counters.classical_until, stored.cols());
+    std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", signature, stream, counters.steps, counters.fallbacks,
+                                   counters.rescales, counters.recent_fallbacks, counters.classical_until,
+                                   counters.draws, stored.cols());
     if (stored.cols() == 0) return text;
     for (const Points* points : {&stored, &phase.position, &phase.force}) {
         text += fmt::format(" {}", fmt::join(points->data(), points->data() + points->size(), " "));
@@ -32,7 +33,10 @@ Memory Memory::load(const std::string& text, Eigen::Index atoms) {
     std::string start;
     Eigen::Index count = 0;
     in >> start >> memory.stream >> memory.counters.steps >> memory.counters.fallbacks >> memory.counters.rescales >>
-        memory.counters.recent_fallbacks >> memory.counters.classical_until >> count;
+        memory.counters.recent_fallbacks >> memory.counters.classical_until;
+    memory.counters.draws = memory.counters.steps;
+    if (start == signature) in >> memory.counters.draws;
+    in >> count;
     if (count == atoms) {
         for (Points* points : {&memory.stored, &memory.phase.position, &memory.phase.force}) {
             points->resize(3, atoms);
@@ -40,7 +44,7 @@ Memory Memory::load(const std::string& text, Eigen::Index atoms) {
         }
         in >> memory.phase.potential;
     }
-    if (!in || start != signature || (count != 0 && count != atoms)) {
+    if (!in || (start != signature && start != signature_without_draws) || (count != 0 && count != atoms)) {
         throw Error(Fault::input, "expected a checkpoint of a LearnedIntegrator for this molecule, found another",
                     "to go on from another integrator's run, use saveState and loadState");
     }

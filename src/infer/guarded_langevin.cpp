@@ -21,7 +21,7 @@ GuardedLangevin::GuardedLangevin(const Model& model, const Mechanics& mechanics)
 
 void GuardedLangevin::step(ForceField& field, const LangevinSettings& settings, uint64_t seed, Phase& phase,
                            LangevinCounters& counters) {
-    Random random{seed, counters.steps};
+    Random random{seed, counters.draws++};
     jump_.verlet().thermalize(settings.temperature, settings.friction * model_.domain.dt, random, phase);
     start_ = phase;
     if (counters.steps % block == 0) counters.recent_fallbacks = 0;

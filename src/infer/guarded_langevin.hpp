@@ -15,6 +15,7 @@ struct LangevinSettings {
 struct LangevinCounters {
     uint64_t steps = 0, fallbacks = 0, rescales = 0;
     uint64_t recent_fallbacks = 0, classical_until = 0;
+    uint64_t draws = 0;  ///< the place in the stream of noise, which goes on where `steps` is set back
 };
 
 /// A quarter of kT at 300 K times the root of the degrees of freedom, since the errors of independent atoms add so.
@@ -27,7 +28,7 @@ class GuardedLangevin {
 public:
     GuardedLangevin(const Model& model, const Mechanics& mechanics);
 
-    /// The noise depends on the seed and `counters.steps` alone. If even the classical steps fail, it throws, and
+    /// The noise depends on the seed and `counters.draws` alone. If even the classical steps fail, it throws, and
     /// leaves the positions as they were.
     void step(ForceField& field, const LangevinSettings& settings, uint64_t seed, Phase& phase,
               LangevinCounters& counters);

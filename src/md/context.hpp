@@ -43,7 +43,7 @@ public:
         field_.evaluate(position, force, energy);
     }
 
-    const OpenMM::Context& context() const { return *context_; }
+    OpenMM::Context& context() { return *context_; }
 
 private:
     std::shared_ptr<const OpenMM::System> system_;

@@ -4,6 +4,8 @@
 #include <openmm/Force.h>
 #include <openmm/serialization/XmlSerializer.h>
 
+#include <numeric>
+
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "md/context.hpp"
@@ -12,6 +14,34 @@ namespace mote {
 namespace {
 
 constexpr const char* same_build = "build the System as for the model, or train a model for this one";
+
+// A table, such as a CMAP, may differ in a small part of its range. Formulas of a fixed form differ everywhere, and
+// those over all pairs of atoms are slow.
+constexpr size_t blown_up_probe = 1, few_probes = 4, many_probes = 256;
+
+size_t probes_for(const std::string& name) {
+    const bool over_pairs = name == "CustomGBForce" || name == "CustomNonbondedForce";
+    return name == "CMAPTorsionForce" || (name.starts_with("Custom") && !over_pairs) ? many_probes : few_probes;
+}
+
+/// Atoms on random sites of a shaken lattice. Every angle and torsion is random, also in rings, and no two atoms come
+/// nearer than 0.15 nm, where the forms of one solvent model part.
+Points scattered_atoms(Eigen::Index atoms, Random& random) {
+    const auto side = static_cast<size_t>(std::ceil(std::cbrt(static_cast<double>(atoms))));
+    std::vector<size_t> sites(side * side * side);
+    std::iota(sites.begin(), sites.end(), size_t{0});
+    Points points(3, atoms);
+    for (auto point : points.colwise()) {
+        std::swap(sites[random.below(sites.size())], sites.back());
+        size_t site = sites.back();
+        sites.pop_back();
+        for (double& value : point) {
+            value = 0.3 * static_cast<double>(site % side) + random.uniform(-0.075, 0.075);
+            site /= side;
+        }
+    }
+    return points;
+}
 
 bool same_role(const std::string& a, const std::string& b) {
     const auto is_solvent = [](const std::string& name) { return name == "GBSAOBCForce" || name == "CustomGBForce"; };
@@ -32,11 +62,33 @@ std::map<Edge, double> lengths_of(const Mechanics& mechanics) {
 
 }  // namespace
 
+bool SystemMatch::holds_for(const GlobalParameters& values) const { return std::ranges::includes(values, parameters); }
+
+bool SystemCheck::Effect::acts() const {
+    return std::ranges::any_of(at, [](const Phase& phase) { return !phase.force.isZero(0); });
+}
+
+std::optional<std::string> SystemCheck::Effect::difference(const Effect& other, const Molecule& molecule) const {
+    for (size_t probe = 0; probe < at.size(); ++probe) {
+        const Phase &ours = at[probe], &theirs = other.at[probe];
+        if (!ours.force.allFinite()) continue;  // a custom formula need not hold far from the structure
+        Eigen::Index atom = 0;
+        const double error = (theirs.force - ours.force).colwise().norm().maxCoeff(&atom);
+        if (theirs.force.allFinite() && error <= 2e-5 * ours.force.colwise().norm().maxCoeff()) continue;
+        const std::string place = molecule.describe(static_cast<size_t>(atom));
+        if (probe == 0) return fmt::format("gives {:.6g} and differs most at {}", theirs.potential, place);
+        if (probe == blown_up_probe) return "differs when the atoms are far apart, as with another cutoff";
+        return "differs at other angles and torsions, most at " + place;
+    }
+    return std::nullopt;
+}
+
 SystemCheck::SystemCheck(const Molecule& molecule, std::string owner) : molecule_(molecule), owner_(std::move(owner)) {
     Random random{0x960be};
-    probes_[0] = to_points(molecule.structure);
-    for (double& value : probes_[0].reshaped()) value += random.uniform(-0.005, 0.005);  // so that no term is at rest
-    probes_[1] = 4 * probes_[0];
+    Points shaken = to_points(molecule.structure);
+    for (double& value : shaken.reshaped()) value += random.uniform(-0.005, 0.005);  // so that no term is at rest
+    probes_ = {shaken, 4 * shaken};
+    while (probes_.size() < many_probes) probes_.push_back(scattered_atoms(shaken.cols(), random));
     const auto system = system_of(molecule, owner_);
     mechanics_ = mechanics_of(*system);
     for (int k = 0; k < system->getNumForces(); ++k) {
@@ -45,13 +97,18 @@ SystemCheck::SystemCheck(const Molecule& molecule, std::string owner) : molecule
     }
 }
 
-SystemCheck::Effect SystemCheck::effect_of(const OpenMM::Force& force, const std::string& label) const {
+SystemCheck::Effect SystemCheck::effect_of(const OpenMM::Force& force, const std::string& label,
+                                           const GlobalParameters& values) const {
     const auto alone = std::make_shared<OpenMM::System>();
     for (const double mass : mechanics_.mass) alone->addParticle(mass);
     alone->addForce(OpenMM::XmlSerializer::clone(force));
     SystemField field(alone, {"Reference"}, label);
-    Effect effect{class_of(force), {}, field.context().getParameters()};
-    for (size_t k = 0; k < probes_.size(); ++k) field.evaluate(probes_[k], effect.at[k].force, &effect.at[k].potential);
+    for (const auto& [name, value] : values) {
+        if (field.context().getParameters().contains(name)) field.context().setParameter(name, value);
+    }
+    Effect effect{class_of(force), std::vector<Phase>(probes_for(class_of(force))), field.context().getParameters()};
+    for (size_t k = 0; k < effect.at.size(); ++k)
+        field.evaluate(probes_[k], effect.at[k].force, &effect.at[k].potential);
     return effect;
 }
 
@@ -96,47 +153,41 @@ void SystemCheck::require_constraints(const Mechanics& given, const std::string&
     }
 }
 
-size_t SystemCheck::find_force(const Effect& wanted, const std::vector<const OpenMM::Force*>& forces,
-                               const std::string& label) const {
+void SystemCheck::take_force(const Effect& wanted, std::vector<const OpenMM::Force*>& forces, const std::string& label,
+                             const GlobalParameters& values, SystemMatch& match) const {
     std::string found = "no such force";
-    for (size_t k = 0; k < forces.size(); ++k) {
-        if (!same_role(wanted.name, class_of(*forces[k]))) continue;
-        const Effect effect = effect_of(*forces[k], label);
-        Eigen::Index atom = 0;
-        const auto agrees = [&](size_t probe) {
-            const Points& force = wanted.at[probe].force;
-            return (effect.at[probe].force - force).colwise().norm().maxCoeff(&atom) <=
-                   2e-5 * force.colwise().norm().maxCoeff();
-        };
-        if (!agrees(0)) {
-            found = fmt::format("a {} that gives {:.6g} and differs most at {}", effect.name, effect.at[0].potential,
-                                molecule_.describe(static_cast<size_t>(atom)));
-        } else if (!agrees(1)) {
-            found = fmt::format("a {} that differs when the atoms are far apart, as with another cutoff", effect.name);
-        } else {
-            return k;
+    for (auto force = forces.begin(); force != forces.end(); ++force) {
+        if (!same_role(wanted.name, class_of(**force))) continue;
+        Effect effect = effect_of(**force, label, values);
+        const std::optional<std::string> difference = wanted.difference(effect, molecule_);
+        if (!difference) {
+            match.groups |= 1U << static_cast<uint32_t>((*force)->getForceGroup());
+            match.parameters.merge(effect.parameters);
+            forces.erase(force);
+            return;
         }
+        found = fmt::format("a {} that {}", effect.name, *difference);
+        for (const auto& [name, value] : effect.parameters)
+            found += fmt::format(", with the parameter '{}' at {}", name, value);
     }
     refuse(label + ": force field",
            fmt::format("a {} that gives {:.6g} kJ/mol at a test conformation", wanted.name, wanted.at[0].potential),
            found,
-           "use the model's force field, solvent, cutoff and order of atoms; add a restraint as a Force of its own");
+           "use the model's force field, solvent, cutoff, global parameters and order of atoms; add a restraint as a "
+           "Force of its own");
 }
 
-SystemMatch SystemCheck::match(const OpenMM::System& system, const std::string& label) const {
+SystemMatch SystemCheck::match(const OpenMM::System& system, const std::string& label,
+                               const GlobalParameters& values) const {
     require_supported(system, label);
     const Mechanics given = mechanics_of(system);
     require_masses(given, label);
     require_constraints(given, label);
 
-    SystemMatch match{{}, given.removes_momentum, 0};
+    SystemMatch match{{}, given.removes_momentum, 0, {}};
     std::vector<const OpenMM::Force*> forces(static_cast<size_t>(system.getNumForces()));
     for (size_t k = 0; k < forces.size(); ++k) forces[k] = &system.getForce(static_cast<int>(k));
-    for (const Effect& wanted : effects_) {
-        const auto found = forces.begin() + static_cast<std::ptrdiff_t>(find_force(wanted, forces, label));
-        match.groups |= 1U << static_cast<uint32_t>((*found)->getForceGroup());
-        forces.erase(found);
-    }
+    for (const Effect& wanted : effects_) take_force(wanted, forces, label, values, match);
     for (const OpenMM::Force* force : forces) {
         const std::string name = class_of(*force);
         if (is_restraint(*force)) {
@@ -146,17 +197,6 @@ SystemMatch SystemCheck::match(const OpenMM::System& system, const std::string& 
         }
     }
     return match;
-}
-
-void SystemCheck::require_parameters(const std::map<std::string, double>& parameters) const {
-    for (const Effect& effect : effects_) {
-        for (const auto& [name, value] : effect.parameters) {
-            const auto found = parameters.find(name);
-            if (found == parameters.end() || found->second == value) continue;
-            refuse(fmt::format("the parameter '{}' of the {}", name, effect.name), fmt::format("{}", value),
-                   fmt::format("{}", found->second), "it changes the force field; train a model for that value");
-        }
-    }
 }
 
 }  // namespace mote

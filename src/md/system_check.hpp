@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,11 +9,17 @@
 
 namespace mote {
 
+using GlobalParameters = std::map<std::string, double>;
+
 /// What a System has besides the force field of a model.
 struct SystemMatch {
     std::vector<std::string> restraints;  ///< their classes
     bool removes_momentum = false;
-    uint32_t groups = 0;  ///< a bit for each force group that holds part of the model's force field
+    uint32_t groups = 0;          ///< a bit for each force group that holds part of the model's force field
+    GlobalParameters parameters;  ///< those of that force field, with the values at which it matched
+
+    /// Whether a Context's values leave the force field as it matched.
+    bool holds_for(const GlobalParameters& values) const;
 };
 
 /// Tells whether a System is the one that a model was trained on. Forces are compared by what they do at test
@@ -22,35 +29,38 @@ public:
     /// The molecule must outlive it. `owner` names its model in messages.
     SystemCheck(const Molecule& molecule, std::string owner);
 
-    /// Throws at the first difference, and names it.
-    SystemMatch match(const OpenMM::System& system, const std::string& label) const;
-
-    /// Throws if a global parameter of the model's force field has another value.
-    void require_parameters(const std::map<std::string, double>& parameters) const;
+    /// Throws at the first difference, and names it. Global parameters that are not in `values` have their defaults.
+    SystemMatch match(const OpenMM::System& system, const std::string& label,
+                      const GlobalParameters& values = {}) const;
 
     const Mechanics& mechanics() const { return mechanics_; }
 
 private:
     struct Effect {
         std::string name;
-        std::array<Phase, 2> at;  ///< each probe
-        std::map<std::string, double> parameters;
+        std::vector<Phase> at;  ///< each probe that its class needs
+        GlobalParameters parameters;
 
-        bool acts() const { return !at[0].force.isZero(0); }
+        bool acts() const;
+
+        /// How another differs from it, in words.
+        std::optional<std::string> difference(const Effect& other, const Molecule& molecule) const;
     };
 
-    Effect effect_of(const OpenMM::Force& force, const std::string& label) const;
+    Effect effect_of(const OpenMM::Force& force, const std::string& label, const GlobalParameters& values = {}) const;
     void require_masses(const Mechanics& given, const std::string& label) const;
     void require_constraints(const Mechanics& given, const std::string& label) const;
-    size_t find_force(const Effect& wanted, const std::vector<const OpenMM::Force*>& forces,
-                      const std::string& label) const;
+
+    /// Moves the force that has the wanted effect out of `forces`, and records it in `match`.
+    void take_force(const Effect& wanted, std::vector<const OpenMM::Force*>& forces, const std::string& label,
+                    const GlobalParameters& values, SystemMatch& match) const;
     [[noreturn]] void refuse(const std::string& place, const std::string& expected, const std::string& found,
                              const std::string& hint) const;
 
     const Molecule& molecule_;
     std::string owner_;
     Mechanics mechanics_;
-    std::array<Points, 2> probes_;  ///< the structure shaken, and then blown up so that a cutoff shows
+    std::vector<Points> probes_;  ///< the structure shaken, then blown up so that a cutoff shows, then scattered atoms
     std::vector<Effect> effects_;
 };
 

@@ -2,7 +2,9 @@
 
 import copy
 import io
+import itertools
 import pickle
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -16,6 +18,7 @@ from mote.openmm import LearnedIntegrator
 from openmm import app, unit
 
 PLATFORM = sys.argv.pop(1)
+ROUNDING = 1e-4 if PLATFORM == "OpenCL" else 0
 PDB = app.PDBFile(str(STRUCTURE))
 
 
@@ -92,9 +95,50 @@ class Integrator(Case):
             load(again, name)
             self.assertEqual((again.currentStep, again.integrator.getNumSteps()), (30, 30))
             again.step(20)
-            np.testing.assert_allclose(
-                positions(again.context), expected, rtol=0, atol=1e-4 if PLATFORM == "OpenCL" else 0
-            )
+            np.testing.assert_allclose(positions(again.context), expected, rtol=0, atol=ROUNDING)
+
+    def assert_apart(self, ends):
+        for a, b in itertools.combinations(ends, 2):
+            self.assertGreater(np.abs(a - b).max(), 0.01)
+
+    def test_shots_from_one_state_are_independent_and_a_seed_repeats_them_all(self):
+        def shots(seed):
+            simulation = simulate(learned(seed))
+            simulation.step(10)
+            simulation.saveState("start.xml")
+            ends = []
+            for shot in range(4):
+                if shot > 0:
+                    simulation.loadState("start.xml")
+                checkpoint = simulation.context.createCheckpoint()
+                simulation.step(20)
+                ends.append(positions(simulation.context))
+            self.assertEqual(simulation.integrator.getNumSteps(), 30)
+            simulation.context.loadCheckpoint(checkpoint)
+            simulation.step(20)
+            np.testing.assert_allclose(positions(simulation.context), ends[-1], rtol=0, atol=ROUNDING)
+            return ends
+
+        seeded = shots(5)
+        self.assert_apart(shots(0) + seeded)
+        np.testing.assert_allclose(shots(5), seeded, rtol=0, atol=ROUNDING)
+
+    def test_replicas_of_a_replica_exchange_have_noise_of_their_own(self):
+        for seed in (0, 5):
+            sampler = app.ReplicaExchangeSampler([{"temperature": 300 * unit.kelvin}] * 3, simulate(learned(seed)), 20)
+            sampler.simulate(2)
+            self.assert_apart(plain(state.getPositions(asNumpy=True)) for state in sampler.replicaConformation)
+
+    def test_a_state_that_counts_only_steps_goes_on_with_the_same_noise(self):
+        simulation, again = simulate(), simulate()
+        simulation.step(30)
+        simulation.saveState("run.xml")
+        simulation.step(20)
+        text, count = re.subn(r"integrator-2((?: \d+){6}) 30", r"integrator-1\1", Path("run.xml").read_text())
+        self.assertEqual(count, 1)
+        again.loadState(io.StringIO(text))
+        again.step(20)
+        np.testing.assert_allclose(positions(again.context), positions(simulation.context), rtol=0, atol=ROUNDING)
 
     def test_xml_and_copies_carry_the_model_and_the_settings(self):
         Path("own.safetensors").write_bytes(MODEL.read_bytes())

@@ -1,6 +1,8 @@
 """What the integrator honours in a System, and what it refuses."""
 
 import base64
+import itertools
+import json
 import os
 import subprocess
 import sys
@@ -40,6 +42,30 @@ def tether(stiffness):
     force.addGlobalParameter("x0", 0.6)
     force.addParticle(8)
     return force
+
+
+def with_offset(kind, scale=0.1):
+    system = load_system()
+    nonbonded = force_of(system, openmm.NonbondedForce)
+    nonbonded.addGlobalParameter("lambda", 0)
+    charged = next(k for k in range(nonbonded.getNumExceptions()) if nonbonded.getExceptionParameters(k)[2]._value)
+    getattr(nonbonded, f"add{kind}ParameterOffset")("lambda", 5 if kind == "Particle" else charged, scale, 0, 0)
+    return system
+
+
+def with_cmap(energies):
+    force = openmm.CMAPTorsionForce()
+    force.addTorsion(force.addMap(len(energies), energies.ravel()), 4, 6, 8, 14, 6, 8, 14, 16)
+    return with_force(force)
+
+
+def model_of(system):
+    """The shipped model, as if it had been trained on this System."""
+    metadata, tensors = read_safetensors(MODEL)
+    del metadata["checksum"]
+    molecule = json.loads(metadata["molecule"]) | {"system": openmm.XmlSerializer.serialize(system)}
+    write_safetensors("other.safetensors", metadata | {"molecule": json.dumps(molecule)}, tensors)
+    return "other.safetensors"
 
 
 class Systems(Case):
@@ -105,6 +131,62 @@ class Systems(Case):
         with self.raises("HarmonicAngleForce"):
             integrator.step(1)
         self.assertEqual(context.getStepCount(), 1)
+
+    def test_a_global_parameter_that_changes_the_force_field_is_caught(self):
+        for kind in ("Particle", "Exception"):
+            context, integrator = start(with_offset(kind))
+            integrator.step(1)
+            context.setParameter("lambda", 0.5)
+            for _ in range(2):
+                with self.raises("NonbondedForce", "'lambda' at 0.5"):
+                    integrator.step(1)
+            state, checkpoint = context.getState(getParameters=True), context.createCheckpoint()
+            for load, saved in ((context.setState, state), (context.loadCheckpoint, checkpoint)):
+                context.setParameter("lambda", 0)
+                integrator.step(1)
+                load(saved)
+                with self.raises("'lambda' at 0.5"):
+                    integrator.step(1)
+
+    def test_a_global_parameter_is_judged_by_what_it_does(self):
+        system = with_offset("Particle", scale=0)
+        context, integrator = start(system)
+        context.setParameter("lambda", 1)
+        integrator.step(1)
+        nonbonded = force_of(system, openmm.NonbondedForce)
+        nonbonded.setParticleParameterOffset(0, "lambda", 5, 0.1, 0, 0)
+        nonbonded.updateParametersInContext(context)
+        with self.raises("'lambda' at 1"):
+            integrator.step(1)
+
+    def test_a_change_is_caught_though_the_system_was_set_back_for_another_context(self):
+        for compound in (None, openmm.CompoundIntegrator()):
+            system, integrator = load_system(), LearnedIntegrator(MODEL, 300, 2)
+            if compound:
+                compound.addIntegrator(openmm.VerletIntegrator(0.001))
+                compound.addIntegrator(integrator)
+            context, solvent = make_context(system, compound or integrator), force_of(system, openmm.GBSAOBCForce)
+            charge, *rest = solvent.getParticleParameters(5)
+            solvent.setParticleParameters(5, charge / 2, *rest)
+            solvent.updateParametersInContext(context)
+            solvent.setParticleParameters(5, charge, *rest)
+            if compound:
+                compound.setCurrentIntegrator(1)
+            with self.raises("GBSAOBCForce"):
+                (compound or integrator).step(1)
+            solvent.updateParametersInContext(context)
+            (compound or integrator).step(1)
+
+    def test_a_cmap_is_compared_all_over_its_map(self):
+        wave = np.cos(np.linspace(0, 2 * np.pi, 48, endpoint=False))
+        energies = np.outer(wave, wave)
+        model = model_of(with_cmap(energies))
+        make_context(with_cmap(energies + 7), LearnedIntegrator(model, 300, 2))
+        for cell in itertools.product(range(0, 48, 12), repeat=2):
+            changed = energies.copy()
+            changed[cell] += 1
+            with self.subTest(cell), self.raises("CMAPTorsionForce"):
+                make_context(with_cmap(changed), LearnedIntegrator(model, 300, 2))
 
     def test_a_restraint_gives_the_boltzmann_distribution(self):
         system = with_force(tether(1000))

@@ -30,7 +30,8 @@ public:
     double getFriction() const;
     void setFriction(double friction);
 
-    /// Read when a Context is created. With 0, the default, each Context gets a seed of its own.
+    /// Read when a Context is created. With 0, the default, each Context gets a seed of its own. A checkpoint
+    /// restores the noise; loading a State never repeats noise that this integrator has used.
     int getRandomNumberSeed() const;
     void setRandomNumberSeed(int seed);
 

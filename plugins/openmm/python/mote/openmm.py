@@ -94,7 +94,10 @@ class LearnedIntegrator(openmm.Integrator):  # type: ignore[misc]
         return int(self._get("seed"))
 
     def setRandomNumberSeed(self, seed: int) -> None:
-        """Read when a Context is created. With 0, the default, each Context gets a seed of its own."""
+        """Read when a Context is created. With 0, the default, each Context gets a seed of its own.
+
+        A checkpoint restores the noise; loading a State never repeats noise that this integrator has used.
+        """
         if not -(2**31) <= seed < 2**31:
             raise OverflowError(f"expected a seed that fits 32 bits, found {seed}")
         self._set("seed", seed)
