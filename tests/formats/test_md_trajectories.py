@@ -80,6 +80,34 @@ class Trajectories(AtomsCase):
             patch("a.dcd", 44, "<f", step)
             self.refuse("a.dcd", "--dt", code=2)
 
+    def test_the_step_that_a_converter_writes_when_it_knows_none_is_no_time(self):
+        akma = 0.04888821
+        for title, version, step, interval, expected in (
+            ("Cpptraj Generated dcd file.", 35, 0.001, 1, "cpptraj"),
+            ("Cpptraj generated dcd file.", 21, 0.001 * akma, 1, "cpptraj"),
+            ("a title of the user's", 35, 0.001, 1, "cpptraj"),
+            ("Created by DCDWriter", 24, 1, 1, "MDAnalysis"),
+            ("Created by DCDWriter", 24, 0.1, 10, "MDAnalysis"),
+            ("Cpptraj Generated dcd file.", 35, 0.002, 500, None),
+            ("Created by DCDWriter", 24, 2.5, 1, None),
+            ("Created by OpenMM", 24, 0.001, 1, None),
+            ("Created by OpenMM", 24, 1, 1, None),
+        ):
+            with self.subTest(title=title, step=step):
+                openmm_dcd("a.dcd", wander())
+                patch("a.dcd", 12, "<3i", 1, interval, 0)
+                patch("a.dcd", 44, "<f", step / akma)
+                patch("a.dcd", 84, "<i", version)
+                patch("a.dcd", 100, "80s", title.encode())
+                if expected:
+                    self.refuse("a.dcd", "--dt", code=2)
+                    self.assertIn(f"{expected}'s placeholder", self.load("a.dcd", "--dt", 2))
+                else:
+                    self.load("a.dcd")
+                    self.assertAlmostEqual(self.stored("frame_dt"), step * interval)
+        trajectory(wander(), akma * np.arange(5)).save("converted.xtc")
+        self.refuse("converted.xtc", "--dt", code=2)
+
     def test_a_placeholder_cell_is_no_box(self):
         for side in (0.1, 1):
             trajectory(wander(step=0.3), lengths=side).save("a.trr")

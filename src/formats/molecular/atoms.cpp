@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "core/whole_molecules.hpp"
 #include "kernels/cell_list.hpp"
 
 namespace mote {
@@ -23,6 +24,33 @@ float bond_radius(std::span<const Atom> atoms, size_t i) {
     const bool alone = (i == 0 || !atoms[i].shares_residue(atoms[i - 1])) &&
                        (i + 1 == atoms.size() || !atoms[i].shares_residue(atoms[i + 1]));
     return element == gemmi::El::X || (alone && element.is_metal()) ? 0 : element.covalent_r() / 10;
+}
+
+/// From each atom, moved by each of `shifts`, to the later atoms.
+std::vector<Edge> bonds_to_images(std::span<const Atom> atoms, std::span<const Vec3> position,
+                                  std::span<const Vec3> shifts) {
+    constexpr float slack = 0.04F;
+    constexpr size_t most_near = 400;
+    if (atoms.empty() || !std::ranges::all_of(position, is_finite)) return {};
+    std::vector<float> radius(atoms.size());
+    for (size_t i = 0; i < atoms.size(); ++i) radius[i] = bond_radius(atoms, i);
+    CellList cells;
+    cells.build(position, 2 * std::ranges::max(radius) + slack);
+    std::vector<uint32_t> buffer;
+    std::vector<Edge> bonds;
+    for (const Vec3 shift : shifts) {
+        for (uint32_t i = 0; i < position.size(); ++i) {
+            const auto near = cells.find(position[i] + shift, buffer);
+            if (near.size() > most_near) return {};
+            for (const uint32_t j : near) {
+                if (j <= i || radius[i] == 0 || radius[j] == 0) continue;
+                const float distance = norm(position[j] - position[i] - shift);
+                if (distance > 0 && distance < radius[i] + radius[j] + slack) bonds.push_back({i, j});
+            }
+        }
+    }
+    std::ranges::sort(bonds);
+    return bonds;
 }
 
 }  // namespace
@@ -60,26 +88,25 @@ std::vector<float> element_masses(std::span<const Atom> atoms) {
 }
 
 std::vector<Edge> bonds_by_distance(std::span<const Atom> atoms, std::span<const Vec3> position) {
-    constexpr float slack = 0.04F;
-    constexpr size_t most_near = 400;
-    if (atoms.empty() || !std::ranges::all_of(position, is_finite)) return {};
-    std::vector<float> radius(atoms.size());
-    for (size_t i = 0; i < atoms.size(); ++i) radius[i] = bond_radius(atoms, i);
-    CellList cells;
-    cells.build(position, 2 * std::ranges::max(radius) + slack);
-    std::vector<uint32_t> buffer;
-    std::vector<Edge> bonds;
-    for (uint32_t i = 0; i < position.size(); ++i) {
-        const auto near = cells.find(position[i], buffer);
-        if (near.size() > most_near) return {};
-        for (const uint32_t j : near) {
-            if (j <= i || radius[i] == 0 || radius[j] == 0) continue;
-            const float distance = norm(position[j] - position[i]);
-            if (distance > 0 && distance < radius[i] + radius[j] + slack) bonds.push_back({i, j});
-        }
+    return bonds_to_images(atoms, position, std::array{Vec3{}});
+}
+
+void join_by_distance(std::span<const Atom> atoms, std::span<Vec3> position, const Box& box) {
+    if (!can_cut_molecules(box)) return;
+    std::vector<Vec3> wrapped;
+    std::vector<size_t> residue(atoms.size());
+    for (size_t i = 0; i < atoms.size(); ++i) {
+        const Vec3 f = box.to_fractions(position[i]);
+        wrapped.push_back(position[i] - box.from_fractions({std::floor(f.x), std::floor(f.y), std::floor(f.z)}));
+        if (i > 0) residue[i] = residue[i - 1] + (atoms[i].shares_residue(atoms[i - 1]) ? 0 : 1);
     }
-    std::ranges::sort(bonds);
-    return bonds;
+    std::vector<Edge> bonds = bonds_to_images(atoms, wrapped, neighbour_images(box));
+    std::erase_if(bonds, [&](Edge bond) {
+        const auto [a, b] = bond;
+        const bool likely = residue[b] <= residue[a] + 1 || (atoms[a].element == "S" && atoms[b].element == "S");
+        return !likely && box.minimum_image(position[b] - position[a]) != position[b] - position[a];
+    });
+    WholeMolecules(atoms.size(), bonds).join(position, box);
 }
 
 }  // namespace mote

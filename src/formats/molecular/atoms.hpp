@@ -27,4 +27,8 @@ std::vector<float> element_masses(std::span<const Atom> atoms);
 /// None if the atoms are far more crowded than matter is, as when every position is 0.
 std::vector<Edge> bonds_by_distance(std::span<const Atom> atoms, std::span<const Vec3> position);
 
+/// Makes whole the molecules that a box cuts, in nm. Across a side only atoms of one residue or of two in a row are
+/// taken as bonded, or two sulfurs, since a cell that is left over from a crystal may put any atoms near each other.
+void join_by_distance(std::span<const Atom> atoms, std::span<Vec3> position, const Box& box);
+
 }  // namespace mote

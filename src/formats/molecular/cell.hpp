@@ -17,6 +17,11 @@ inline Box box_of_cell(Vec3 lengths, Vec3 angles) {
     return box_of_edges(Box::from_cell(lengths, angles == Vec3{} ? Vec3{90, 90, 90} : angles).edges);
 }
 
+inline Box scaled_box(Box box, double factor) {
+    for (Vec3& edge : box.edges) edge = static_cast<float>(factor) * edge;
+    return box;
+}
+
 /// Whether lengths and angles say all: periodic throughout, with a along x and b in the xy plane.
 inline bool is_cell(const Box& box) {
     const auto& [a, b, c] = box.edges;

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "core/text.hpp"
 #include "formats/digits.hpp"
 #include "formats/molecular/binary_file.hpp"
 #include "formats/molecular/cell.hpp"
@@ -38,7 +39,7 @@ std::optional<Marks> marks_of(std::string_view head) {
 
 struct Header {
     size_t frames, fixed_atoms;
-    uint32_t first_step;
+    uint32_t first_step, total_steps;
     int32_t interval, version;
     double step;  ///< in AKMA units
     bool has_cell, has_fourth_axis;
@@ -50,11 +51,29 @@ Header parse_header(std::string_view bytes, std::endian order) {
     return {.frames = word(0),
             .fixed_atoms = word(8),
             .first_step = word(1),
+            .total_steps = word(3),
             .interval = static_cast<int32_t>(word(2)),
             .version = static_cast<int32_t>(word(19)),
             .step = charmm ? number_at<float>(bytes, 40, order) : number_at<double>(bytes, 40, order),
             .has_cell = charmm && word(10) != 0,
             .has_fourth_axis = charmm && word(11) == 1};
+}
+
+/// Says what the step is, if it is what a writer puts there when it knows none. `titles` is in lower case.
+std::optional<std::string> placeholder_step(const Header& header, const std::string& titles) {
+    const auto names = [&](const char* writer) { return titles.find(writer) != std::string::npos; };
+    const auto is = [](double value, double wanted) { return std::abs(value - wanted) < 1e-6 * wanted; };
+    const double picoseconds = header.step * akma_time;
+    if (names("lammps")) return "a step in LAMMPS's own units";
+    if (is(header.step, 1)) return "the placeholder of one AKMA unit for its step";
+    // Under a title of the user's, cpptraj still poses as CHARMM 35, which would have counted its steps. Its early
+    // versions leave the step in ps.
+    const bool cpptraj = names("cpptraj") || (header.version == 35 && header.total_steps == 0);
+    if (cpptraj && header.interval == 1 && (is(picoseconds, 0.001) || is(header.step, 0.001)))
+        return "cpptraj's placeholder of 0.001 ps for its step";
+    if (names("created by dcdwriter") && (is(picoseconds, 1) || is(picoseconds * header.interval, 1)))
+        return "MDAnalysis's placeholder of 1 ps for its step";
+    return std::nullopt;
 }
 
 /// The lower triangle of a symmetric matrix of edges, from CHARMM 26 on; for all others a, gamma, b, beta, alpha and
@@ -77,7 +96,7 @@ public:
           marks_(marks_of(probe.head).value_or(Marks{})),
           header_(parse_header(record(dcd_header_bytes), marks_.order)) {
         const std::string_view titles = record(marks_.length(file_.read(offset_, marks_.width), 0));
-        read_clock(titles.find("LAMMPS") != std::string_view::npos);
+        read_clock(lower_case(titles));
         atoms_ = number_at<uint32_t>(record(4), 0, marks_.order);
         file_.require_atoms(atoms_);
         if (header_.fixed_atoms > 0) read_free_atoms();
@@ -97,13 +116,12 @@ private:
         return bytes.substr(marks_.width, length);
     }
 
-    void read_clock(bool from_lammps) {
+    void read_clock(const std::string& titles) {
         const double step = header_.step * akma_time;
         const auto unknown = [&](const std::string& found) {
             options.note(fmt::format("the DCD header has {}, {}", found, unknown_time));
         };
-        if (from_lammps) return unknown("a step in LAMMPS's own units");
-        if (header_.step == 1) return unknown("the placeholder of one AKMA unit for its step");
+        if (const auto placeholder = placeholder_step(header_, titles)) return unknown(*placeholder);
         if (!(step > 1e-7 && step < 1e9) || header_.interval <= 0)
             return unknown(fmt::format("frames {} steps of {:g} ps apart", header_.interval, step));
         step_ = roundest(step, 3e-7 * step);

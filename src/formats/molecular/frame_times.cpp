@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "formats/digits.hpp"
+#include "formats/molecular/dcd.hpp"
 
 namespace mote {
 namespace {
@@ -24,6 +25,12 @@ bool counts_from_zero(const Values& values) {
     return true;
 }
 
+/// As in a file that MDAnalysis converted from a DCD of VMD's or MDTraj's.
+bool counts_akma_units(std::span<const double> time) {
+    const double spacing = (time.back() - time.front()) / static_cast<double>(time.size() - 1);
+    return std::abs(spacing - akma_time) < 1e-5 * akma_time;
+}
+
 }  // namespace
 
 void FrameTimes::add_narrow_step(uint32_t narrow) {
@@ -39,8 +46,8 @@ void FrameTimes::drop_placeholders(const ReadOptions& options) {
     };
     if (!std::ranges::all_of(time, [](double t) { return std::abs(t) < FLT_MAX; })) drop("are not all numbers");
     if (stands_still(time) && (time[0] == 0 || step.empty())) drop("are all the same");
-    if (time.size() > 1 && counts_from_zero(time) && counts_from_zero(step))
-        drop("only number the frames: 0, 1, 2 ...");
+    if (time.size() > 1 && counts_from_zero(time) && counts_from_zero(step)) drop(only_frame_numbers);
+    if (time.size() > 1 && counts_akma_units(time)) drop("are one AKMA unit apart, which is the placeholder of a DCD");
 }
 
 void FrameTimes::undo_rounding(const ReadOptions& options) {

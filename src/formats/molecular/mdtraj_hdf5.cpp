@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/whole_molecules.hpp"
 #include "formats/frames.hpp"
 #include "formats/molecular/atoms.hpp"
 #include "formats/molecular/cell.hpp"
@@ -127,6 +128,8 @@ private:
                         "write the file again, or delete that array and pass --topology");
         }
         molecule.structure = vectors("coordinates", 0, scale_of("coordinates", length_powers));
+        if (file_->has("cell_lengths"))
+            WholeMolecules(molecule.size(), molecule.bonds).join(molecule.structure, box_at(0));
         mass_ = assume_masses(molecule, options);
         run_facts.dimension = 3;
         run_facts.molecule = std::make_shared<Molecule>(std::move(molecule));

@@ -7,7 +7,8 @@
 #include "core/error.hpp"
 #include "formats/molecular/atoms.hpp"
 #include "formats/molecular/cell.hpp"
-#include "formats/molecular/readers.hpp"
+#include "formats/molecular/frame_times.hpp"
+#include "formats/molecular/words.hpp"
 
 namespace mote {
 namespace {
@@ -49,11 +50,12 @@ void StructureModel::add(Atom atom, char alternate, Vec3 position) {
     frame.position.push_back(position);
 }
 
-std::shared_ptr<const Molecule> molecule_of_atoms(std::vector<Atom> atoms, std::span<const Vec3> position,
+std::shared_ptr<const Molecule> molecule_of_atoms(std::vector<Atom> atoms, const Frame& frame, double unit,
                                                   const ReadOptions& options) {
     Molecule molecule;
     molecule.atoms = std::move(atoms);
-    for (const Vec3 point : position) molecule.structure.push_back(point / 10);
+    for (const Vec3 point : frame.position) molecule.structure.push_back(point / static_cast<float>(1 / unit));
+    join_by_distance(molecule.atoms, molecule.structure, scaled_box(frame.box, unit));
     molecule.bonds = bonds_by_distance(molecule.atoms, molecule.structure);
     if (!molecule.bonds.empty()) options.note("atoms are bonded where they are as near as their covalent radii say");
     return std::make_shared<Molecule>(std::move(molecule));
@@ -74,7 +76,7 @@ bool ModelRun::read(StructureModel& model) {
     if (!next_model(model)) return false;
     if (++models_ == 2 && from_nmr) options.note("the models of an NMR structure are no time series");
     keep_one_alternate(model, options);
-    if (is_cube(model.frame.box, 1)) {
+    if (is_cube(scaled_box(model.frame.box, units_.length), 1 / static_cast<float>(angstroms))) {
         options.note(placeholder_cell_note);
         model.frame.box = {};
     }
@@ -84,13 +86,13 @@ bool ModelRun::read(StructureModel& model) {
 RunFacts ModelRun::facts() {
     StructureModel model;
     if (!read(model)) {
-        throw Error(Fault::input, label + ": expected a PDB or mmCIF structure, found no atoms",
+        throw Error(Fault::input, label + ": expected a PDB, mmCIF or .gro structure, found no atoms",
                     "'mote prepare' writes one, as structure.pdb");
     }
-    molecule_ = molecule_of_atoms(std::move(model.atoms), model.frame.position, options);
+    molecule_ = molecule_of_atoms(std::move(model.atoms), model.frame, units_.length, options);
     model.frame.mass = assume_masses(*molecule_, options);
     first_ = std::move(model.frame);
-    RunFacts facts = facts_of_atoms(angstrom_units);
+    RunFacts facts = facts_of_atoms(units_);
     facts.molecule = molecule_;
     return facts;
 }
@@ -110,6 +112,20 @@ bool ModelRun::next_frame(Frame& frame) {
     frame = std::move(model.frame);
     frame.mass = element_masses(model.atoms);
     return true;
+}
+
+std::optional<double> ModelRun::time_in_title(std::string_view title) {
+    const std::string spaced = fmt::format(" {}", title);
+    const auto time = number_after<double>(spaced, " t=");
+    if (!time) return std::nullopt;
+    // MDTraj counts frames when it has no times, and GROMACS passes such times on with steps that count frames too.
+    const auto index = static_cast<double>(models_);
+    times_number_frames_ =
+        times_number_frames_ && time == index &&
+        (spaced.find("MDTraj") != std::string::npos || number_after<double>(spaced, " step=") == index);
+    if (!times_number_frames_ || models_ == 0) return time;
+    options.note(fmt::format("the file's times {}, {}", only_frame_numbers, unknown_time));
+    return std::nullopt;
 }
 
 void ModelRun::drop_last_model(size_t atoms) const {

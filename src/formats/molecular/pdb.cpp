@@ -18,16 +18,6 @@ constexpr size_t position_begin = 30, position_end = 54;
 
 bool is_atom(std::string_view line) { return line.starts_with("ATOM") || line.starts_with("HETATM"); }
 
-std::optional<Vec3> three_numbers(std::string_view line, size_t begin, size_t width) {
-    Vec3 values;
-    for (size_t axis = 0; axis < 3; ++axis) {
-        const auto value = word_as<float>(columns_of(line, begin + axis * width, width));
-        if (!value) return std::nullopt;
-        values[axis] = *value;
-    }
-    return values;
-}
-
 /// Whether z runs on into the occupancy, as it does when a number before it was too long for its columns.
 bool overruns(std::string_view line) {
     const std::string_view after = line.substr(position_end, 4);
@@ -130,7 +120,7 @@ private:
     }
 
     void add_atom(std::string_view line, ResidueNumbers& numbers, StructureModel& model) const {
-        const auto position = three_numbers(line, position_begin, 8);
+        const auto position = vector_in_columns(line, position_begin, 8);
         if (line.size() < position_end || !position || overruns(line)) {
             stream_.fail(fmt::format("expected a position of three numbers in columns 31 to 54, found {:?}",
                                      columns_of(line, position_begin, 28)),
@@ -142,12 +132,12 @@ private:
 
     void read_header(std::string_view line) {
         if (line.starts_with("CRYST1")) {
-            const auto lengths = three_numbers(line, 6, 9);
+            const auto lengths = vector_in_columns(line, 6, 9);
             if (!lengths) options.warn(label + ": CRYST1 has no three lengths in columns 7 to 33, and is left out");
-            box_ = box_of_cell(lengths.value_or(Vec3{}), three_numbers(line, 33, 7).value_or(Vec3{}));
+            box_ = box_of_cell(lengths.value_or(Vec3{}), vector_in_columns(line, 33, 7).value_or(Vec3{}));
         }
         if (line.starts_with("EXPDTA") && line.find("NMR") != std::string_view::npos) from_nmr = true;
-        if (line.starts_with("TITLE")) time_ = number_after<double>(line, " t=");  // GROMACS, in ps
+        if (line.starts_with("TITLE")) time_ = time_in_title(line);
     }
 
     InputStream stream_;

@@ -20,6 +20,7 @@ Format amber_netcdf_format();
 Format amber_restart_format();
 Format amber_topology_format();
 Format dcd_format();
+Format gro_format();
 Format h5md_format();
 Format mdtraj_format();
 Format mmcif_format();

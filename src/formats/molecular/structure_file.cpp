@@ -62,21 +62,49 @@ gemmi::Structure to_gemmi(const Molecule& molecule, std::span<const std::vector<
     return structure;
 }
 
+std::unique_ptr<Source> open_structure(const std::filesystem::path& path) {
+    static const ReadOptions quiet;
+    const Probe probe(path);
+    for (const Format& format : {mmcif_format(), gro_format()}) {
+        if (format.matches(probe)) return format.open(probe, quiet);
+    }
+    return pdb_format().open(probe, quiet);
+}
+
+/// Such as MW or EPW of a four-site water, or a lone pair.
+bool is_virtual_site(const Atom& atom) {
+    return atom.name.starts_with('M') || atom.name.starts_with("EP") || atom.name.starts_with("LP");
+}
+
 }  // namespace
 
 Molecule read_structure(const std::filesystem::path& path) {
-    const Probe probe(path);
-    const ReadOptions options;
-    const Format format = mmcif_format().matches(probe) ? mmcif_format() : pdb_format();
-    Molecule molecule = *format.open(probe, options)->next_run().value_or(RunFacts{}).molecule;
+    Molecule molecule = *open_structure(path)->next_run().value_or(RunFacts{}).molecule;
     for (size_t i = 0; i < molecule.size(); ++i) {
-        if (molecule.atoms[i].element != unknown_element && is_finite(molecule.structure[i])) continue;
+        const Atom& atom = molecule.atoms[i];
+        if ((atom.element != unknown_element || is_virtual_site(atom)) && is_finite(molecule.structure[i])) continue;
         throw Error(Fault::input,
-                    fmt::format("{}: expected a PDB or mmCIF structure, found no element or no position for {}",
+                    fmt::format("{}: expected a PDB, mmCIF or .gro structure, found no element or no position for {}",
                                 path.string(), molecule.describe(i)),
-                    "in PDB, the position is in columns 31 to 54 and the element in 77 and 78");
+                    "in PDB, the position is in columns 31 to 54 and the element in 77 and 78; in .gro, the name gives "
+                    "the element");
     }
     return molecule;
+}
+
+Box read_structure_box(const std::filesystem::path& path) {
+    const std::unique_ptr<Source> source = open_structure(path);
+    const Units units = source->next_run().value_or(RunFacts{}).units.value_or(Units{});
+    Frame frame;
+    source->next_frame(frame);
+    return scaled_box(frame.box, units.length);
+}
+
+std::shared_ptr<const Molecule> find_molecule(const std::filesystem::path& path) {
+    const Probe probe(path);
+    const ReadOptions quiet;
+    const Format* format = probe.npz ? nullptr : find_format(probe);
+    return format == nullptr ? nullptr : format->open(probe, quiet)->next_run().value_or(RunFacts{}).molecule;
 }
 
 Molecule read_molecule(const std::filesystem::path& structure, const std::filesystem::path& system) {

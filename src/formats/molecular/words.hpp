@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/text.hpp"
+#include "core/vec.hpp"
 
 // The pieces of a line of text.
 namespace mote {
@@ -40,6 +41,17 @@ std::optional<Number> word_as(std::string_view word, Base... base) {
     const char* last = std::to_address(word.end());
     const auto [end, error] = std::from_chars(std::to_address(word.begin()), last, value, base...);
     return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
+}
+
+/// Three numbers side by side, each in `width` columns.
+inline std::optional<Vec3> vector_in_columns(std::string_view line, size_t begin, size_t width) {
+    Vec3 values;
+    for (size_t axis = 0; axis < 3; ++axis) {
+        const auto value = word_as<float>(columns_of(line, begin + axis * width, width));
+        if (!value) return std::nullopt;
+        values[axis] = *value;
+    }
+    return values;
 }
 
 /// The number that follows a label, as in "t= 10.0" or "time = 0.5, E = -3".

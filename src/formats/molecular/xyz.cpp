@@ -43,7 +43,7 @@ private:
         facts.units = customary_units;
         facts.units_by_custom = true;
         if (!all_elements() || !frame.id.empty()) return facts;
-        facts.molecule = molecule_of_atoms(atoms_, frame.position, options_);
+        facts.molecule = molecule_of_atoms(atoms_, frame, customary_units.length, options_);
         return facts;
     }
 
