@@ -5,8 +5,10 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
+#include "core/whole_molecules.hpp"
 #include "dynamics/thermometer.hpp"
 #include "formats/format.hpp"
+#include "formats/molecular/cell.hpp"
 #include "formats/molecular/structure_file.hpp"
 #include "md/physics.hpp"
 #include "md_output.hpp"
@@ -37,11 +39,15 @@ public:
             throw Error(Fault::input, fmt::format("{}: expected units 'md', found '{}'", label_, units_.system),
                         "'mote import --source-units' converts a molecule; 'mote evaluate' measures other materials");
         }
+        box_ = scaled_box(frame.box, units_.length);
         state = {std::move(frame.position), std::move(frame.velocity)};
         for (Vec3& position : state.position) position = static_cast<float>(units_.length) * position;
         for (Vec3& velocity : state.velocity) velocity = static_cast<float>(units_.length / units_.time) * velocity;
         return true;
     }
+
+    /// Of the last frame.
+    const Box& box() const { return box_; }
 
     size_t count_rest() {
         size_t count = 0;
@@ -54,13 +60,18 @@ private:
     ReadOptions options_;
     std::unique_ptr<Source> source_;
     Units units_;
+    Box box_;
 };
 
 /// Turns trajectories into records, with energies and temperatures where it can.
 class Reader {
 public:
     Reader(const Molecule& molecule, const fs::path& system, size_t skip, Console& console)
-        : molecule_(molecule), meter_(molecule), skip_(skip), console_(console) {
+        : molecule_(molecule),
+          whole_(molecule.size(), molecule.bonds),
+          meter_(molecule),
+          skip_(skip),
+          console_(console) {
         if (molecule.system.empty()) return;
         physics_ = open_physics(molecule, system.string());
         thermometer_ = std::make_unique<Thermometer>(molecule, physics_.mechanics);
@@ -84,6 +95,8 @@ public:
             for (; frame < skip_ + (part + 1) * (count - skip_) / parts; ++frame) {
                 frames.next(state);
                 require_sound(state, path, frame);
+                whole_.join(state.position, frames.box());
+                whole_.gather(state.position, frames.box());
                 meter_.add(state.position, record);
                 for (const auto& [name, values] : log) record.series[name].push_back(values[frame]);
                 if (log.empty()) add_energies(state, record);
@@ -138,11 +151,15 @@ private:
         if (record.broken_frames > 0) {
             console_.warn(
                 fmt::format("{}: a bond is off by half its length in {} frames; the atoms are in another order than "
-                            "the topology's, or the molecule is cut by a periodic box or fell apart",
+                            "the topology's, or the molecule fell apart, or it is cut by a periodic box that the file "
+                            "does not give",
                             record.name, record.broken_frames));
         }
-        if (record.inverted_frames > 0)
-            console_.warn(fmt::format("{}: chirality is inverted in {} frames", record.name, record.inverted_frames));
+        if (const auto& atoms = record.inverted_atoms; !atoms.empty()) {
+            console_.warn(fmt::format("{}: chirality is inverted in {} frames, at {}{}", record.name,
+                                      record.inverted_frames, molecule_.describe(*atoms.begin()),
+                                      atoms.size() > 1 ? fmt::format(" and {} more", atoms.size() - 1) : ""));
+        }
         if (has_log) return;
         if (!physics_.field) {
             console_.note(path.string() + ": energies and temperatures need --system");
@@ -154,6 +171,7 @@ private:
     }
 
     const Molecule& molecule_;
+    WholeMolecules whole_;
     ConformationMeter meter_;
     size_t skip_;
     Console& console_;
@@ -164,8 +182,8 @@ private:
 class Analyze final : public Verb {
 public:
     void declare(Command& command) override {
-        command.option("TRAJ", path_, "A trajectory of a molecule: DCD, XTC, TRR, NetCDF, PDB, or a dataset");
-        command.option("--topology", topology_, "Its PDB or mmCIF structure; required");
+        command.option("TRAJ", path_, "A trajectory of a molecule: DCD, XTC, TRR, NetCDF, PDB, .gro, or a dataset");
+        command.option("--topology", topology_, "Its PDB, mmCIF or .gro structure; required");
         command.option("--reference", references_, "A classical run. Give two independent ones, or one is cut in half");
         command.option("--system", system_, "For energies; default: system.xml beside the topology, if there is one");
         command.count("--skip", skip_, "Leave out this many frames at the start of each run");
@@ -179,7 +197,7 @@ public:
         const fs::path nearby = PreparedFiles(topology_.parent_path()).system;
         if (system_.empty() && topology_.filename() == PreparedFiles("").structure && fs::exists(nearby))
             system_ = nearby;
-        const Molecule molecule = system_.empty() ? read_structure(topology_) : read_molecule(topology_, system_);
+        const Molecule molecule = read_topology(console);
 
         Reader reader(molecule, system_, skip_.value_or(0), console);
         std::vector<RunRecord> runs;
@@ -208,6 +226,20 @@ public:
     }
 
 private:
+    Molecule read_topology(Console& console) const {
+        Molecule molecule = system_.empty() ? read_structure(topology_) : read_molecule(topology_, system_);
+        WholeMolecules(molecule.size(), molecule.bonds).gather(molecule.structure, read_structure_box(topology_));
+        const std::vector<ChiralCentre> centres = chiral_centres_of(molecule);
+        const auto inverted = [&](const ChiralCentre& centre) { return centre.inverted(molecule.structure); };
+        if (const auto first = std::ranges::find_if(centres, inverted); first != centres.end()) {
+            console.warn(
+                fmt::format("{}: {} has another handedness than its residue's name says; if a D amino acid is "
+                            "meant, name it so, as DAL for ALA",
+                            topology_.string(), molecule.describe(first->atom)));
+        }
+        return molecule;
+    }
+
     void require_usage() const {
         if (topology_.empty())
             throw Error(Fault::usage, "expected --topology, found none",

@@ -47,12 +47,9 @@ std::vector<double> RunRecord::Residue::ramachandran() const {
     return counts;
 }
 
-ConformationMeter::ConformationMeter(const Molecule& molecule) : molecule_(molecule) {
+ConformationMeter::ConformationMeter(const Molecule& molecule)
+    : molecule_(molecule), centres_(chiral_centres_of(molecule)) {
     const auto bonded = molecule.neighbours();
-    const auto is_hydrogen = [&](uint32_t atom) { return molecule.atoms[atom].element == "H"; };
-    const auto is_methyl = [&](uint32_t atom) {
-        return std::ranges::count_if(bonded[atom], is_hydrogen) == 3 && molecule.atoms[atom].element == "C";
-    };
     std::vector<uint32_t> heavy;
     for (uint32_t atom = 0; atom < molecule.size(); ++atom) {
         const std::vector<uint32_t>& near = bonded[atom];
@@ -61,12 +58,9 @@ ConformationMeter::ConformationMeter(const Molecule& molecule) : molecule_(molec
         }
         if (near.empty() || is_water(molecule.atoms[atom])) continue;
         solute_.push_back(atom);
-        if (!is_hydrogen(atom)) heavy.push_back(atom);
-        if (molecule.atoms[atom].element != "C") continue;
-        if (molecule.atoms[atom].name == "CA") fitted_.push_back(atom);
-        if (near.size() == 4 && std::ranges::count_if(near, is_hydrogen) <= 1 &&
-            std::ranges::count_if(near, is_methyl) <= 1)
-            centres_.push_back({near[0], near[1], near[2], near[3]});
+        const Atom& own = molecule.atoms[atom];
+        if (own.element != "H") heavy.push_back(atom);
+        if (own.element == "C" && own.name == "CA") fitted_.push_back(atom);
     }
     if (fitted_.size() < 4) fitted_ = heavy;
     find_backbone(bonded);
@@ -145,14 +139,17 @@ void ConformationMeter::add(Positions position, RunRecord& record) const {
     }
     for (size_t k = 0; k < angles_.size(); ++k)
         record.angles[k].add(degrees(position, angles_[k]) - degrees(structure, angles_[k]));
-    const auto inverted = [&](const Quad& atoms) {
-        return signed_volume(position, atoms) * signed_volume(structure, atoms) < 0;
-    };
+    bool inverted = false;
+    for (const ChiralCentre& centre : centres_) {
+        if (!centre.inverted(position)) continue;
+        inverted = true;
+        record.inverted_atoms.insert(centre.atom);
+    }
     const auto turned = [&](const Quad& atoms) {
         return std::cos(torsion(position, atoms)) * std::cos(torsion(structure, atoms)) < 0;
     };
     record.broken_frames += broken ? 1 : 0;
-    record.inverted_frames += std::ranges::any_of(centres_, inverted) ? 1 : 0;
+    record.inverted_frames += inverted ? 1 : 0;
     record.isomer_frames += std::ranges::any_of(omega_, turned) ? 1 : 0;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "analysis/chirality.hpp"
 #include "analysis/statistics.hpp"
 #include "core/molecule.hpp"
 
@@ -28,10 +30,12 @@ struct RunRecord {
     std::vector<Residue> residues;
     std::vector<Histogram> bonds, angles;  ///< of each one's departure from the structure, in nm and degrees
 
-    // Frames in which something differs from the structure.
-    size_t inverted_frames = 0;  ///< the handedness of a chiral carbon
-    size_t isomer_frames = 0;    ///< a peptide bond, between cis and trans
-    size_t broken_frames = 0;    ///< a bond, by half its length
+    // Frames in which something is amiss.
+    size_t inverted_frames = 0;  ///< a chiral carbon has the wrong handedness
+    size_t isomer_frames = 0;    ///< a peptide bond differs from the structure, between cis and trans
+    size_t broken_frames = 0;    ///< a bond differs from the structure by half its length
+
+    std::set<uint32_t> inverted_atoms;  ///< in any frame
 };
 
 /// Measures conformations against a molecule's structure. The molecule must outlive it.
@@ -52,7 +56,8 @@ private:
 
     const Molecule& molecule_;
     std::vector<std::array<uint32_t, 3>> angles_;
-    std::vector<Quad> centres_, phi_, psi_, omega_;
+    std::vector<ChiralCentre> centres_;
+    std::vector<Quad> phi_, psi_, omega_;
     std::vector<uint32_t> solute_;  ///< all but water and ions
     std::vector<uint32_t> fitted_;  ///< the alpha carbons, or the heavy atoms if there are under four
 };

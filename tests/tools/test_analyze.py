@@ -7,8 +7,10 @@ from pathlib import Path
 
 import mdtraj
 import numpy as np
+import pdbfixer
 from harness import Case
-from molecules import ALANINE, MODEL, STRUCTURE
+from molecules import ALANINE, MODEL, STRUCTURE, wrapped
+from scipy.spatial.transform import Rotation
 
 
 def load(path):
@@ -129,6 +131,106 @@ class Analyze(Case):
         ):
             with self.subTest(arguments):
                 self.refused(code, ("analyze", *arguments, "--topology", STRUCTURE), *parts)
+
+
+def tumbling(structure, count=30, lengths=(3, 3, 3), angles=(90, 90, 90)):
+    """The structure as a rigid body, anywhere in a box."""
+    random = np.random.default_rng(2)
+    turns = Rotation.random(count, random).as_matrix()
+    xyz = (structure.xyz - structure.xyz.mean(1)) @ turns + random.uniform(-3, 3, (count, 1, 3))
+    xyz[0] -= xyz[0].mean(0)
+    cell = {"unitcell_lengths": np.tile(lengths, (count, 1)), "unitcell_angles": np.tile(angles, (count, 1))}
+    return mdtraj.Trajectory(xyz, structure.top, **cell)
+
+
+class Boxes(Case):
+    def expect_rigid(self, path, topology, structure):
+        result = self.mote("analyze", path, "--topology", topology)
+        radius = result["means"]["radius_of_gyration"]
+        np.testing.assert_allclose([radius["mean"], radius["max"]], mdtraj.compute_rg(structure)[0], atol=1e-3)
+        self.assertLess(result["means"]["rmsd"]["max"], 2e-3)
+        self.assertEqual([result[f"{kind}_frames"] for kind in ("broken", "inverted", "isomer")], [0, 0, 0])
+        return result
+
+    def test_a_cut_molecule_is_measured_whole_in_every_format(self):
+        native = load(str(STRUCTURE))
+        for angles in ((90, 90, 90), (60, 60, 90)):
+            cut = wrapped(tumbling(native, angles=angles))
+            for ending in ("dcd", "xtc", "trr", "nc", "pdb", "gro"):
+                with self.subTest(angles=angles, ending=ending):
+                    cut.save(f"cut.{ending}")
+                    self.expect_rigid(f"cut.{ending}", STRUCTURE, native)
+            for topology in ("cut.pdb", "cut.gro"):
+                self.assertEqual(self.expect_rigid("cut.xtc", topology, native)["chiral_centres"], 1)
+
+    def test_chains_are_brought_together(self):
+        row = one = load(str(STRUCTURE))
+        for place in (2, 1):  # the third chain lies between the others, which are over half the box apart
+            other = one[:]
+            other.xyz += np.float32([0, 0, 1.1 * place])
+            row = row.stack(other)
+        for angles in ((90, 90, 90), (60, 60, 90)):
+            cut = wrapped(tumbling(row, lengths=(4.2, 4.2, 4.2), angles=angles))
+            cut.save("cut.xtc")
+            for topology in ("cut.pdb", "cut.gro"):
+                cut[0].save(topology)
+                self.expect_rigid("cut.xtc", topology, row)
+
+    def test_the_virtual_site_of_a_water_is_no_fault(self):
+        native = load(str(STRUCTURE))
+        native.save("dry.gro")
+        title, _, *atoms, box = Path("dry.gro").read_text().splitlines()
+        water = [f"    4SOL  {name:>5}   23   2.{x}   2.000   2.000" for name, x in (("OW", "000"), ("MW", "015"))]
+        Path("wet.gro").write_text("\n".join([title, "24", *atoms, *water, box, ""]))
+        self.assertEqual(self.expect_rigid("wet.gro", "wet.gro", native)["atoms"], 24)
+
+
+class Chirality(Case):
+    def judge(self, residue, name, mirror=False, swap=()):
+        """Of a structure against itself. PDBFixer's residues are L, and have no hydrogens."""
+        frames = mdtraj.load(str(Path(pdbfixer.__file__).with_name("templates") / f"{residue}.pdb"))
+        x = frames.xyz[0]
+        if swap:  # each of two groups takes the other's direction from the carbon
+            carbon, *groups = (frames.top.select(" or ".join(f"name {n}" for n in names.split())) for names in swap)
+            bonds = [x[group[0]] - x[carbon[0]] for group in groups]
+            axis = sum(bond / np.linalg.norm(bond) for bond in bonds)
+            turn, moved = Rotation.from_rotvec(np.pi * axis / np.linalg.norm(axis)), np.concatenate(groups)
+            x[moved] = x[carbon] + turn.apply(x[moved] - x[carbon])
+        x[:, 0] *= -1 if mirror else 1
+        frames.save("a.gro")
+        Path("a.gro").write_text(Path("a.gro").read_text().replace(f"{residue:5}", f"{name:5}"))
+        result = self.mote("analyze", "a.gro", "--topology", "a.gro")
+        self.warnings = " ".join(result["warnings"])
+        return result["inverted_frames"]
+
+    def test_the_name_of_the_residue_says_which_hand_is_right(self):
+        for residue, l_name, d_name in (
+            ("ALA", "ALA", "DAL"),
+            ("PRO", "CPRO", "DPRO"),
+            ("HIS", "HIE", "DHI"),
+            ("LYS", "LYSH", "DLY"),
+            ("THR", "THR", "DTH"),
+            ("ILE", "ILE", "DIL"),
+        ):
+            with self.subTest(residue):
+                found = [self.judge(residue, name, mirror) for name in (l_name, d_name) for mirror in (False, True)]
+                self.assertEqual(found, [0, 1, 1, 0])
+
+    def test_the_beta_carbons_of_threonine_and_isoleucine(self):
+        for residue, group in (("THR", "OG1"), ("ILE", "CG1 CD1")):
+            self.assertEqual(self.judge(residue, residue, swap=("CB", group, "CG2")), 1)
+            self.assertRegex(self.warnings, rf"inverted in 1 frames, at atom \d+ \(CB of {residue} \d+\)(?! and)")
+            self.assertIn("another handedness than its residue's name", self.warnings)
+        self.assertEqual(self.judge("VAL", "VAL", swap=("CB", "CG1", "CG2")), 0)
+
+    def test_an_unknown_residue_is_judged_against_the_structure(self):
+        frames = load(str(STRUCTURE))
+        frames.top.residue(1).name = "XYZ"
+        frames.save("l.pdb")
+        frames.xyz[..., 0] *= -1
+        frames.save("d.pdb")
+        found = [self.mote("analyze", path, "--topology", "d.pdb")["inverted_frames"] for path in ("d.pdb", "l.pdb")]
+        self.assertEqual(found, [0, 1])
 
 
 if __name__ == "__main__":
