@@ -70,14 +70,6 @@ class H5md(AtomsCase):
         group.create_group("box").attrs.update(dimension=3, boundary=np.array(["periodic", "periodic", "none"], "S"))
         return group
 
-    def test_times_that_number_the_frames_are_none_if_mdanalysis_wrote_them(self):
-        for creator, code in (("MDAnalysis", 2), ("a solver", 0)):
-            group = self.group()
-            group.file.create_group("h5md/creator").attrs["name"] = creator
-            element(group, "position", wander(), np.arange(5), np.arange(5.0), "nm")
-            group.file.close()
-            self.assertEqual(self.call("import", "a.h5md", "-o", "data.h5").returncode, code)
-
     def test_units_scalar_clocks_and_other_rates(self):
         group = self.group()
         element(group, "position", 10 * wander(), 20, 40.0, "Angstrom")

@@ -84,9 +84,8 @@ private:
         }
         times_.step = position_.steps;
         if (times_.time.empty()) return;
-        // Times with a unit are taken at their word, even if they are 0, 1, 2. But MDAnalysis gives those a unit too.
-        const bool mdanalysis = file_.has("/h5md/creator") && file_.text("/h5md/creator", "name") == "MDAnalysis";
-        const bool stated = file_.has_attribute(position_.path + "/time", "unit") && !mdanalysis;
+        // Times with a unit are taken at their word, even if they are 0, 1, 2.
+        const bool stated = file_.has_attribute(position_.path + "/time", "unit");
         if (!stated || times_.time.front() == times_.time.back()) times_.drop_placeholders(options_);
         if (std::ranges::all_of(times_.time, [](double t) { return std::isfinite(t) && static_cast<float>(t) == t; }))
             times_.undo_rounding(options_);
