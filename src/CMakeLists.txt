@@ -57,9 +57,9 @@ mote_library(infer
   PUBLIC mote_model)
 
 mote_library(analysis
-  SOURCES baseline.cpp comparison.cpp conformations.cpp distances.cpp evaluation.cpp html.cpp lagrangebench.cpp
-          measures.cpp plausibility.cpp playback.cpp report.cpp rigid_error.cpp sampling.cpp sampling_report.cpp
-          statistics.cpp summary.cpp
+  SOURCES baseline.cpp chirality.cpp comparison.cpp conformations.cpp distances.cpp evaluation.cpp html.cpp
+          lagrangebench.cpp measures.cpp plausibility.cpp playback.cpp report.cpp rigid_error.cpp sampling.cpp
+          sampling_report.cpp statistics.cpp summary.cpp
   PUBLIC mote_kernels nlohmann_json::nlohmann_json
   PRIVATE Eigen3::Eigen)
 # The reports' pages and scripts are compiled in, so that the tool needs no files beside it.

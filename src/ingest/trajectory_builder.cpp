@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "formats/frames.hpp"
+#include "formats/molecular/structure_file.hpp"
 #include "formats/own_formats.hpp"
 #include "kernels/sampling.hpp"
 
@@ -117,6 +118,15 @@ std::optional<Finding> TrajectoryBuilder::follow(Frame& frame) {
                    cast_.name(shuffle->row)};
 }
 
+/// Before unwrapping, so that a molecule's atoms cross a side together even if the box changes.
+void TrajectoryBuilder::join_molecules(Frame& frame) {
+    if (added_ == 0 && frame.box.repeats() && units().system == "md") {
+        const auto molecule = options_.topology.empty() ? opening_.facts.molecule : find_molecule(options_.topology);
+        if (molecule && molecule->size() == frame.size()) molecules_ = {molecule->size(), molecule->bonds};
+    }
+    if (molecules_.join(frame.position, frame.box)) options_.read.note("molecules that the box cuts are made whole");
+}
+
 void TrajectoryBuilder::open(const Take& take, const Frame& frame) {
     const auto rows = cast_.particles();
     Frame& first = opening_.frame;
@@ -179,6 +189,7 @@ bool TrajectoryBuilder::add(const Take& take, size_t number) {
     Frame frame =
         fault ? Frame() : opening_.placement.pick(take.frame, cast_.particles(), force_mass_ * cast_.thinning());
     if (!fault) fault = find_fault(take.frame, frame);
+    if (!fault) join_molecules(frame);
     if (!fault) fault = follow(frame);
     if (!fault && kept) {
         for (const Field& field : take.frame.fields)

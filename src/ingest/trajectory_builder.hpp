@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/whole_molecules.hpp"
 #include "ingest/cast.hpp"
 #include "ingest/run_builder.hpp"
 #include "ingest/run_walls.hpp"
@@ -25,6 +26,7 @@ public:
 private:
     std::optional<Finding> find_fault(const Frame& stored, const Frame& frame);
     std::optional<Finding> follow(Frame& frame);
+    void join_molecules(Frame& frame);
     void open(const Take& take, const Frame& frame);
     void write(const Frame& frame);
     void write_force(size_t particles);
@@ -38,6 +40,7 @@ private:
     double force_mass_;
     float plane_ = 0;  ///< where 2D data lies on its flat axis
     bool flat_ = true;
+    WholeMolecules molecules_;
     Unwrapper unwrapper_;
     std::optional<ShuffleDetector> shuffles_;
     std::vector<Vec3> force_sum_;

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import openmm
 from harness import ROOT
 from openmm import app, unit
@@ -32,6 +33,13 @@ def make_context(system, integrator=None, platform="Reference", structure=STRUCT
     context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(platform))
     context.setPositions(app.PDBFile(str(structure)).positions)
     return context
+
+
+def wrapped(frames):
+    """An MDTraj trajectory with each atom put into its frame's box."""
+    cut = frames[:]
+    cut.xyz = (frames.xyz @ np.linalg.inv(frames.unitcell_vectors)) % 1 @ frames.unitcell_vectors
+    return cut
 
 
 def plain(quantity):

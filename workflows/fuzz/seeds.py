@@ -237,6 +237,8 @@ def molecular_text() -> Seeds:
     )
     return {
         "pdb": PDB + PDB[PDB.index("MODEL") :] + "END\n",
+        "gro": "a t= 1.5 step= 3\n2\n99999SOL     OW99999   0.010   0.200   0.300  0.1000 -0.2000  0.3000\n"
+        "    0SOL    HW1    0   1.920   0.200   0.300  0.1000 -0.2000  0.3000\n2 2 2 0 0 1 0 1 1\n" * 2,
         "mmcif": cif,
         "xyz": "2\nAtoms. Timestep: 5\nO 0 0 0\nH 0.9 0 0\n2\ni = 1, time = 0.5\n1 0 0 0\nOw 1 0 0\n",
         "xyz-extended": f"2\n{keys}\nO 0 0 0 1 1 1 0.5 2\nH 1 0 0 1 1 1 0.5 1\n" * 2,
