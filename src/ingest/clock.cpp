@@ -29,7 +29,9 @@ Clock::Clock(const Take& first) : marks_{{0, print_of(first.frame)}} {
         first_[static_cast<size_t>(kind)] = tick_of(first, kind);
 }
 
-Clock::Print Clock::print_of(const Frame& frame) {
+bool are_alike(const Print& a, const Print& b) { return distance(a, b) <= 2e-5 * distance(a, {}); }
+
+Print print_of(const Frame& frame) {
     Print sums{};
     for (const Vec3& point : frame.position) {
         const double x = point.x, y = point.y, z = point.z;

@@ -2,9 +2,16 @@
 
 #include <array>
 
-#include "ingest/reel.hpp"
+#include "ingest/series_reader.hpp"
 
 namespace mote {
+
+/// The mean and spread of a frame's positions, which tell frames apart however their rows are ordered.
+using Print = std::array<double, 6>;
+Print print_of(const Frame& frame);
+
+/// Whether two prints agree to the five digits that any format keeps.
+bool are_alike(const Print& a, const Print& b);
 
 /// Follows the times of a run's frames or, without those, their steps or the numbers in their files' names.
 class Clock {
@@ -49,14 +56,11 @@ public:
 private:
     enum class Kind : uint8_t { none, time, step, number };
 
-    /// Sums that tell frames apart, however their rows are ordered.
-    using Print = std::array<double, 6>;
     struct Mark {
         double tick;
         Print print;
     };
 
-    static Print print_of(const Frame& frame);
     Kind kind_for(const Take& take) const;
     static std::optional<double> tick_of(const Take& take, Kind kind);
     double tolerance(double tick) const;

@@ -1,15 +1,8 @@
 #pragma once
 
-#include "core/error.hpp"
-#include "ingest/inputs.hpp"
+#include "ingest/survey.hpp"
 
 namespace mote {
-
-struct Unread {
-    Error error;
-    std::filesystem::path file;
-    bool table;  ///< whether its format often holds something else than frames
-};
 
 struct Folder {
     std::vector<Input> inputs;
@@ -20,7 +13,7 @@ struct Folder {
 };
 
 /// Tells, among the files of one folder, runs from their parts and walls, and from whatever else lies there.
-/// Of files that were `listed` one by one, none is passed over.
-Folder sort_folder(const std::vector<std::filesystem::path>& files, bool listed, const ImportOptions& options);
+/// Of files that were listed one by one, only a solver's side files are passed over.
+Folder sort_folder(FolderSurvey survey, const ImportOptions& options);
 
 }  // namespace mote

@@ -20,19 +20,39 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The ids that every frame of the next run has.
-std::vector<int64_t> common_ids(Runs& scout, const ImportOptions& options) {
-    std::vector<int64_t> common;
-    scout.next_run();
-    for (size_t frame = 0; frame / options.stride < options.frames; ++frame) {
-        std::optional<Take> take = scout.next_frame("");
-        if (!take) break;
-        std::ranges::sort(take->frame.id);
-        if (frame == 0) common = take->frame.id;
-        std::erase_if(common, [&](int64_t id) { return !std::ranges::binary_search(take->frame.id, id); });
-        if (frame / options.stride + 1 == options.frames) break;
+/// A pour starts with an empty box. Gives the first frame from this one on that has particles, or else the last.
+Take first_filled(Take take, Runs& runs, const ImportOptions& options) {
+    while (take.frame.size() == 0 && options.observations.empty()) {
+        std::optional<Take> next = runs.next_frame("");
+        if (!next) break;
+        options.read.note("frames before the first with particles are passed over");
+        take = std::move(*next);
     }
-    return common;
+    return take;
+}
+
+/// The ids of a run.
+struct Census {
+    std::vector<int64_t> common;  ///< those that every frame has, sorted
+    size_t first = 0, all = 0;    ///< how many the first frame has, and all frames together
+};
+
+Census census_of_next(Runs& scout, const ImportOptions& options) {
+    scout.next_run();
+    std::optional<Take> take = scout.next_frame("");
+    if (take) take = first_filled(std::move(*take), scout, options);
+    Census census;
+    std::vector<int64_t> all;
+    for (size_t frame = 0; take; ++frame, take = scout.next_frame("")) {
+        std::vector<int64_t>& ids = take->frame.id;
+        std::ranges::sort(ids);
+        if (frame == 0) census = {ids, ids.size()};
+        std::erase_if(census.common, [&](int64_t id) { return !std::ranges::binary_search(ids, id); });
+        std::ranges::set_union(std::exchange(all, {}), ids, std::back_inserter(all));
+        if (frame / options.stride + 1 >= options.frames) break;
+    }
+    census.all = all.size();
+    return census;
 }
 
 class Importer {
@@ -62,6 +82,8 @@ public:
             given_.read.warn(
                 fmt::format("{}: no run was found for {}", given_.attribute_table.string(), fmt::join(unused, ", ")));
         }
+        if (pieces_.size() > 1 && summary_.frames == pieces_.size() && given_.frames > 1 && !given_.join)
+            given_.read.warn("every run has only one frame; if they are the frames of one run, pass --join");
         assign_splits();
         return summary_;
     }
@@ -73,8 +95,8 @@ private:
         const ImportOptions quiet = options_.silent();
         Runs runs(input, options_), scout(input, quiet);
         while (const auto start = runs.next_run()) {
-            const auto common = options_.keep_common ? std::optional(common_ids(scout, options_)) : std::nullopt;
-            import_run(input, runs, *start, common ? &*common : nullptr);
+            const auto census = options_.keep_common ? std::optional(census_of_next(scout, quiet)) : std::nullopt;
+            import_run(input, runs, *start, census ? &*census : nullptr);
         }
     }
 
@@ -82,8 +104,8 @@ private:
     std::vector<std::string> names_for(const Input& input, Runs& runs, const Take& first) const {
         const Series& series = input.parts[0];
         const bool of_frames = !first.whole && runs.one_frame_a_file();
-        const std::string stem = of_frames ? series.stem() : stem_of(first.file);
-        const std::string folder = fs::absolute(first.file).lexically_normal().parent_path().filename().string();
+        const std::string stem = !input.title.empty() ? input.title : of_frames ? series.stem() : stem_of(first.file);
+        const std::string folder = input.folder.filename().string();
         std::vector<std::string> parts;
         if (!input.place.empty() && !(input.listed && first.format == "npz")) parts.push_back(input.place);
         const bool only_one =
@@ -161,10 +183,14 @@ private:
     }
 
     std::unique_ptr<RunBuilder> make_builder(const std::string& name, const Take& first, const RunFacts& facts,
-                                             const std::vector<int64_t>* common) {
-        if (common != nullptr && common->size() < first.frame.id.size()) {
-            options_.read.note(fmt::format("{}: keeping the {} particles that every frame has, of {} in the first",
-                                           name, common->size(), first.frame.size()));
+                                             const Census* census) {
+        const std::vector<int64_t>* common = census != nullptr ? &census->common : nullptr;
+        if (common != nullptr && common->size() < census->all) {
+            options_.read.warn(
+                fmt::format("{}: keeping the {} of {} particles that every frame has; {} are left out: {} that leave "
+                            "and {} that enter",
+                            name, common->size(), census->all, census->all - common->size(),
+                            census->first - common->size(), census->all - census->first));
         }
         if (!options_.observations.empty())
             return make_observation_builder(name, first, facts, options_, scan_spacing_, writer_);
@@ -202,11 +228,12 @@ private:
         pieces_.back().push_back(name);
     }
 
-    void import_run(const Input& input, Runs& runs, Runs::Start start, const std::vector<int64_t>* common) {
+    void import_run(const Input& input, Runs& runs, Runs::Start start, const Census* census) {
         std::optional<Take> first = runs.next_frame("");
         if (!first) return;
         if (options_.observations.empty()) require_particles(*first);
         const std::vector<std::string> names = names_for(input, runs, *first);
+        first = first_filled(std::move(*first), runs, options_);
         if (start.piece == 0) run_names_ = names;
         if (table_) table_->apply(run_names_, start.facts);
         const std::string label = first->label(), name = unique(run_names_[0]);
@@ -215,7 +242,7 @@ private:
                                           ? options_.provenance(first->file, first->format, first->run)
                                           : start.facts.provenance};
 
-        const std::unique_ptr<RunBuilder> builder = make_builder(name, *first, start.facts, common);
+        const std::unique_ptr<RunBuilder> builder = make_builder(name, *first, start.facts, census);
         unfinished_ = name;
         add_frames(input, runs, start.facts, std::move(*first), name, *builder);
         if (builder->frames() > 0) {

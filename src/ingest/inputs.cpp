@@ -9,9 +9,13 @@
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
+#include "formats/npz.hpp"
 #include "formats/solver/collection.hpp"
 #include "ingest/folder.hpp"
+#include "ingest/scenery.hpp"
+#include "ingest/series_reader.hpp"
 #include "ingest/splits.hpp"
+#include "ingest/subfolders.hpp"
 #include "ingest/surroundings.hpp"
 
 namespace mote {
@@ -52,7 +56,7 @@ void prune(Tree& tree, bool listed, const ImportOptions& options) {
         }
         for (const fs::path& file : files) {
             const std::string ending = lower_case(file.extension().string());
-            if (ending != ".pvd" && ending != ".series" && !ending.starts_with(".pvt")) continue;
+            if (ending != ".pvd" && ending != ".series" && ending != ".vtm" && !ending.starts_with(".pvt")) continue;
             for (const fs::path& member : listed_files(Probe(file))) taken.insert(normal(member));
         }
     }
@@ -61,13 +65,29 @@ void prune(Tree& tree, bool listed, const ImportOptions& options) {
     std::erase_if(tree, [](const auto& entry) { return entry.second.empty(); });
 }
 
+/// Listed files that hold whole runs, and a file that is listed alone, need no sorting.
+bool is_read_as_given(const std::vector<fs::path>& files, bool alone) {
+    if (std::ranges::all_of(files, looks_like_npz)) return true;
+    return alone && files.size() == 1 && !is_list_of_parts(files[0]);
+}
+
 std::vector<Folder> sort_folders(const Tree& tree, bool listed, const ImportOptions& options) {
-    std::vector<Folder> folders;
+    std::vector<FolderSurvey> surveys;
     for (const auto& [path, files] : tree) {
         throw_if_interrupted();
-        Folder& folder = folders.emplace_back(sort_folder(files, listed, options));
+        FolderSurvey& survey = surveys.emplace_back(normal(path.empty() ? "." : path), files, listed);
+        survey.as_given = listed && is_read_as_given(files, tree.size() == 1);
+        if (!survey.as_given) examine(survey, options);
+    }
+    join_frame_folders(surveys, options);
+    require_particles(surveys, options);
+    bring_walls_to_runs(surveys, options);
+    std::vector<Folder> folders;
+    for (const FolderSurvey& survey : surveys) {
+        Folder& folder = folders.emplace_back(sort_folder(survey, options));
         for (Input& input : folder.inputs) {
-            input.place = normal(path.empty() ? "." : path).string();
+            input.folder = survey.folder;
+            input.place = survey.folder.string();
             input.listed = listed;
             input.alone = folder.inputs.size() == 1;
         }
@@ -170,7 +190,7 @@ std::vector<Input> find_inputs(const std::vector<fs::path>& paths, const ImportO
 
 ImportOptions options_for(const Input& input, ImportOptions options) {
     for (fs::path* path : {&options.boundary, &options.poses, &options.topology}) {
-        const fs::path beside = input.parts[0].files[0].parent_path() / *path;
+        const fs::path beside = fs::proximate(input.folder) / *path;
         if (!path->empty() && !fs::exists(*path) && (fs::exists(beside) || !input.place.empty())) *path = beside;
     }
     if (!input.structure.empty() && !options.rigid) {
@@ -181,8 +201,6 @@ ImportOptions options_for(const Input& input, ImportOptions options) {
 }
 
 void add_given_walls(Input& input, const ImportOptions& options) {
-    for (const Series& series : input.walls)
-        options.read.note(fmt::format("'{}' is taken as walls, by its name", series.stem()));
     if (options.boundary.empty() || holds_fixed_walls(options.boundary)) {
         if (options.poses.empty()) return;
         throw Error(Fault::usage, "--poses: expected a mesh or points in --boundary to move, found none",
@@ -191,6 +209,9 @@ void add_given_walls(Input& input, const ImportOptions& options) {
     input.first_posed = input.walls.size();
     ImportOptions for_walls;
     for_walls.read = options.read;
+    Tree tree;
+    if (std::error_code absent; fs::is_directory(options.boundary, absent)) gather(options.boundary, 0, tree);
+    if (!tree.empty()) for_walls.read = options_for_walls(std::ranges::min(tree.begin()->second), options.read);
     for (const Input& walls : find_inputs({options.boundary}, for_walls)) {
         std::ranges::copy(walls.parts, std::back_inserter(input.walls));
         std::ranges::copy(walls.walls, std::back_inserter(input.walls));

@@ -8,12 +8,16 @@ namespace mote {
 /// The files of one scene: one run or, if they hold many frames each, perhaps several.
 struct Input {
     std::vector<Series> parts;  ///< read side by side, as the rows of one frame
-    bool ranks = false;         ///< whether the parts draw their ids from one pool
+
+    /// For each part, the pool that it draws its ids from. Empty if there is only one, as among ranks.
+    std::vector<size_t> phases{};
     std::vector<Series> walls{};
     std::filesystem::path structure{};  ///< one that lies beside a molecular trajectory
     bool dataset = false;               ///< whether it is one of mote's own
+    std::string title{};                ///< the name of the list that the parts are taken from, if any
 
-    std::string place{};  ///< the folder, from the one that was given
+    std::filesystem::path folder{};
+    std::string place{};  ///< that folder, from the one that was given
     bool listed = true;   ///< whether the files were given one by one
     bool alone = true;    ///< whether the folder has no other input
 

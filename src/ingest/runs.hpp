@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ingest/clock.hpp"
+#include "ingest/reel.hpp"
 
 namespace mote {
 

@@ -9,6 +9,7 @@
 #include "formats/solver/collection_index.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/readers.hpp"
+#include "formats/solver/vtk_outline.hpp"
 
 namespace mote {
 namespace {
@@ -16,6 +17,18 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_collection(const Probe& probe) { return is_pvd(probe) || is_series_index(probe); }
+
+bool is_multiblock(const Probe& probe) { return xml_vtk_type(probe.text) == "vtkMultiBlockDataSet"; }
+
+/// The blocks of a .vtm file, or else the file itself.
+std::vector<fs::path> blocks_of(const fs::path& file) {
+    if (std::error_code absent; file.extension() != ".vtm" || !fs::is_regular_file(file, absent)) return {file};
+    const Probe probe(file);
+    if (!is_multiblock(probe)) return {file};
+    std::vector<fs::path> blocks;
+    for (const IndexEntry& entry : read_index(probe, {})) blocks.push_back(entry.file);
+    return blocks;
+}
 
 /// A collection may list parallel files, and those only plain ones, so nothing can list itself.
 Contents read_member(const fs::path& file, bool piece, const ReadOptions& options) {
@@ -129,11 +142,12 @@ bool are_times(std::span<const double> values, const ReadOptions& options) {
 }
 
 std::vector<fs::path> listed_files(const Probe& probe) {
-    const bool collection = is_collection(probe);
+    const bool collection = is_collection(probe) || is_multiblock(probe);
     std::vector<fs::path> files;
     if (!collection && !is_parallel_vtk(probe)) return files;
     for (const IndexEntry& entry : read_index(probe, {})) {
         if (entry.file.filename() != probe.path.filename()) files.push_back(entry.file);
+        if (entry.file.extension() == ".vtm") std::ranges::move(blocks_of(entry.file), std::back_inserter(files));
         std::error_code absent;
         if (!collection || !entry.file.extension().string().starts_with(".pvt") ||
             !fs::is_regular_file(entry.file, absent))
@@ -142,6 +156,21 @@ std::vector<fs::path> listed_files(const Probe& probe) {
             std::ranges::move(listed_files(member), std::back_inserter(files));
     }
     return files;
+}
+
+ListedFrames listed_frames(const Probe& probe) {
+    if (is_multiblock(probe)) return {{blocks_of(probe.path)}, {}, true};
+    ListedFrames listed;
+    if (!is_collection(probe)) return listed;
+    for (const std::vector<IndexEntry>& entries : by_frame(read_index(probe, {}))) {
+        std::vector<fs::path>& parts = listed.parts.emplace_back();
+        for (const IndexEntry& entry : entries) {
+            std::ranges::move(blocks_of(entry.file), std::back_inserter(parts));
+            listed.multiblock = listed.multiblock || entry.file.extension() == ".vtm";
+        }
+        if (const std::optional<double> time = entries[0].time) listed.times.push_back(*time);
+    }
+    return listed;
 }
 
 std::unique_ptr<Source> open_parallel_vtk(const Probe& probe, const ReadOptions& options) {
