@@ -6,7 +6,6 @@
 
 #include "core/text.hpp"
 #include "formats/own_formats.hpp"
-#include "ingest/clock.hpp"
 #include "ingest/scenery.hpp"
 
 namespace mote {
@@ -95,7 +94,8 @@ private:
     /// A series of tables beside nothing but meshes is kept, since those may be its walls.
     bool is_incidental(const RunCandidate& run) const {
         const auto is_surer = [&](const RunCandidate& other) {
-            const bool may_be_walls = other.glance.surface && run.of_frames() && other.glance.rows != run.glance.rows;
+            const bool may_be_walls =
+                other.glance.surface && run.of_frames() && !are_alike(other.glance.print, run.glance.print);
             return !may_be_walls && (!other.glance.format->often_incidental || other.glance.molecule);
         };
         return run.glance.format->often_incidental && !run.glance.molecule && std::ranges::any_of(runs_, is_surer);
@@ -106,7 +106,8 @@ private:
         const auto is_copy = [&](const RunCandidate& run) {
             return std::ranges::any_of(runs_, [&](const RunCandidate& other) {
                 if (other.glance.format == run.glance.format || other.glance.rows != run.glance.rows ||
-                    run.glance.whole || preference(other) <= preference(run))
+                    !are_alike(other.glance.print, run.glance.print) || run.glance.whole ||
+                    preference(other) <= preference(run))
                     return false;
                 const std::vector<Print> opening = opening_of(run, options_.read);
                 return opening.size() == 2 && std::ranges::equal(opening, opening_of(other, options_.read), are_alike);
@@ -142,6 +143,10 @@ private:
         std::vector<Unread> doubtful;
         for (const auto& [error, file, table] : survey_.failures) {
             const auto explains = [&](const RunCandidate& run) {
+                // A mesh that deforms may yet be the wall of particles that cannot be read.
+                if (run.glance.surface && !table && Series{{file}}.named_like(R"(dump|\d\.)") &&
+                    stem_of(file) != stem_of(run.files[0]))
+                    return false;
                 return (table && run.of_frames()) ||
                        (!survey_.listed && run.moves() && run.files[0].extension() != file.extension());
             };
@@ -184,10 +189,10 @@ private:
         const bool ranks = runs_.size() > 1 && are_ranks(runs_, options_.read);
         if (ranks || (runs_.size() > 1 && are_phases())) runs_ = {joined(runs_, ranks)};
         warn_of_separate_runs();
+        assign_walls(walls_, runs_);
         std::vector<Input> all;
         for (const RunCandidate& run : runs_) {
             Input& input = all.emplace_back(run.input);
-            std::ranges::move(walls_of(run, runs_, walls_), std::back_inserter(input.walls));
             if (!run.glance.molecule) input.structure = structure_;
             input.dataset = run.glance.format->name == dataset_source_format().name;
             if (input.parts.size() < 2) continue;

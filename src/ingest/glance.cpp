@@ -5,27 +5,12 @@
 
 #include "core/error.hpp"
 #include "formats/own_formats.hpp"
-#include "ingest/clock.hpp"
+#include "ingest/triangles.hpp"
 
 namespace mote {
 namespace {
 
 ReadOptions without_notes(const ReadOptions& options) { return {options.dt, options.columns}; }
-
-bool keeps_triangles(const Frame& first, const Frame& last) {
-    for (size_t face = 0; face < first.cells.faces.size(); ++face) {
-        for (size_t k = 0; k < 3; ++k) {
-            const auto corner = [&](const Frame& frame, size_t at) {
-                return frame.position[frame.cells.faces[face][at % 3]];
-            };
-            const float before = norm(corner(first, k + 1) - corner(first, k)),
-                        after = norm(corner(last, k + 1) - corner(last, k));
-            const float rounding = 2e-5F * (norm(corner(first, k)) + norm(corner(last, k)));  // of text with six digits
-            if (std::abs(after - before) > 1e-4F * before + rounding) return false;
-        }
-    }
-    return true;
-}
 
 /// From the last file that can be read. Of a file with many frames, the hundredth will do.
 std::optional<Frame> late_frame(const Series& series, const ReadOptions& options) {
@@ -43,8 +28,18 @@ std::optional<Frame> late_frame(const Series& series, const ReadOptions& options
 void compare_ends(Glance& glance, const Frame& first, const Frame& last) {
     glance.remeshed = first.cells.faces.size() != last.cells.faces.size() ||
                       (glance.lines && first.cells.edges.size() != last.cells.edges.size());
-    glance.still = !glance.remeshed && are_alike(print_of(first), print_of(last));
-    glance.rigid = glance.surface && !glance.remeshed && keeps_triangles(first, last);
+    glance.still = !glance.remeshed && are_alike(glance.print, print_of(last));
+    glance.rigid = glance.surface && !glance.remeshed && have_same_edges(first, last);
+}
+
+/// The files of the first frame that several ranks have one for.
+Ranks first_shared_frame(const Ranks& ranks) {
+    std::map<double, Ranks> frames;
+    for (const Series& rank : ranks) {
+        for (size_t k = 0; k < rank.files.size(); ++k) frames[rank.numbers[k]].push_back({{rank.files[k]}});
+    }
+    const auto shared = std::ranges::find_if(frames, [](const auto& frame) { return frame.second.size() > 1; });
+    return shared == frames.end() ? Ranks() : shared->second;
 }
 
 /// Reads a frame of each rank. Nothing is decided while at most one of them has particles.
@@ -97,6 +92,7 @@ Glance glance_at(const Series& series, const Probe& probe, const ReadOptions& op
         });
     }
     glance.rows = first.size();
+    glance.print = print_of(first);
     glance.molecule = facts.molecule != nullptr;
     glance.whole = holds_whole_runs(glance.format->name) || !facts.name.empty();
     glance.velocities = !first.velocity.empty();
@@ -105,6 +101,7 @@ Glance glance_at(const Series& series, const Probe& probe, const ReadOptions& op
     if (glance.whole || glance.molecule || !first.cells.tets.empty()) return glance;
     glance.surface = !first.cells.faces.empty();
     glance.lines = !glance.surface && !first.cells.edges.empty();
+    glance.segments = glance.lines && first.size() > 2 && 2 * first.cells.edges.size() <= first.size();
     if (!glance.surface && !glance.lines && !follow_points) return glance;
     const bool lone = series.files.size() == 1 && glance.frames == 1;
     const std::optional<Frame> last = lone ? std::nullopt : late_frame(series, options);
@@ -112,7 +109,8 @@ Glance glance_at(const Series& series, const Probe& probe, const ReadOptions& op
     return glance;
 }
 
-bool share_out_ids(const Ranks& ranks, const ReadOptions& options) {
+bool share_out_ids(Ranks ranks, const ReadOptions& options) {
+    if (lack_files(ranks)) ranks = first_shared_frame(ranks);
     if (ranks.size() < 2) return false;
     const ReadOptions quiet = without_notes(options);
     std::vector<SeriesReader> readers;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/format.hpp"
-#include "ingest/series_reader.hpp"
+#include "ingest/clock.hpp"
 
 namespace mote {
 
@@ -10,10 +10,12 @@ struct Glance {
     const Format* format = nullptr;
     size_t frames = 0;  ///< in the first file, up to 2
     size_t rows = 0;    ///< in the first frame that has any
+    Print print{};      ///< of that frame
     bool molecule = false, whole = false;
     bool velocities = false, ids = false, times = false;
 
     bool surface = false, lines = false;  ///< whether it has faces, or only edges
+    bool segments = false;                ///< whether those edges are too few to join its points
 
     // These are known only of meshes, and of points where `glance_at` is asked to follow them.
     bool still = false;
@@ -30,6 +32,6 @@ Glance glance_at(const Series& series, const Probe& probe, const ReadOptions& op
 void visit_quietly(const Series& series, const ReadOptions& options, const std::function<bool(Take&)>& visit);
 
 /// Whether the series, read side by side, are at the same steps and share out one pool of ids.
-bool share_out_ids(const Ranks& ranks, const ReadOptions& options);
+bool share_out_ids(Ranks ranks, const ReadOptions& options);
 
 }  // namespace mote

@@ -82,7 +82,8 @@ public:
             given_.read.warn(
                 fmt::format("{}: no run was found for {}", given_.attribute_table.string(), fmt::join(unused, ", ")));
         }
-        if (pieces_.size() > 1 && summary_.frames == pieces_.size() && given_.frames > 1 && !given_.join)
+        const bool lone_frames = summary_.frames == pieces_.size() && given_.frames > 1;
+        if (lone_frames && inputs.front().folder != inputs.back().folder && !given_.join)
             given_.read.warn("every run has only one frame; if they are the frames of one run, pass --join");
         assign_splits();
         return summary_;

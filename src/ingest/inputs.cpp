@@ -66,18 +66,23 @@ void prune(Tree& tree, bool listed, const ImportOptions& options) {
 }
 
 /// Listed files that hold whole runs, and a file that is listed alone, need no sorting.
-bool is_read_as_given(const std::vector<fs::path>& files, bool alone) {
-    if (std::ranges::all_of(files, looks_like_npz)) return true;
-    return alone && files.size() == 1 && !is_list_of_parts(files[0]);
+FolderSurvey survey_of(const fs::path& folder, const std::vector<fs::path>& files, bool listed, bool alone,
+                       const ImportOptions& options) {
+    FolderSurvey survey{normal(folder.empty() ? "." : folder), files, listed};
+    const bool single = listed && files.size() == 1;
+    survey.as_given =
+        (listed && std::ranges::all_of(files, looks_like_npz)) || (single && alone && !is_list_of_parts(files[0]));
+    if (!survey.as_given) examine(survey, options);
+    // 'check' goes on after a file that fails while it is read.
+    if (single && !survey.failures.empty() && !is_list_of_parts(files[0])) return {survey.folder, files, true, true};
+    return survey;
 }
 
 std::vector<Folder> sort_folders(const Tree& tree, bool listed, const ImportOptions& options) {
     std::vector<FolderSurvey> surveys;
     for (const auto& [path, files] : tree) {
         throw_if_interrupted();
-        FolderSurvey& survey = surveys.emplace_back(normal(path.empty() ? "." : path), files, listed);
-        survey.as_given = listed && is_read_as_given(files, tree.size() == 1);
-        if (!survey.as_given) examine(survey, options);
+        surveys.push_back(survey_of(path, files, listed, tree.size() == 1, options));
     }
     join_frame_folders(surveys, options);
     require_particles(surveys, options);

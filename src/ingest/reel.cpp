@@ -22,6 +22,8 @@ void mark_phase(Frame& frame, size_t phase) {
 Reel::Reel(const Input& input, const ImportOptions& options) : input_(input), options_(options) {
     for (const Series& series : input.parts) parts_.emplace_back(series, options.read);
     for (const Series& series : input.walls) walls_.emplace_back(series, input.parts[0], options.read);
+    if (!input.phases.empty() || !lack_files(input.parts)) return;
+    for (const Series& rank : input.parts) numbers_.insert(rank.numbers.begin(), rank.numbers.end());
 }
 
 void Reel::join(Take& take, Take part, size_t number) const {
@@ -54,7 +56,7 @@ void Reel::pose_walls(Take& take) const {
     }
 }
 
-std::optional<Take> Reel::next() {
+std::optional<Take> Reel::next_of_all() {
     std::optional<Take> take = parts_.front().next();
     if (take && !input_.phases.empty()) mark_phase(take->frame, 0);
     for (size_t k = 1; k < parts_.size(); ++k) {
@@ -67,6 +69,31 @@ std::optional<Take> Reel::next() {
         if (!part || !take) return std::nullopt;
         join(*take, std::move(*part), k);
     }
+    return take;
+}
+
+std::optional<Take> Reel::next_of_some() {
+    const double number = numbers_.extract(numbers_.begin()).value();
+    std::optional<Take> take;
+    for (size_t k = 0; k < parts_.size(); ++k) {
+        if (!std::ranges::binary_search(input_.parts[k].numbers, number)) continue;
+        std::optional<Take> part = parts_[k].next();
+        if (!part) return std::nullopt;
+        if (take) {
+            join(*take, std::move(*part), k);
+        } else {
+            take = std::move(part);
+        }
+    }
+    const size_t rows = take ? take->frame.size() : 0;
+    const bool fewer = rows < std::exchange(rows_, rows);
+    if (!fewer || !numbers_.empty()) return take;
+    options_.read.warn(fmt::format("{}: the last frame is dropped, since it lacks particles", input_.parts[0].name()));
+    return std::nullopt;
+}
+
+std::optional<Take> Reel::next() {
+    std::optional<Take> take = numbers_.empty() ? next_of_all() : next_of_some();
     if (!take && frames_ < poses_.size())
         options_.read.warn(
             fmt::format("{}: it has {} poses, for {} frames", options_.poses.string(), poses_.size(), frames_));

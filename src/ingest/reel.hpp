@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ingest/inputs.hpp"
 #include "ingest/poses.hpp"
 #include "ingest/wall_reader.hpp"
@@ -15,6 +17,8 @@ public:
     double progress() const { return parts_.front().progress(); }
 
 private:
+    std::optional<Take> next_of_all();
+    std::optional<Take> next_of_some();
     void join(Take& take, Take part, size_t number) const;
     void pose_walls(Take& take) const;
 
@@ -23,7 +27,8 @@ private:
     std::vector<SeriesReader> parts_;
     std::vector<WallReader> walls_;
     std::vector<Pose> poses_;
-    size_t frames_ = 0;  ///< read so far
+    std::set<double> numbers_;      ///< of the frames still to come, if some ranks lack files
+    size_t frames_ = 0, rows_ = 0;  ///< the frames read so far, and the rows of the last
 };
 
 }  // namespace mote

@@ -11,29 +11,30 @@
 namespace mote {
 namespace {
 
-/// The words and numbers of a name: "run2Wall" has three.
-std::set<std::string> words_in(const std::string& name) {
-    static const std::regex word(R"([A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+)");
-    std::set<std::string> words;
-    for (std::sregex_iterator it(name.begin(), name.end(), word), end; it != end; ++it)
-        words.insert(lower_case(it->str()));
-    return words;
-}
+/// The stem of a series, and its words and numbers: "run2Wall" has three.
+struct Title {
+    explicit Title(const Series& series) : stem(series.stem()) {
+        static const std::regex word(R"([A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+)");
+        for (std::sregex_iterator it(stem.begin(), stem.end(), word), end; it != end; ++it)
+            words.insert(lower_case(it->str()));
+    }
 
-/// The words that two names share, and then the letters that both start with, unless those are too few to mean much.
-std::pair<ptrdiff_t, ptrdiff_t> likeness(const Series& one, const Series& other) {
-    const std::string a = one.stem(), b = other.stem();
-    const std::set<std::string> words = words_in(a);
-    const ptrdiff_t start = std::ranges::mismatch(a, b).in1 - a.begin();
-    return {std::ranges::count_if(words_in(b), [&](const std::string& word) { return words.contains(word); }),
-            start > 2 ? start : 0};
-}
+    /// The words that two share, and then the letters that both start with, unless those are too few to mean much.
+    std::pair<ptrdiff_t, ptrdiff_t> likeness(const Title& other) const {
+        const auto is_shared = [&](const std::string& word) { return other.words.contains(word); };
+        const ptrdiff_t start = std::ranges::mismatch(stem, other.stem).in1 - stem.begin();
+        return {std::ranges::count_if(words, is_shared), start > 2 ? start : 0};
+    }
+
+    std::string stem;
+    std::set<std::string> words;
+};
 
 /// "wall1.stl" and "wall2.stl" are the parts of a geometry, not two frames of one mesh.
 bool is_set_of_shapes(const RunCandidate& mesh, const RunCandidate& run) {
     if (!mesh.glance.surface || !mesh.of_frames() || !mesh.counts() || mesh.glance.still) return false;
-    return run.of_frames() ? 2 * mesh.files.size() <= run.files.size() && (!mesh.glance.rigid || mesh.numbers[0] == 1)
-                           : !mesh.glance.rigid && mesh.glance.format->name == "STL";
+    if (!run.of_frames()) return !mesh.glance.rigid && mesh.glance.format->name == "STL";
+    return 2 * mesh.files.size() <= run.files.size() && (!mesh.glance.rigid || mesh.numbers[0] == 1);
 }
 
 /// A mesh that is written once has the number of the first frame, where the solver's input has none.
@@ -44,7 +45,8 @@ bool is_written_once(const RunCandidate& mesh, const RunCandidate& run) {
 
 class WallFinder {
 public:
-    WallFinder(FolderSurvey& survey, const ImportOptions& options) : survey_(survey), options_(options) {
+    WallFinder(FolderSurvey& survey, const ImportOptions& options)
+        : survey_(survey), options_(options), by_folder_(!std::ranges::all_of(survey.runs, lies_among_walls)) {
         const auto moving = std::ranges::find_if(survey.runs, &RunCandidate::moves);
         if (std::ranges::count_if(survey.runs, &RunCandidate::moves) < 2) return;
         shared_start_ = moving->name();
@@ -70,7 +72,8 @@ private:
     bool has_wall_name(const RunCandidate& run) const {
         const std::string name = run.name();
         const bool shared = is_named_as_wall(shared_start_) && name.starts_with(shared_start_);
-        return !run.glance.whole && is_named_as_wall(shared ? name.substr(shared_start_.size()) : name);
+        return !run.glance.whole && (is_named_as_wall(shared ? name.substr(shared_start_.size()) : name) ||
+                                     (by_folder_ && lies_among_walls(run)));
     }
 
     /// What the others would be the walls of: particles before a mesh, and a run before a lone frame.
@@ -109,7 +112,7 @@ private:
         const bool stl = mesh.glance.format->name == "STL";
         if (mesh.moves() ? is_set_of_shapes(mesh, run) : !survey_.listed && run.moves() && !is_written_once(mesh, run))
             return pass(mesh, "a mesh that is not written with the frames; if it is a wall, name it with --boundary");
-        if (!run.moves() && !mesh.moves()) return false;
+        if (!run.moves() && !mesh.moves() && !survey_.listed && !is_written_once(mesh, run)) return false;
         if (mesh.glance.rigid) return add(mesh, run, "as a rigid mesh beside particles");
         if (is_chosen(mesh, options_)) return false;
         if (stl) return add(mesh, run, "as an STL mesh beside particles");
@@ -118,25 +121,27 @@ private:
 
     /// Contacts come and go, where the links of a rope stay.
     static bool are_contacts(const RunCandidate& other) {
-        return !other.glance.ids && !other.glance.velocities && !other.glance.surface &&
-               (other.glance.lines ? other.glance.remeshed || other.named_like("contact|force")
-                                   : other.named_like(R"((^|[-_.])contacts[-_.]?\d)"));
+        const Glance& glance = other.glance;
+        if (glance.ids || glance.velocities || glance.surface) return false;
+        if (!glance.lines) return other.named_like(R"((^|[-_.])contacts[-_.]?\d)");
+        return glance.segments || glance.remeshed || other.named_like("contact|force");
     }
 
     bool take_as_scenery(const RunCandidate& other, const RunCandidate& run) {
         const bool chosen = is_chosen(other, options_);
-        if (other.glance.rows == 0 && other.glance.frames > 0 &&
-            other.glance.format->name.find("VTK") != std::string::npos)
-            return pass(other, "no frame has a point");
+        const bool empty = other.glance.rows == 0 && other.named_like(R"(\.p?vt[kpu]$)");
+        if (empty && !looks_like_wall(run)) return pass(other, "no frame has a point");
         if (has_wall_name(other) && !chosen && !has_wall_name(run)) return add(other, run, "by its name");
         if (!run.is_particles()) return false;
         if (!chosen && are_contacts(other)) return pass(other, "contacts, not particles");
-        return other.glance.surface && (other.glance.rows != run.glance.rows || other.glance.still) &&
-               take_mesh(other, run);
+        const bool same_points =
+            other.glance.rows == run.glance.rows && are_alike(other.glance.print, run.glance.print);
+        return other.glance.surface && !same_points && take_mesh(other, run);
     }
 
     FolderSurvey& survey_;
     const ImportOptions& options_;
+    bool by_folder_;  ///< whether the names of their folders tell the series apart
     std::string shared_start_;
     std::vector<Series> walls_;
 };
@@ -177,6 +182,11 @@ bool is_named_as_wall(const std::string& name) {
     return std::regex_search(std::regex_replace(lower_case(name), others, "_"), words);
 }
 
+bool lies_among_walls(const Series& series) {
+    static const std::regex names("walls?|boundary|boundaries|obstacles?");
+    return std::regex_match(lower_case(series.files[0].parent_path().filename().string()), names);
+}
+
 bool is_chosen(const Series& series, const ImportOptions& options) {
     return std::ranges::any_of(options.series,
                                [&](const std::string& start) { return series.name().starts_with(start); });
@@ -184,24 +194,26 @@ bool is_chosen(const Series& series, const ImportOptions& options) {
 
 bool looks_like_wall(const RunCandidate& run) {
     const Glance& glance = run.glance;
-    if (!glance.surface) return glance.still && is_named_as_wall(run.name());
-    return glance.rigid && (glance.still || glance.format->name == "STL" || is_named_as_wall(run.name()) ||
-                            run.named_like("mesh|facets|boxes"));
+    const bool named = is_named_as_wall(run.name()) || lies_among_walls(run);
+    if (!glance.surface) return glance.still && named;
+    return glance.rigid &&
+           (glance.still || glance.format->name == "STL" || named || run.named_like("mesh|facets|boxes"));
 }
 
 std::vector<Series> take_walls(FolderSurvey& survey, const ImportOptions& options) {
     return WallFinder(survey, options).take();
 }
 
-std::vector<Series> walls_of(const RunCandidate& run, std::span<const RunCandidate> runs,
-                             std::span<const Series> walls) {
-    std::vector<Series> own;
+void assign_walls(std::span<const Series> walls, std::span<RunCandidate> runs) {
+    const std::vector<Title> titles(runs.begin(), runs.end());
     for (const Series& wall : walls) {
-        const auto ours = likeness(wall, run);
-        if (std::ranges::none_of(runs, [&](const RunCandidate& other) { return likeness(wall, other) > ours; }))
-            own.push_back(wall);
+        const Title own(wall);
+        const auto likeness = [&](const Title& other) { return own.likeness(other); };
+        const auto best = std::ranges::max_element(titles, {}, likeness);
+        for (size_t k = 0; k < runs.size(); ++k) {
+            if (likeness(titles[k]) == likeness(*best)) runs[k].input.walls.push_back(wall);
+        }
     }
-    return own;
 }
 
 void require_particles(std::span<const FolderSurvey> surveys, const ImportOptions& options) {

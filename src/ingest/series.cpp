@@ -151,6 +151,11 @@ std::vector<Series> split_by_number(const Series& group, std::optional<size_t> f
     return in_key_order(std::move(parts));
 }
 
+bool lack_files(const Ranks& ranks) {
+    return std::ranges::none_of(ranks, [](const Series& rank) { return rank.numbers.empty(); }) &&
+           std::ranges::any_of(ranks, [&](const Series& rank) { return rank.numbers != ranks[0].numbers; });
+}
+
 std::vector<std::vector<Ranks>> splits_by_rank(const Series& group) {
     // In "dump.100.3" the point parts a step from a rank; in "out_0.05_3" it is a decimal point.
     std::vector<std::vector<Ranks>> splits;

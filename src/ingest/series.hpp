@@ -46,6 +46,9 @@ std::vector<Series> split_by_number(const Series& group, std::optional<size_t> f
 /// The series that each rank of one run writes.
 using Ranks = std::vector<Series>;
 
+/// Whether some ranks have no file for a number that others have, as where an empty rank writes none.
+bool lack_files(const Ranks& ranks);
+
 /// For each number that varies in a group, the runs that there are if that number is an MPI rank.
 std::vector<std::vector<Ranks>> splits_by_rank(const Series& group);
 

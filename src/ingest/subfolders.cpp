@@ -19,14 +19,17 @@ bool is_time_or_step(const fs::path& folder) {
     return std::regex_match(without_numbers(folder.filename().string()), form);
 }
 
-/// The folder, or one above it, that may stand for a frame. Empty if there is none.
-fs::path frame_folder_of(const fs::path& folder, bool join) {
+bool has_number(const fs::path& folder) { return !numbers_in(folder.filename().string()).empty(); }
+
+using FolderTest = bool (*)(const fs::path&);
+
+/// The folder, or one above it, that stands for a frame. Empty if there is none.
+fs::path frame_folder_of(fs::path folder, FolderTest is_frame) {
     constexpr int highest = 3;  // OpenFOAM has 0.01/lagrangian/cloud
-    fs::path above = folder;
-    for (int level = 0; level < highest; ++level, above = above.parent_path()) {
-        if (is_time_or_step(above)) return above;
+    for (int level = 0; level < highest; ++level, folder = folder.parent_path()) {
+        if (is_frame(folder)) return folder;
     }
-    return join ? folder : fs::path();
+    return {};
 }
 
 /// The surveys of the folders within one, by frame.
@@ -48,11 +51,11 @@ bool hold_a_frame_each(const Frames& frames) {
 /// Empties the surveys, and gives their files as series.
 std::vector<Series> take_series(const Frames& frames) {
     std::vector<fs::path> folders;
+    folders.reserve(frames.size());
     for (const auto& [folder, surveys] : frames) folders.push_back(folder);
     const auto name = [](const fs::path& folder) { return folder.filename().string(); };
     const auto number = [&](const fs::path& folder) { return numbers_in(name(folder)).back(); };
-    const bool numbered =
-        std::ranges::none_of(folders, [&](const fs::path& folder) { return numbers_in(name(folder)).empty(); });
+    const bool numbered = std::ranges::all_of(folders, has_number);
     std::ranges::sort(folders, natural_less, name);
     if (numbered) std::ranges::stable_sort(folders, {}, number);
 
@@ -106,12 +109,10 @@ void gather_splishsplash(std::vector<FolderSurvey>& surveys) {
     }
 }
 
-}  // namespace
-
-void join_frame_folders(std::vector<FolderSurvey>& surveys, const ImportOptions& options) {
+void join_folders_like(FolderTest is_frame, std::vector<FolderSurvey>& surveys, const ImportOptions& options) {
     std::map<fs::path, Frames> within;
     for (FolderSurvey& survey : surveys) {
-        const fs::path frame = frame_folder_of(survey.folder, options.join);
+        const fs::path frame = frame_folder_of(survey.folder, is_frame);
         if (!frame.empty()) within[frame.parent_path()][frame].push_back(&survey);
     }
     std::vector<std::pair<FolderSurvey, std::vector<Series>>> found;
@@ -130,6 +131,15 @@ void join_frame_folders(std::vector<FolderSurvey>& surveys, const ImportOptions&
         }
         for (const Series& series : all) examine(*place, series, options);
     }
+}
+
+}  // namespace
+
+void join_frame_folders(std::vector<FolderSurvey>& surveys, const ImportOptions& options) {
+    join_folders_like(is_time_or_step, surveys, options);
+    if (!options.join) return;
+    join_folders_like(has_number, surveys, options);
+    join_folders_like([](const fs::path&) { return true; }, surveys, options);
 }
 
 void bring_walls_to_runs(std::vector<FolderSurvey>& surveys, const ImportOptions& options) {

@@ -17,7 +17,7 @@ bool has_parts(const ListedFrames& listed) {
 
 /// A series that does not meet `--column` is read without it only if it is no run.
 RunCandidate candidate_for(const Series& series, const Probe& probe, const ReadOptions& options) {
-    const bool named = is_named_as_wall(series.name());
+    const bool named = is_named_as_wall(series.name()) || lies_among_walls(series);
     try {
         return {series, glance_at(series, probe, options, named), {{series}}};
     } catch (const Error& error) {
@@ -89,13 +89,17 @@ std::optional<size_t> frame_place_in(const Series& group) {
 }
 
 void add_group(FolderSurvey& survey, const Series& group, const ImportOptions& options) {
-    for (const std::vector<Ranks>& runs : splits_by_rank(group)) {
-        if (!share_out_ids(runs[0], options.read)) continue;
+    const std::vector<std::vector<Ranks>> splits = splits_by_rank(group);
+    const bool mercury = group.named_like(R"(\.data0$)");  // MercuryDPM appends the rank, and writes no ids
+    for (const std::vector<Ranks>& runs : splits) {
+        if (!(mercury && &runs == &splits.back()) && !share_out_ids(runs[0], options.read)) continue;
         for (const Ranks& ranks : runs) {
             RunCandidate run;
             for (size_t k = 0; k < ranks.size() && run.glance.rows == 0; ++k)
                 run = candidate_for(ranks[k], Probe(ranks[k].files[0]), options.read);
             run.input.parts = ranks;
+            if (runs.size() == 1 && run.of_frames())
+                run.input.title = Series{{ranks.front().files.front(), ranks.back().files.back()}}.stem();
             survey.runs.push_back(std::move(run));
         }
         return;
@@ -116,7 +120,7 @@ void screen(FolderSurvey& survey, const Series& series, const std::function<void
         survey.unknown.push_back(series);
     } catch (const Error& error) {
         const bool table = format != nullptr && format->often_incidental && series.files.size() == 1;
-        if (error.fault() == Fault::interrupted || (survey.listed && !table)) throw;
+        if (error.fault() == Fault::interrupted || (survey.listed && !table && survey.files.size() != 1)) throw;
         survey.failures.push_back({error, series.files[0], table});
     }
 }

@@ -1,31 +1,39 @@
 #include "ingest/wall_reader.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/origin.hpp"
 #include "ingest/rows.hpp"
+#include "ingest/triangles.hpp"
 
 namespace mote {
 namespace {
 
-/// Gives each triangle corners of its own. Those of an STL file are welded where they meet, which changes as its
-/// parts move.
-void unweld(Frame& mesh) {
-    std::vector<Vec3> corners;
-    for (auto& face : mesh.cells.faces) {
-        for (uint32_t& corner : face) {
-            corners.push_back(mesh.position[corner]);
-            corner = static_cast<uint32_t>(corners.size() - 1);
-        }
-    }
-    mesh.position = std::move(corners);
+std::vector<Vec3> positions_from(const WorldPoint& origin, const Frame& frame) {
+    std::vector<Vec3> positions = frame.position;
+    change_origin(positions, frame.origin, origin);
+    return positions;
+}
+
+/// Makes each row of a mesh the same corner as in the two frames before, either of which may be null. An STL file's
+/// corners are welded where they meet, which changes as its parts move.
+void follow_triangles(Take& take, const Take* last, const Take* before) {
+    Frame& mesh = take.frame;
+    if (take.format != "STL" && mesh.size() != 3 * mesh.cells.faces.size()) return;
+    unweld(mesh);
+    if (last == nullptr || last->frame.size() != mesh.size()) return;
+    const std::vector<Vec3> from = positions_from(mesh.origin, last->frame);
+    std::vector<Vec3> expected =
+        before != nullptr && before->frame.size() == mesh.size() ? positions_from(mesh.origin, before->frame) : from;
+    for (size_t i = 0; i < from.size(); ++i) expected[i] = 2 * from[i] - expected[i];
+    restore_order(mesh.position, from, expected);
 }
 
 Take interpolated(Take from, const Frame& to, float share) {
-    std::vector<Vec3> target = to.position;
-    change_origin(target, to.origin, from.frame.origin);
+    const std::vector<Vec3> target = positions_from(from.frame.origin, to);
     for (size_t i = 0; i < target.size(); ++i) from.frame.position[i] += share * (target[i] - from.frame.position[i]);
     for (size_t i = 0; i < std::min(to.normal.size(), from.frame.normal.size()); ++i)
         from.frame.normal[i] += share * (to.normal[i] - from.frame.normal[i]);
@@ -52,10 +60,10 @@ WallReader::WallReader(const Series& walls, const Series& particles, const ReadO
       reader_(walls, *options_) {}
 
 void WallReader::advance() {
-    current_ = std::exchange(next_, nullptr);
+    const std::shared_ptr<const Take> before = std::exchange(current_, std::exchange(next_, nullptr));
     std::optional<Take> take = reader_.next();
     if (!take) return;
-    if (take->format == "STL") unweld(take->frame);
+    follow_triangles(*take, current_.get(), before.get());
     sort_by_id(take->frame);
     moves_ = moves_ || (current_ && take->frame.position != current_->frame.position);
     next_ = std::make_shared<Take>(std::move(*take));

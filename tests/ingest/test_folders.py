@@ -107,6 +107,8 @@ class Walls(Importing):
                 write_meshes(f"run{k}/{mesh}", [FLOOR] * 6)
                 self.expect(f"run{k}", heights=0)
         self.expect(*Path("run0").iterdir(), heights=0)
+        write_dump("all/run.dump", POSITION, STEPS)
+        self.expect("all/run.dump", *Path("run0").glob("*.stl"), heights=0)
         self.expect("run0", "--series", "dump", "--series", "mesh", heights=0)
         self.expect("run0", "--series", "mesh", "--dimension", 3, position=[FLOOR] * 6)
 
@@ -149,6 +151,28 @@ class Walls(Importing):
         self.assertGreater(normal[:, ~floor, 0].min(), 0.9)
         np.testing.assert_allclose(position[5, :, 0] - position[0, :, 0], 0.05 * ~floor, atol=1e-6)
 
+    def test_triangles_that_change_their_order(self):
+        strip = np.insert(lattice(9, 2) * [1, 8], 1, 0, axis=1) - [0.2, 0, 0.2]
+        faces = np.array([face for i in range(0, 16, 2) for face in ([i, i + 1, i + 3], [i, i + 3, i + 2])])
+        for folder in ("stl", "vtu"):
+            write_grains(f"{folder}/dump{{step}}.txt")
+        for k, step in enumerate(STEPS):
+            order = np.random.default_rng(k).permutation(16) if k > 1 else np.arange(16)
+            corners = (strip + [0.07 * k, 0, 0])[faces[order]].reshape(-1, 3)
+            write_stl(f"stl/belt{step}.stl", corners, np.arange(48).reshape(-1, 3))
+            write_vtu(f"vtu/belt{step}.vtu", corners, np.arange(48).reshape(-1, 3))
+        for folder in ("stl", "vtu"):
+            self.expect(folder, heights=0)
+            np.testing.assert_allclose(
+                np.diff(read("data.h5", "boundary/position"), axis=0) - [0.07, 0, 0], 0, atol=1e-5
+            )
+
+    def test_wall_particles_in_a_folder_of_their_own(self):
+        write_grains("run/fluid/{k}.csv")
+        for k in range(6):
+            write_csv(f"run/boundary/{k}.csv", np.insert(lattice(8, 8), 1, 0, axis=1))
+        self.expect("run", heights=0)
+
     def test_the_meshes_of_a_solvers_input_are_no_moving_wall(self):
         write_grains("run/post/dump{step}.txt")
         for folder in ("run/post", "run/meshes"):
@@ -178,6 +202,12 @@ class Walls(Importing):
             for step in STEPS:
                 save(f"{folder}/out{step}.pour", text)
             self.refused(3, ["import", folder, *OUT], "out0.pour", words)
+        write_meshes("broken/mesh{step}.stl", CLOTH)
+        self.refused(3, ["import", "broken", *OUT], "out0.pour")
+        write_meshes("empty/facets.{step}.vtu")
+        for step in STEPS:
+            write_vtu(f"empty/spheres.{step}.vtu", POSITION[0, :0])
+        self.refused(3, ["import", "empty", *OUT, "--dimension", "3"], "expected particles")
         write_meshes("one/mesh{step}.stl", [FLOOR] * 6)
         write_dump("one/dump0.pour", POSITION[:1])
         self.expect("one", position=POSITION[:1], heights=0)
@@ -232,6 +262,11 @@ class Solvers(Importing):
         self.expect("out", heights=0)
         self.assertAlmostEqual(read("data.h5", "boundary/area").sum(), 3 * 0.64, 4)
 
+    def test_mercurydpm_appends_the_rank_to_its_ending(self):
+        for rank, half in enumerate(np.split(POSITION, 2, axis=1)):
+            write_csv(f"run/Chute.data{rank}", half.reshape(-1, 3), time=np.repeat(0.01 * np.arange(6), 32))
+        self.expect("run")
+
     def test_mercurydpm_on_two_ranks(self):
         for k in range(6):
             for rank in range(2):
@@ -262,6 +297,25 @@ class Ranks(Importing):
                 with self.subTest(name):
                     self.expect(name)
 
+    def test_an_empty_rank_may_write_no_file(self):
+        for frame, rank in np.ndindex(6, 3):
+            own = (IDS + frame) % min(frame + 1, 3) == (rank + frame) % 3
+            if own.any():
+                write_csv(f"run/part_{rank}_{STEPS[frame]}.csv", POSITION[frame, own], id=IDS[own])
+        self.expect("run")
+        Path("run/part_1_2500.csv").unlink()
+        self.assertIn("last frame is dropped", said(self.expect("run", position=POSITION[:5])))
+        Path("run/part_1_1500.csv").unlink()
+        self.refused(3, ["import", "run", *OUT], "expected the 64 particles")
+
+    def test_a_parallel_file_without_pieces_is_an_empty_frame(self):
+        write_grains("run/pour{step}_1.vtu")
+        Path("run/pour0_1.vtu").unlink()
+        for step in STEPS:
+            grid, piece = "PUnstructuredGrid", f'<Piece Source="pour{step}_1.vtu"/>' if step else ""
+            save(f"run/pour{step}.pvtu", f'<VTKFile type="{grid}"><{grid}>{piece}</{grid}></VTKFile>')
+        self.expect("run", position=POSITION[1:])
+
     def test_one_rank_and_several_runs(self):
         write_grains("one/dump.0.{step}")
         self.expect("one")
@@ -291,6 +345,8 @@ class Frames(Importing):
         self.assertIn("--join", said(self.mote("import", "cases", *OUT)))
         self.assertEqual(len(attributes_of("data.h5")), 6)
         self.expect("cases", "--join")
+        write_grains("7/out{k}/data/a.csv")
+        self.expect("7", "--join")
         for run in (1, 2):
             write_grains(f"runs/{run}/{{time}}/a.csv")
         self.assertEqual(self.mote("import", "runs", *OUT)["frames"], 12)

@@ -35,7 +35,7 @@ create_box 1 box
 lattice sc 0.02
 region grains block 0.001 0.061 0.001 0.061 0.01 0.05 units box
 create_atoms 1 region grains
-set group all diameter 0.016 density 2500
+set group all diameter 0.01999 density 2500
 neighbor 0.004 bin
 fix m1 all property/global youngsModulus peratomtype 5.e6
 fix m2 all property/global poissonsRatio peratomtype 0.45

@@ -18,6 +18,12 @@ namespace fs = std::filesystem;
 
 bool is_collection(const Probe& probe) { return is_pvd(probe) || is_series_index(probe); }
 
+/// LIGGGHTS lists no piece for a frame without particles.
+bool is_empty_frame(const Probe& probe) {
+    return is_parallel_vtk(probe) && probe.text.find("<Piece") == std::string::npos &&
+           probe.text.find("</VTKFile>") != std::string::npos;
+}
+
 bool is_multiblock(const Probe& probe) { return xml_vtk_type(probe.text) == "vtkMultiBlockDataSet"; }
 
 /// The blocks of a .vtm file, or else the file itself.
@@ -144,7 +150,7 @@ bool are_times(std::span<const double> values, const ReadOptions& options) {
 std::vector<fs::path> listed_files(const Probe& probe) {
     const bool collection = is_collection(probe) || is_multiblock(probe);
     std::vector<fs::path> files;
-    if (!collection && !is_parallel_vtk(probe)) return files;
+    if ((!collection && !is_parallel_vtk(probe)) || is_empty_frame(probe)) return files;
     for (const IndexEntry& entry : read_index(probe, {})) {
         if (entry.file.filename() != probe.path.filename()) files.push_back(entry.file);
         if (entry.file.extension() == ".vtm") std::ranges::move(blocks_of(entry.file), std::back_inserter(files));
@@ -174,6 +180,7 @@ ListedFrames listed_frames(const Probe& probe) {
 }
 
 std::unique_ptr<Source> open_parallel_vtk(const Probe& probe, const ReadOptions& options) {
+    if (is_empty_frame(probe)) return Contents{}.source();
     return read_parts(read_index(probe, options), true, options).source();
 }
 
