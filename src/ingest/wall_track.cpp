@@ -8,9 +8,9 @@
 #include "core/error.hpp"
 #include "ingest/normals.hpp"
 #include "ingest/unwrapper.hpp"
+#include "ingest/wall_mesh.hpp"
 #include "kernels/cell_list.hpp"
 #include "kernels/sampling.hpp"
-#include "solvers/surface_mesh.hpp"
 
 namespace mote {
 namespace {
@@ -96,12 +96,6 @@ void WallTrack::sample_mesh(const Scene& scene, const Visits& visits, const Read
     if (scene.dimension == 2)
         throw Error(Fault::input, label_ + ": expected walls in the plane of the 2D data, found a mesh",
                     "give them as particles, or pass --dimension 3");
-    const SurfaceMesh mesh({first_, {}, faces_, {}}, label_);
-    if (!mesh.oriented()) {
-        throw Error(Fault::input,
-                    label_ + ": expected triangles that agree on which side is out, found some that do not",
-                    "recompute the mesh's normals");
-    }
     double area = 0;
     for (const auto [a, b, c] : faces_) area += norm(cross(first_[b] - first_[a], first_[c] - first_[a])) / 2;
     if (const double count = area / scene.spacing / scene.spacing; count > most_samples) {
@@ -110,15 +104,8 @@ void WallTrack::sample_mesh(const Scene& scene, const Visits& visits, const Read
                                 most_samples, count),
                     "the mesh must be in the particles' units; cut away what they never come near");
     }
-    samples_ = mesh.sample(scene.spacing);
-    for (Vec3& position : samples_.position) position += mesh.center();
-
     const auto places = moves() ? visits.at_first() : std::span(visits.places);
-    const auto behind =
-        std::ranges::count_if(places, [&](Vec3 place) { return mesh.nearest(place - mesh.center()).distance < 0; });
-    if (2 * behind <= std::ssize(places)) return;
-    for (Vec3& normal : samples_.normal) normal = -normal;
-    notes.note("a mesh of walls has the particles behind its faces: its normals are turned to them");
+    samples_ = sample_wall_mesh({first_, {}, faces_, {}}, places, scene.spacing, label_, notes);
 }
 
 void WallTrack::complete_particles(const Scene& scene, const Visits& visits, const ReadOptions& notes) {

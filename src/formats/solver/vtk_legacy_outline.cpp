@@ -27,7 +27,8 @@ public:
 
     LegacyOutline run() {
         rest_.remove_prefix(std::min(rest_.size(), legacy_vtk_signature.size()));
-        const std::string_view version = trimmed(line());
+        std::string_view version = trimmed(line());
+        if (version.ends_with('.')) version.remove_suffix(1);  // YADE writes "3.0."
         if (version.size() != 3 || version[1] != '.' || !parse_exactly<double>(version) || version[0] > '5') {
             refuse_vtk(path_, "expected a version up to 5.1, found " + excerpt(version));
         }
