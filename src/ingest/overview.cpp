@@ -21,7 +21,8 @@ void include(Overview& all, const Take& take) {
     all.fewest_rows = std::min(all.fewest_rows, frame.size());
     all.most_rows = std::max(all.most_rows, frame.size());
     all.faces = std::max(all.faces, frame.cells.faces.size());
-    all.bounds.include(frame.position);
+    if (frame.size() > 0 && !all.origin) all.origin = frame.origin;
+    for (const Vec3 point : frame.position) all.bounds.include(to_local(to_world(point, frame.origin), all.origin.value_or(WorldPoint{})));
     if (frame.box.repeats()) all.box = frame.box;
     widen(all.times, frame.time);
     widen(all.steps, frame.step);

@@ -16,6 +16,7 @@ struct Overview {
     std::optional<double> dt;
     std::vector<double> times, steps;  ///< the first and the last, if they are known
     Bounds bounds;
+    std::optional<WorldPoint> origin;  ///< of the bounds
     Box box;
     std::shared_ptr<const Molecule> molecule;
 };

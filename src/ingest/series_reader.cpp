@@ -20,6 +20,24 @@ bool meets_columns(const std::filesystem::path& file, const ReadOptions& options
     }
 }
 
+/// Measures a frame from the origin of those before it, so that they can be compared, unless it lies far from there.
+void share_origin(Take& take, std::optional<WorldPoint>& shared) {
+    Frame& frame = take.frame;
+    if (frame.size() == 0 || frame.origin == shared) return;
+    if (!shared || scene_origin(to_world(frame.position, sum_of(frame.origin, scaled(-1, *shared)))) != WorldPoint{}) {
+        shared = frame.origin;
+        return;
+    }
+    const auto move = [&](std::span<Vec3> points) { change_origin(points, frame.origin, *shared); };
+    for (auto* points : {&frame.position, &frame.cells.rest, &frame.walls.position}) move(*points);
+    if (take.facts) move(take.facts->boundary.position);
+    if (take.facts && take.facts->container) {
+        move({&take.facts->container->low, 1});
+        move({&take.facts->container->high, 1});
+    }
+    frame.origin = *shared;
+}
+
 }  // namespace
 
 bool SeriesReader::open_next_file() {
@@ -63,6 +81,8 @@ std::optional<Take> SeriesReader::next() {
         take.run = run_;
         take.whole = !run_.empty() || holds_whole_runs(format_);
         take.index = index_++;
+        if (take.whole && take.facts) origin_.reset();
+        share_origin(take, origin_);
         if (!series_->numbers.empty()) take.number = series_->numbers[opened_ - 1];
         if (series_->timed) take.frame.time = take.number;
         return take;

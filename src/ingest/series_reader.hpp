@@ -37,6 +37,7 @@ private:
     std::unique_ptr<Source> source_;
     std::string format_, run_;
     size_t opened_ = 0, index_ = 0;
+    std::optional<WorldPoint> origin_;
     bool in_run_ = false;
 };
 
