@@ -1,6 +1,6 @@
 mote_library(study
-  SOURCES confidence.cpp ledger.cpp plan.cpp preflight.cpp process.cpp report.cpp resources.cpp results.cpp runner.cpp
-          slurm.cpp study.cpp tables.cpp
+  SOURCES confidence.cpp ledger.cpp plan.cpp preflight.cpp process.cpp queue.cpp report.cpp resources.cpp results.cpp
+          runner.cpp slurm.cpp study.cpp tables.cpp
   PUBLIC mote_config nlohmann_json::nlohmann_json
   PRIVATE mote_analysis mote_model mote_store Boost::headers)
 # The work is done by the verbs, so nothing here is worth the time that optimising takes.

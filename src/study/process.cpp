@@ -89,7 +89,8 @@ std::string shell_word(const std::string& text) {
         return (c < 128 && std::isalnum(c) != 0) ||
                std::string_view("_-./:,+").find(static_cast<char>(c)) != std::string_view::npos;
     };
-    if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+    const auto is_plain_here = [&](unsigned char c) { return is_plain(c) || (c == '=' && text.starts_with("--")); };
+    if (!text.empty() && std::ranges::all_of(text, is_plain_here)) return text;
     std::string word = "'";
     for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
     return word + "'";

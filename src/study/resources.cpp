@@ -1,10 +1,14 @@
 #include "study/resources.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "config/document.hpp"
+#include "core/text.hpp"
 
 namespace mote::study {
 namespace {
@@ -25,6 +29,13 @@ Resources read_one(const Document& table, std::vector<std::string> keys) {
 bool is_memory(std::string_view text) {
     const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
     return digits > 0 && text.size() <= digits + 1 && text.find_first_not_of("KMGTkmgt", digits) == text.npos;
+}
+
+/// Of a size that `is_memory`.
+double megabytes(const std::string& size) {
+    const size_t unit = std::string_view("kmgt").find(lower_case(size).back());
+    if (unit == std::string_view::npos) return parse_number(size).value_or(0);
+    return parse_number(size.substr(0, size.size() - 1)).value_or(0) * std::pow(1024, static_cast<double>(unit) - 1);
 }
 
 }  // namespace
@@ -54,6 +65,10 @@ std::pair<std::string, std::string> Resources::problem() const {
     }
     for (const std::string& option : options) {
         if (!option.starts_with("--")) return {"options", "expected the form --qos=long, found '" + option + "'"};
+        const std::string name = option.substr(0, option.find('='));
+        if (name == "--job-name" || name == "--array" || name == "--wrap") {
+            return {"options", "expected no " + name + ", which mote needs to run and find its tasks"};
+        }
     }
     return {};
 }
@@ -81,11 +96,43 @@ std::optional<size_t> Resources::seconds() const {
     return total > 0 ? std::optional(total) : std::nullopt;
 }
 
+std::string Resources::clusters() const {
+    std::string names;
+    for (const std::string& option : options) {
+        if (option.starts_with("--clusters=") || option.starts_with("--cluster="))
+            names = option.substr(option.find('=') + 1);
+    }
+    return names;
+}
+
+std::vector<std::string> Resources::sbatch_options(size_t ranks) const {
+    std::vector<std::string> all{fmt::format("--ntasks={}", ranks),
+                                 fmt::format("--cpus-per-task={}", cpus.value_or(1))};
+    for (const auto& [name, value] :
+         {std::pair{"--partition=", partition}, {"--account=", account}, {"--time=", time}}) {
+        if (!value.empty()) all.push_back(name + value);
+    }
+    // --mem and --gres count for each node, and Slurm may spread ranks over several. A size of 0 means a whole node's.
+    if (!memory.empty()) {
+        const double share = std::ceil(megabytes(memory) / static_cast<double>(ranks * cpus.value_or(1)));
+        all.push_back(ranks == 1 || share == 0 ? "--mem=" + memory : fmt::format("--mem-per-cpu={:.0f}M", share));
+    }
+    if (const size_t count = gpus.value_or(0); count > 0)
+        all.push_back(fmt::format("{}{}", ranks == 1 ? "--gres=gpu:" : "--gpus=", count));
+    all.insert(all.end(), options.begin(), options.end());
+    return all;
+}
+
 std::map<std::string, Resources> read_resources(const Document& table) {
     const std::vector<std::string> verbs{"generate", "import", "train", "evaluate", "collect"};
     const Resources common = read_one(table, verbs);
     std::map<std::string, Resources> all;
-    for (const std::string& verb : verbs) all[verb] = common.with(read_one(table.section(verb), {}));
+    for (const std::string& verb : verbs) {
+        all[verb] = common.with(read_one(table.section(verb), {}));
+        if (all[verb].clusters() == all[verbs.front()].clusters()) continue;
+        table.fail(verb, "expected the same --clusters for every kind of job, found different ones",
+                   "a job cannot wait for one on another cluster; give the option once, under [slurm]");
+    }
     return all;
 }
 

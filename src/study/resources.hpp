@@ -11,7 +11,7 @@ class Document;
 
 namespace mote::study {
 
-/// What a job asks of Slurm. What is empty is left to the cluster.
+/// What a job asks of Slurm. What is empty is left to the cluster. Memory and GPUs are for all ranks together.
 struct Resources {
     std::string partition, account, time, memory;
     std::optional<size_t> cpus, gpus;
@@ -27,6 +27,12 @@ struct Resources {
 
     /// The time limit, if there is a valid one.
     std::optional<size_t> seconds() const;
+
+    /// The value of the option --clusters, or nothing.
+    std::string clusters() const;
+
+    /// For a job of so many ranks, as options of sbatch.
+    std::vector<std::string> sbatch_options(size_t ranks) const;
 };
 
 /// For each verb, from the table `[slurm]` and those within it.

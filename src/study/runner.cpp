@@ -13,7 +13,7 @@
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "study/process.hpp"
-#include "study/slurm.hpp"
+#include "study/queue.hpp"
 
 namespace mote::study {
 namespace {

@@ -2,19 +2,15 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "study/process.hpp"
 
-// In FOLDER/slurm, each array has NAME.sbatch, NAME.jobs with a job's name on each line and, once submitted, NAME.id.
 namespace mote::study {
 namespace {
 
@@ -23,21 +19,6 @@ namespace fs = std::filesystem;
 constexpr size_t most_tasks = 1000;  // Slurm's default limit for an array
 
 bool is_control(unsigned char letter) { return letter < ' '; }
-
-std::vector<std::string> words_of(const std::string& text) {
-    std::istringstream stream(text);
-    return {std::istream_iterator<std::string>(stream), {}};
-}
-
-std::vector<fs::path> submitted_ids(const fs::path& folder) {
-    std::vector<fs::path> files;
-    std::error_code absent;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder / "slurm", absent)) {
-        const fs::path& path = entry.path();
-        if (path.extension() == ".id") files.push_back(path);
-    }
-    return files;
-}
 
 /// sbatch reads its lines itself: it knows quotes, backslashes and comments, and expands nothing.
 std::string directive(const std::string& option) {
@@ -74,7 +55,7 @@ std::string log_pattern(const Array& array, const fs::path& folder) {
     return pattern + (special == '%' && !array.jobs.empty() ? "_%a.log" : ".log");
 }
 
-std::string header(const Array& array, const fs::path& folder, const SlurmOptions& options) {
+std::vector<std::string> sbatch_options(const Array& array, const fs::path& folder, const SlurmOptions& options) {
     const Resources& resources = options.resources.at(array.verb);
     std::vector<std::string> lines{"--job-name=mote-" + array.name, "--output=" + log_pattern(array, folder),
                                    "--open-mode=append"};
@@ -82,22 +63,17 @@ std::string header(const Array& array, const fs::path& folder, const SlurmOption
         lines.push_back(fmt::format("--array=0-{}{}", array.jobs.size() - 1,
                                     options.at_once ? fmt::format("%{}", *options.at_once) : ""));
     }
-    lines.push_back(fmt::format("--ntasks={}", array.ranks));
-    lines.push_back(fmt::format("--cpus-per-task={}", resources.cpus.value_or(1)));
-    for (const auto& [name, value] : {std::pair{"--partition=", resources.partition},
-                                      {"--account=", resources.account},
-                                      {"--time=", resources.time},
-                                      {"--mem=", resources.memory}}) {
-        if (!value.empty()) lines.push_back(name + value);
-    }
-    if (const size_t gpus = resources.gpus.value_or(0); gpus > 0) lines.push_back(fmt::format("--gres=gpu:{}", gpus));
     if (array.verb == "train") {
         const size_t warning = std::clamp<size_t>(resources.seconds().value_or(SIZE_MAX) / 4, 15, 120);
         lines.insert(lines.end(), {fmt::format("--signal=B:USR1@{}", warning), "--requeue"});
     }
-    lines.insert(lines.end(), resources.options.begin(), resources.options.end());
+    std::ranges::copy(resources.sbatch_options(array.ranks), std::back_inserter(lines));
+    return lines;
+}
+
+std::string header(const Array& array, const fs::path& folder, const SlurmOptions& options) {
     std::string text = "#!/bin/bash\n";
-    for (const std::string& line : lines) text += directive(line);
+    for (const std::string& line : sbatch_options(array, folder, options)) text += directive(line);
     return text + "set -eu\n";
 }
 
@@ -118,28 +94,58 @@ std::string body(const Array& array, const fs::path& folder, const SlurmOptions&
     return text + fmt::format("exec {} study job \"${{jobs[SLURM_ARRAY_TASK_ID]}}\" -o {}\n", mote, output);
 }
 
-std::string submitter_text(const std::vector<Array>& arrays, const fs::path& folder) {
-    std::string text = fmt::format(R"(#!/bin/bash
+/// Those that would spoil the submission, and that no option overrides.
+std::string variables_to_unset(const Queue& queue, const SlurmOptions& options) {
+    // The last three are inherited within an allocation, and srun refuses a job that has two of them.
+    std::string names = "SBATCH_ARRAY_INX SBATCH_WAIT SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_MEM_PER_NODE";
+    if (std::ranges::any_of(options.resources, [](const auto& entry) { return entry.second.gpus.has_value(); }))
+        names += " SBATCH_GRES SBATCH_GPUS SBATCH_GPUS_PER_NODE SBATCH_GPUS_PER_TASK";
+    return queue.tasks.empty() ? names : names + " SBATCH_CLUSTERS SLURM_CLUSTERS";
+}
+
+std::string submitter_text(const std::vector<Array>& arrays, const fs::path& folder, const Queue& queue,
+                           const SlurmOptions& options) {
+    std::string text =
+        fmt::format(R"(#!/bin/bash
 # Submits the arrays in order. Their ids are kept, so that mote can tell which jobs are queued.
+# The options stand here too, since variables such as SBATCH_ACCOUNT override a script's #SBATCH lines.
 set -eu
 cd {}
+unset {}
 
+# Jobs can wait only for those of their own cluster, so all follow the first.
+cluster={}
+
+# Sets the variable named by $1 to the array's id.
 submit() {{
-    local id
-    id=$(sbatch --parsable "${{@:2}}" "slurm/$1.sbatch") || exit
-    echo "${{id%%;*}}" | tee "slurm/$1.id"
+    local answer
+    answer=$(sbatch --parsable "${{@:2}}" ${{cluster:+"--clusters=$cluster"}} "slurm/$1.sbatch")
+    answer=${{answer##*$'\n'}}
+    echo "$answer" > "slurm/$1.id"
+    if [[ $answer == *";"* ]]; then cluster=${{answer#*;}}; fi
+    printf -v "$1" %s "${{answer%%;*}}"
 }}
 
 )",
-                                   shell_word(folder.string()));
+                    shell_word(folder.string()), variables_to_unset(queue, options), shell_word(queue.cluster));
     std::vector<std::string> variables;
     for (const Array& array : arrays) {
         const std::string after =
             array.after.empty() ? "" : fmt::format(" --dependency=\"afterany:{}\"", fmt::join(array.after, ":"));
-        text += fmt::format("{0}=$(submit {0}{1})\n", array.name, after);
+        text += fmt::format("submit {} {}{}\n", array.name, shell_line(sbatch_options(array, folder, options)), after);
         variables.push_back(array.variable());
     }
     return text + fmt::format("echo \"{}\"\n", fmt::join(variables, " "));
+}
+
+/// New jobs wait for the queued ones, and so must go to their cluster.
+void require_cluster_of(const Queue& queue, const std::string& asked) {
+    if (queue.tasks.empty() || asked.empty() || asked == "all") return;
+    if (("," + asked + ",").find("," + queue.cluster + ",") != std::string::npos) return;
+    throw Error(Fault::failed,
+                fmt::format("expected this study's queued jobs on {}, as --clusters says, found them on {}", asked,
+                            queue.cluster.empty() ? "the local cluster" : queue.cluster),
+                "wait for them to end, or cancel them with scancel");
 }
 
 /// Jobs share an array if they have the same verb and ranks and wait for the same arrays. A queued job whose input is
@@ -184,65 +190,12 @@ std::vector<Array> arrange(const Ledger& ledger, const std::vector<Standing>& st
     return arrays;
 }
 
-/// The id of the last task of an array is that of the whole array, so a task is named by its index.
-std::string own_task() {
-    const char *array = std::getenv("SLURM_ARRAY_JOB_ID"), *index = std::getenv("SLURM_ARRAY_TASK_ID");
-    if (array != nullptr && index != nullptr) return fmt::format("{}_{}", array, index);
-    throw Error(Fault::usage, "expected to be a task of a Slurm array, found no SLURM_ARRAY_JOB_ID",
-                "use 'mote study run'");
-}
-
-std::string output_of(const std::vector<std::string>& command, const std::string& what, const std::string& hint) {
-    const DeferInterrupts finish_it;
-    const Captured call = capture(command);
-    if (call.code != 0) throw Error(Fault::failed, fmt::format("{}: {}", what, trimmed(call.errors)), hint);
-    return call.output;
-}
-
-/// Slurm accepts a job that asks for more than its partition or account allows, and leaves it pending.
-bool waits_for_ever(const std::string& reason) {
-    return reason == "PartitionConfig" || reason == "BadConstraints" || reason.starts_with("Invalid") ||
-           (reason.starts_with("Partition") && reason.ends_with("Limit")) || reason.find("PerJob") != std::string::npos;
-}
-
 }  // namespace
-
-Queue Queue::of(const fs::path& folder) {
-    const std::vector<fs::path> ids = submitted_ids(folder);
-    if (ids.empty()) return {};
-    const Captured call = capture({"squeue", "--noheader", "--all", "--array", fmt::format("--user={}", getuid()),
-                                   "--format=%j:%i %r", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED"});
-    if (call.code != 0) return {{}, "", fmt::format("squeue failed: {}", trimmed(call.errors))};
-    std::map<std::string, std::string> reasons;
-    std::istringstream lines(call.output);
-    for (std::string name, reason; lines >> name && std::getline(lines, reason);) reasons[name] = trimmed(reason);
-    Queue queue;
-    for (fs::path path : ids) {
-        const std::string id(trimmed(read_file(path)));
-        if (!fs::exists(path.replace_extension(".jobs"))) continue;
-        size_t index = 0;
-        for (const std::string& job : words_of(read_file(path))) {
-            const std::string task = fmt::format("{}_{}", id, index++);
-            const auto held = reasons.find(fmt::format("mote-{}:{}", path.stem().string(), task));
-            if (held == reasons.end()) continue;
-            queue.tasks.emplace(job, task);
-            if (waits_for_ever(held->second)) queue.obstacle = held->second;
-        }
-    }
-    return queue;
-}
-
-void Queue::mark(const std::vector<Job>& jobs, std::vector<Standing>& standings) const {
-    for (size_t index = 0; index < jobs.size(); ++index) {
-        const auto task = tasks.find(jobs[index].name);
-        if (task != tasks.end() && standings[index].is_due())
-            standings[index] = {JobState::queued, "as " + task->second};
-    }
-}
 
 Submission write_scripts(const Ledger& ledger, const std::vector<Standing>& standings, const Queue& queue,
                          const SlurmOptions& options) {
     const std::vector<Array> arrays = arrange(ledger, standings, queue);
+    if (!arrays.empty()) require_cluster_of(queue, options.resources.at("collect").clusters());
     const fs::path folder = ledger.folder() / "slurm";
     Submission submission;
     for (const Array& array : arrays) {
@@ -254,22 +207,9 @@ Submission write_scripts(const Ledger& ledger, const std::vector<Standing>& stan
         submission.jobs += array.jobs.size();
     }
     if (!arrays.empty())
-        write_file(submission.submitter = folder / "submit.sh", submitter_text(arrays, ledger.folder()));
+        write_file(submission.submitter = folder / "submit.sh",
+                   submitter_text(arrays, ledger.folder(), queue, options));
     return submission;
-}
-
-std::vector<std::string> submit(const Submission& submission) {
-    return words_of(output_of({"/bin/bash", submission.submitter.string()}, "the jobs could not be submitted",
-                              "correct the options, or leave out --slurm; running again submits what is left"));
-}
-
-void signal_own_steps() {
-    output_of({"scancel", "--signal=TERM", own_task()}, "training could not be told to save", "");
-}
-
-void requeue_own_task() {
-    output_of({"scontrol", "requeue", own_task()}, "the task could not be queued again",
-              "'mote study run --slurm' resumes it");
 }
 
 }  // namespace mote::study

@@ -1,11 +1,13 @@
 """Studies on a real Slurm."""
 
 import os
+import re
 import signal
 import subprocess
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from cluster import cancel_all, cluster, is_installed, queue, slurm
 from harness import skip_all
@@ -99,6 +101,32 @@ class Slurm(StudyCase):
         generate = self.study("run", *options)["slurm_ids"][0]
         seen = slurm("squeue", "--noheader", f"--jobs={generate}", "--format=%i|%P|%a|%l|%C|%m|%k")
         self.assertEqual(seen.split("|"), [f"{generate}_[0-2%1]", "other", ODD, "1:30:00", "2", "1G", text])
+
+    def test_the_environment_neither_overrides_the_study_nor_hides_its_jobs(self):
+        self.write(FRICTION + SHIPPED + "[slurm]\naccount = 'ours'\npartition = 'main'\ntime = '7'\nmemory = '1G'")
+        partition("DOWN")
+        theirs = {"ACCOUNT": "theirs", "PARTITION": "other", "TIMELIMIT": "9", "MEM_PER_CPU": "5", "JOB_NAME": "x"}
+        theirs |= {"ARRAY_INX": "0-8", "WAIT": "1"}
+        variables = {f"SBATCH_{name}": value for name, value in theirs.items()} | {"SQUEUE_PARTITION": "other"}
+        with mock.patch.dict(os.environ, variables):
+            self.assertEqual(self.study("run", "--slurm")["queued"], 6)
+            self.study("run", "--slurm", "--dry-run", folder="by hand")
+            slurm("bash", "by hand/slurm/submit.sh")
+            self.assertEqual(self.study("run", "--slurm", folder="by hand")["submitted"], 0)
+        seen = slurm("squeue", "--noheader", "--array", "--format=%a|%P|%l|%m").split()
+        self.assertEqual(seen, ["ours|main|7:00|1G"] * 14)
+
+    def test_memory_and_gpus_are_for_all_ranks_on_however_many_nodes(self):
+        self.write(trained(more="ranks = 2", evaluate="training") + "[slurm]\nmemory = '3G'")
+        script = self.study("run", "--slurm", "--dry-run", "--gpus", 2, "--cpus", 4)["scripts"][1]
+        self.assertEqual(
+            re.findall("--(?:mem|gres|gpus).*", Path(script).read_text()), ["--mem-per-cpu=384M", "--gpus=2"]
+        )
+        partition("DOWN")
+        with mock.patch.dict(os.environ, SBATCH_MEM_PER_NODE="5"):
+            self.study("run", "--slurm")
+        job = slurm("scontrol", "show", "job", self.task_of("train-new"))
+        self.assertRegex(job, "(?s)TRES=cpu=2,mem=3G.*MinMemoryCPU=1.50G|TRES=cpu=2,mem=3G.*MinMemoryCPU=1536M")
 
     def meet_the_time_limit(self, ranks):
         self.write(trained(120, f"ranks = {ranks}", "training").replace("validations = 2", "validations = 8"))

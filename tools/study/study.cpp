@@ -140,9 +140,9 @@ public:
         command.option("--partition", asked_.partition, "For Slurm; this and the next five override the study file");
         command.option("--account", asked_.account, "The account to charge");
         command.option("--time", asked_.time, "The limit for each job, such as 2:00:00; training goes on in a new one");
-        command.option("--memory", asked_.memory, "For each job, such as 4G");
+        command.option("--memory", asked_.memory, "For each job, all its ranks together, such as 4G");
         command.count("--cpus", asked_.cpus, "For each job or rank; default: 1");
-        command.count("--gpus", asked_.gpus, "For each job");
+        command.count("--gpus", asked_.gpus, "For each job, all its ranks together");
     }
 
     int run(Context& context) override {
@@ -154,6 +154,7 @@ public:
             throw Error(Fault::failed, folder_.string() + ": expected the folder of a study, found no jobs.json",
                         "'mote study run' comes first");
         }
+        if (action_ == "collect") opened.ledger.require_inputs_safe();
         opened.look();
         return action_ == "status" ? opened.status() : opened.collect();
     }
@@ -236,7 +237,7 @@ private:
         if (dry_run_)
             return opened.status(object,
                                  fmt::format("to submit them: bash {}\n", shell_word(submission.submitter.string())));
-        const std::vector<std::string> ids = submit(submission);
+        const std::vector<std::string> ids = submit(submission.submitter);
         object.update({{"submitted", submission.jobs}, {"slurm_ids", ids}});
         opened.look();
         opened.tell(object, fmt::format("submitted {} jobs as {}; the last of these collects the results\n",
