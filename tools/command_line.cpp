@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/inputs.hpp"
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "core/shipped.hpp"
@@ -104,7 +105,12 @@ int dispatch(int argc, char** argv, Context& context) {
         throw_usage(app, error);
     }
     set_thread_count(threads.value_or(available_threads()));
-    return declared.at(app.get_subcommands().front())->run(context);
+    try {
+        return declared.at(app.get_subcommands().front())->run(context);
+    } catch (const Error&) {
+        require_no_clash();  // the cause, which a reader may have reported as a fault of its file
+        throw;
+    }
 }
 
 [[noreturn]] void hand_over(const Context& context, const std::string& name) {

@@ -9,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/inputs.hpp"
 #include "core/lock.hpp"
 #include "core/text.hpp"
 #include "solvers/scene_file.hpp"
@@ -28,8 +29,9 @@ void check_output(const fs::path& output, bool force, const std::vector<fs::path
         refuse("expected the name of a file to write, found a folder or device", "name a file");
     }
     for (const fs::path& input : inputs) {
-        if (fs::equivalent(input, output, absent)) refuse("the output is also an input", "choose another name");
+        if (fs::is_regular_file(input, absent)) note_input(input);
     }
+    announce_output(output);
 }
 
 void lock_output(const fs::path& output) {
@@ -41,6 +43,7 @@ void lock_output(const fs::path& output) {
         std::set<fs::path> outputs;
         std::list<OutputLock> locks;
     } held;
+    announce_output(output);
     if (held.outputs.insert(followed(output)).second) held.locks.emplace_back(output);
 }
 

@@ -15,7 +15,8 @@ class StoredTrajectory;
 struct DrawnScene;
 struct TrajectoryEntry;
 
-/// Refuses an output that exists, unless forced, and one that is also an input.
+/// Refuses an output that exists, unless forced, and one that is an input. A file that is opened later is
+/// checked then; `inputs` lets the refusal come before any work, and covers what another program opens.
 void check_output(const std::filesystem::path& output, bool force, const std::vector<std::filesystem::path>& inputs);
 
 /// Refuses an output that another process is writing, and keeps others from it until this one ends.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "config/toml_tree.hpp"
 #include "core/error.hpp"
+#include "core/nesting.hpp"
 #include "core/text.hpp"
 
 namespace mote {
@@ -152,6 +154,8 @@ struct Draft::Tree {
     }
 
     void edit(const Document& changes, const char* kind, const std::string& key, bool create, const Edit& how) {
+        if (std::cmp_greater(std::ranges::count(key, '.'), deepest_nesting))
+            fail_nesting(changes.source() + ": " + kind);
         changed = true;
         if (edit_at(table, key, create, how) > 0) return;
         std::vector<std::string> known;

@@ -9,6 +9,7 @@
 #include "config/toml_tree.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/inputs.hpp"
 
 namespace mote {
 namespace {
@@ -190,6 +191,7 @@ std::filesystem::path Settings::path(std::string_view key, Finder otherwise) con
             node_->fail(node, name, fmt::format("expected a file at {}, found none", file.string()),
                         "a relative path starts from the folder of this file");
         }
+        note_input(file);  // also a choice that is never drawn
         return file;
     };
     const toml::node& node = node_->required(key, "a file's name");

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/nesting.hpp"
 
 namespace mote {
 
@@ -16,6 +17,7 @@ toml::table parse_toml(std::string text, const std::string& source) {
                     "save the file as UTF-8");
     }
     if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+    require_shallow_toml(text, source);
     try {
         return toml::parse(text, source);
     } catch (const toml::parse_error& error) {

@@ -1,4 +1,4 @@
 mote_library(core
-  SOURCES box.cpp error.cpp files.cpp hash.cpp images.cpp interrupt.cpp limits.cpp lock.cpp molecule.cpp origin.cpp
-          parallel.cpp rollout.cpp scene.cpp shipped.cpp text.cpp topology.cpp
+  SOURCES box.cpp error.cpp files.cpp hash.cpp images.cpp inputs.cpp interrupt.cpp limits.cpp lock.cpp molecule.cpp
+          nesting.cpp origin.cpp parallel.cpp rollout.cpp scene.cpp shipped.cpp text.cpp topology.cpp
   PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})

@@ -11,6 +11,8 @@
 #include <numeric>
 #include <span>
 
+#include "core/inputs.hpp"
+
 namespace mote {
 namespace {
 
@@ -39,6 +41,7 @@ void require_file(const std::filesystem::path& path) {
         throw Error(Fault::input, fmt::format("{}: cannot be read: {}", path.string(), std::strerror(errno)),
                     "check the path and its permissions");
     }
+    note_input(path);
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {

@@ -33,7 +33,7 @@ private:
     std::string hint_;
 };
 
-/// Throws unless `path` is a regular file that can be read.
+/// Throws unless `path` is a regular file that can be read. It then counts as an input: see core/inputs.hpp.
 void require_file(const std::filesystem::path& path);
 
 /// A hint for a name that is not among `known`: the nearest one if there is a close one, or else the list.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/inputs.hpp"
 
 namespace mote {
 namespace fs = std::filesystem;
@@ -59,7 +60,8 @@ void remove_partials(const fs::path& target) {
     std::error_code absent;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(place), absent)) {
         const fs::path& path = entry.path();
-        if (path.extension() == ".partial" && path.stem().stem() == prefix) fs::remove_all(path, absent);
+        if (path.extension() == ".partial" && path.stem().stem() == prefix && !is_input(path))
+            fs::remove_all(path, absent);
     }
 }
 
@@ -85,6 +87,7 @@ void AtomicOutput::sync() {
 }
 
 void AtomicOutput::commit() {
+    require_no_clash();
     sync();
     std::error_code error, ignored;
     if (const fs::file_status old = fs::status(place_, ignored); old.type() == fs::status(temporary_).type()) {

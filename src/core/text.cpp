@@ -1,5 +1,7 @@
 #include "core/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -72,6 +74,16 @@ std::string_view trimmed(std::string_view text) {
     constexpr std::string_view blank = " \t\r\n";
     text.remove_prefix(std::min(text.find_first_not_of(blank), text.size()));
     return text.substr(0, text.find_last_not_of(blank) + 1);
+}
+
+std::string printable(std::string_view text) {
+    const std::string quoted = fmt::format("{:?}", text);
+    std::string plain;
+    for (size_t at = 1; at + 1 < quoted.size(); ++at) {
+        if (quoted[at] == '\\' && quoted[++at] != '"' && quoted[at] != '\\') plain += '%';
+        plain += quoted[at];
+    }
+    return plain;
 }
 
 std::string escape_markup(std::string_view text) {

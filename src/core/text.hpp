@@ -24,6 +24,9 @@ std::string_view trimmed(std::string_view text);
 /// Whether a name can be that of an HDF5 group or array.
 inline bool is_plain_name(std::string_view name) { return !name.empty() && name != "." && name.find('/') == name.npos; }
 
+/// With what cannot be printed, or is no UTF-8, spelled out as in %x1b. XML has no way to hold such bytes.
+std::string printable(std::string_view text);
+
 /// Makes text safe as the content or a quoted attribute of an HTML or XML element.
 std::string escape_markup(std::string_view text);
 

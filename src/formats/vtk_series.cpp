@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace mote {
 namespace {
 
@@ -32,6 +34,7 @@ public:
             name,
             [](char c) { return std::string_view("<>&\"./").find(c) != std::string::npos || (c >= 0 && c < ' '); },
             '_');
+        name = printable(name);
         while (data->GetPointData()->HasArray(name.c_str()) != 0) name += '_';
         const auto array = make_array(values, count_, components);
         array->SetName(name.c_str());

@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
+#include "core/nesting.hpp"
 
 namespace mote {
 namespace {
@@ -105,7 +106,7 @@ TensorFile parse_safetensors(std::string_view bytes, const std::filesystem::path
     try {
         std::string text(rest.substr(0, length));
         std::ranges::replace(text, '\0', '\1');  // the parser would take a zero for the end, and pass over the rest
-        const auto header = nlohmann::json::parse(text);
+        const auto header = parse_json<nlohmann::json>(text, path.string() + ": the header");
         for (const auto& [name, entry] : header.items()) {
             if (name == "__metadata__") {
                 entry.get_to(file.metadata);
@@ -119,6 +120,9 @@ TensorFile parse_safetensors(std::string_view bytes, const std::filesystem::path
                     copy_again);
     }
     take_checksum(file, path);
+    // Models and checkpoints keep JSON there, which many readers parse.
+    for (const auto& [key, text] : file.metadata)
+        require_shallow_json(text, fmt::format("{}: metadata '{}'", path.string(), key));
     return file;
 }
 

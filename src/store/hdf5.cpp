@@ -6,6 +6,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "store/hdf5_links.hpp"
 #include "store/seal.hpp"
 
 namespace mote {
@@ -97,7 +98,24 @@ bool Hdf5Reader::has_lost_seal() const {
 
 bool Hdf5Reader::has(const std::string& name) const {
     const auto lock = lock_hdf5();
+    require_inside(name, external_link(file_->getId(), name));
     return H5Lexists(file_->getId(), name.c_str(), H5P_DEFAULT) > 0;
+}
+
+void Hdf5Reader::require_inside(const std::string& place, const std::optional<std::string>& outside) const {
+    if (!outside) return;
+    fail(place, "expected data stored in this file, found " + *outside,
+         "if its sources are all there and you trust them, 'h5repack --merge -l CONTI IN.h5 OUT.h5' copies them in");
+}
+
+HighFive::DataSet Hdf5Reader::open_array(const std::string& array) const {
+    if (!has(array)) fail(array, "expected an array, found nothing", "docs/files.md lists what a dataset needs");
+    if (file_->getObjectType(array) != HighFive::ObjectType::Dataset) {
+        fail(array, "expected an array, found a group", "docs/files.md gives the layout");
+    }
+    HighFive::DataSet data = file_->getDataSet(array);
+    require_inside(array, external_values(file_->getId(), array));
+    return data;
 }
 
 bool Hdf5Reader::is_group(const std::string& name) const {
@@ -119,11 +137,7 @@ std::vector<std::string> Hdf5Reader::members(const std::string& group) const {
 
 const HighFive::DataSet& Hdf5Reader::dataset(const std::string& array) const {
     if (const auto found = open_.find(array); found != open_.end()) return found->second;
-    if (!has(array)) fail(array, "expected an array, found nothing", "docs/files.md lists what a dataset needs");
-    if (file_->getObjectType(array) != HighFive::ObjectType::Dataset) {
-        fail(array, "expected an array, found a group", "docs/files.md gives the layout");
-    }
-    const bool compressed = H5Pget_nfilters(file_->getDataSet(array).getCreatePropertyList().getId()) > 0;
+    const bool compressed = H5Pget_nfilters(open_array(array).getCreatePropertyList().getId()) > 0;
     HighFive::DataSetAccessProps access;
     access.add(HighFive::Caching(compressed ? 4001 : 0, compressed ? cache_bytes : 0));
     const HighFive::DataSet opened = file_->getDataSet(array, access);
@@ -193,7 +207,7 @@ std::vector<std::string> Hdf5Reader::columns(const std::string& table) const {
 
 std::vector<double> Hdf5Reader::column(const std::string& table, const std::string& name) const {
     return guarded(table, [&] {
-        const HighFive::DataSet data = file_->getDataSet(table);
+        const HighFive::DataSet data = open_array(table);
         const size_t rows = data.getElementCount();
         if (static_cast<double>(rows) > most_values)
             fail(table, fmt::format("{} rows are too many to read", rows), "check its shape");
@@ -205,9 +219,8 @@ std::vector<double> Hdf5Reader::column(const std::string& table, const std::stri
 }
 
 std::vector<std::string> Hdf5Reader::strings(const std::string& array) const {
-    if (!has(array)) fail(array, "expected an array, found nothing", "docs/files.md lists what a dataset needs");
     return guarded(array, [&] {
-        const HighFive::DataSet data = file_->getDataSet(array);
+        const HighFive::DataSet data = open_array(array);
         if (data.getDataType().getClass() != HighFive::DataTypeClass::String || data.getDimensions().size() > 1) {
             fail(array, "expected a list of strings, found " + data.getDataType().string(), "store strings");
         }
@@ -220,6 +233,7 @@ std::vector<std::string> Hdf5Reader::strings(const std::string& array) const {
 
 bool Hdf5Reader::has_attribute(const std::string& object, const std::string& key) const {
     const auto lock = lock_hdf5();
+    require_inside(object, external_link(file_->getId(), object));
     return H5Aexists_by_name(file_->getId(), object.c_str(), key.c_str(), H5P_DEFAULT) > 0;
 }
 

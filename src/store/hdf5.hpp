@@ -36,6 +36,8 @@ Properties untimed() {
 
 using Shape = std::vector<size_t>;
 
+/// Throws on the way to anything that lies in another file. Ask for the `shape` of an array before reading it
+/// otherwise.
 class Hdf5Reader {
 public:
     explicit Hdf5Reader(const std::filesystem::path& path);
@@ -78,6 +80,8 @@ public:
     [[noreturn]] void fail(const std::string& place, const std::string& problem, const std::string& hint) const;
 
 private:
+    void require_inside(const std::string& place, const std::optional<std::string>& outside) const;
+    HighFive::DataSet open_array(const std::string& array) const;
     const HighFive::DataSet& dataset(const std::string& array) const;
     template <class T>
     std::vector<T> read(const std::string& array, std::optional<size_t> row) const;

@@ -10,6 +10,8 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
+#include "core/inputs.hpp"
+#include "core/nesting.hpp"
 #include "study/process.hpp"
 
 namespace mote::study {
@@ -28,10 +30,12 @@ struct Record {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, state, detail, hash, output_hash)
 
+json read_study_json(const fs::path& path) { return parse_json<json>(read_file(path), path.string()); }
+
 /// One that is absent or damaged is empty.
 Record read_record(const fs::path& path) {
     try {
-        return fs::exists(path) ? json::parse(read_file(path)).get<Record>() : Record{};
+        return fs::exists(path) ? read_study_json(path).get<Record>() : Record{};
     } catch (const json::exception&) {
         return {};
     }
@@ -52,7 +56,7 @@ Ledger::Ledger(const fs::path& folder, std::vector<Job> jobs)
 
 Ledger Ledger::open(const fs::path& folder) {
     try {
-        auto jobs = json::parse(read_file(folder / list_name)).get<std::vector<Job>>();
+        auto jobs = read_study_json(folder / list_name).get<std::vector<Job>>();
         for (size_t index = 0; index < jobs.size(); ++index) {
             const auto is_later = [&](size_t need) { return need >= index; };
             if (jobs[index].arguments.empty() || std::ranges::any_of(jobs[index].needs, is_later)) jobs.clear();
@@ -78,6 +82,7 @@ void Ledger::claim(const fs::path& study_file, bool force) const {
                 refuse(folder_ / name, "the output is also an input", "choose another folder");
         }
     }
+    require_inputs_safe();
     if (force || fs::exists(folder_ / list_name)) return;
     for (const char* name :
          {"results.csv", "summary.csv", "report.html", "data", "models", "evaluations", "jobs", "slurm"}) {
@@ -85,6 +90,19 @@ void Ledger::claim(const fs::path& study_file, bool force) const {
             refuse(folder_ / name, "already exists, and is not of a study", "choose another folder, or pass --force");
         }
     }
+}
+
+void Ledger::require_inputs_safe() const {
+    std::vector<fs::path> outputs{"results.csv", "summary.csv", "report.html", list_name};
+    for (const Job& job : jobs_) {
+        for (const fs::path input : job.inputs) {
+            if (input.is_absolute()) note_input(input);  // the others are outputs of earlier jobs
+        }
+        outputs.insert(outputs.end(), {job.output, checkpoint_of(job), log_of(job), file_of(job, ".json")});
+        if (job.verb() == "train") outputs.push_back(fs::path(job.output).replace_extension(".log.csv"));
+        if (!job.settings_file.empty()) outputs.emplace_back(job.settings_file);
+    }
+    for (const fs::path& output : outputs) require_not_input(folder_ / output);
 }
 
 void Ledger::prepare() const {
@@ -140,7 +158,7 @@ std::string Ledger::begin(const Job& job) {
 Standing Ledger::end(const Job& job, const std::string& hash, JobState state, std::string detail) {
     const std::string output_hash = state == JobState::done ? content_hash(job.output) : "";
     if (state == JobState::done && job.verb() == "evaluate") {
-        const json result = json::parse(read_file(folder_ / job.output));
+        const json result = read_study_json(folder_ / job.output);
         if (result.at("diverged") != 0) {
             state = JobState::diverged;
             detail = fmt::format("{} of {} rollouts", result.at("diverged").dump(), result.at("trajectories").dump());

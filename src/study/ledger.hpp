@@ -38,6 +38,10 @@ public:
     /// Throws if the study would write over its own inputs or, unless forced, over files that no study wrote.
     void claim(const std::filesystem::path& study_file, bool force) const;
 
+    /// Throws if a file of the folder is one that the study names or that the process has read. Call it before reading
+    /// any of the folder's own.
+    void require_inputs_safe() const;
+
     /// Writes the list of jobs and their scene and settings files.
     void prepare() const;
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "core/nesting.hpp"
 #include "model/model_file.hpp"
 
 namespace mote::study {
@@ -93,7 +94,8 @@ Results gather(const Study& study, const Plan& plan, const std::filesystem::path
     for (const Evaluation& evaluation : plan.evaluations) {
         Measured part{&evaluation, standings[evaluation.job].state, {}, {}};
         if (standings[evaluation.job].usable) {
-            part.summary = json::parse(read_file(folder / plan.jobs[evaluation.job].output));
+            const std::filesystem::path file = folder / plan.jobs[evaluation.job].output;
+            part.summary = parse_json<json>(read_file(file), file.string());
             const auto [known, is_new] = updates.try_emplace(evaluation.model_file);
             if (is_new) known->second = updates_of(folder / evaluation.model_file);
             part.updates = known->second;
