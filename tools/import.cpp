@@ -9,6 +9,7 @@
 
 #include "common.hpp"
 #include "core/error.hpp"
+#include "import_output.hpp"
 #include "reading.hpp"
 #include "store/dataset.hpp"
 
@@ -41,7 +42,7 @@ public:
         ImportOptions options = reading_.complete(console, "import");
         std::vector<std::filesystem::path> inputs = paths_;
         inputs.insert(inputs.end(), {options.boundary, options.poses, options.topology, options.attribute_table});
-        claim_output(output_, force_, inputs);
+        claim_import_output(output_, force_, inputs);
         options.output = output_;
         if (!split_.empty()) options.split = shares_of(split_);
         options.provenance = [&](const std::filesystem::path& file, const std::string& format, const std::string& run) {
@@ -55,6 +56,7 @@ public:
         mallopt(M_TRIM_THRESHOLD, 512 << 20);
         DatasetWriter writer(output_);
         const ImportSummary summary = import_runs(paths_, options, writer);
+        writer.record_sources(sources_to_record(output_, inputs, summary.sources));
         writer.commit();
         size_t count = 0;
         for (const auto& [split, trajectories] : summary.splits) count += trajectories;

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
+#include "core/inputs.hpp"
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
@@ -71,6 +72,7 @@ public:
         std::vector<std::string> columns{"step", "time", "potential_energy", "fallbacks", "rescales"};
         columns.insert(columns.end(), thermometer.names().begin(), thermometer.names().end());
         if (!resume_) from.state = simulation.save();
+        const ReadingOwnOutput own;
         MdOutput output(files, {extension_of(output_), molecule.size(), dt_ * static_cast<double>(stride_), 1}, columns,
                         from);
 
@@ -111,6 +113,7 @@ private:
         resume_ = resume_ && stopped;
         for (const auto& path : {files.trajectory, files.log})
             claim_output(path, force_ || resume_, {model_, prepared.structure, prepared.system});
+        require_not_input(files.checkpoint);
         remove_partials(files.checkpoint);
     }
 

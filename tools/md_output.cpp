@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
+#include "core/nesting.hpp"
 #include "core/text.hpp"
 #include "formats/input_stream.hpp"
 #include "formats/solver/delimited.hpp"
@@ -79,7 +80,7 @@ std::map<std::string, std::vector<double>> read_md_log(const fs::path& path) {
 
 MdCheckpoint MdCheckpoint::load(const fs::path& path) {
     try {
-        Json file = Json::parse(read_file(path));
+        Json file = parse_json<Json>(read_file(path), path.string());
         take_json_checksum(file, path);
         if (file.at("format") != checkpoint_format || file.at("version") != 1) {
             throw Error(Fault::input,

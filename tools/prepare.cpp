@@ -51,7 +51,9 @@ public:
     int run(Context& context) override {
         require_one_source();
         const PreparedFiles files(folder_);
-        for (const auto& path : {files.system, files.structure}) claim_output(path, force_, {pdb_, system_});
+        std::vector<std::filesystem::path> inputs{pdb_, system_};
+        inputs.insert(inputs.end(), force_field_.begin(), force_field_.end());
+        for (const auto& path : {files.system, files.structure}) claim_output(path, force_, inputs);
         if (!pdb_.empty()) require_file(pdb_);
         if (!system_.empty()) system_of(read_molecule(pdb_, system_), system_.string());
 

@@ -9,6 +9,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/inputs.hpp"
 #include "engine.hpp"
 #include "md/physics.hpp"
 
@@ -87,6 +88,8 @@ private:
         inputs.insert(inputs.end(), {config_, job_.init_from});
         const auto claim = job_.ranks->leads() ? claim_output : check_output;
         claim(files.model, force_ || stopped, inputs);
+        require_not_input(files.checkpoint);
+        const ReadingOwnOutput own;
         const bool our_log =
             std::filesystem::is_regular_file(files.log) && read_file(files.log, 15) == "update,seconds,";
         claim(files.log, force_ || our_log, inputs);

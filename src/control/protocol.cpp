@@ -7,6 +7,7 @@
 #include "control/body.hpp"
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
+#include "core/nesting.hpp"
 
 namespace mote {
 namespace {
@@ -164,15 +165,12 @@ const CommandRow& command_of(Message& request) {
 }
 
 Message parse(std::string_view line) {
-    // A request nests three deep. Copying a far deeper one would overflow the stack.
-    const auto shallow = [](int depth, Message::parse_event_t, Message&) {
-        if (depth <= 8) return true;
-        throw Error(Fault::usage, "expected a request, found lists nested too deeply", "send one object on each line");
-    };
     try {
-        Message request = Message::parse(line, shallow);
+        Message request = parse_json<Message>(line, "request");
         if (!request.is_object()) refuse("request", "an object", request);
         return request;
+    } catch (const Error& error) {
+        throw Error(Fault::usage, error.what(), error.hint());  // a bad line does not end the session
     } catch (const Message::exception& error) {
         const std::string_view what = error.what();
         throw Error(Fault::usage, fmt::format("expected JSON: {:.200}", what.substr(what.find(']') + 2)),

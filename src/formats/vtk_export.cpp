@@ -24,7 +24,11 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path boundary_path(const fs::path& output) { return beside(output, "_boundary" + output.extension().string()); }
-fs::path frames_folder(const fs::path& output) { return beside(output, "_frames"); }
+
+/// The index names it, in XML.
+fs::path frames_folder(const fs::path& output) {
+    return output.parent_path() / (printable(output.stem().string()) + "_frames");
+}
 
 /// VTK reports failures as events, and not always in its return value.
 template <class Writer>

@@ -217,6 +217,7 @@ private:
 
         const std::unique_ptr<RunBuilder> builder = make_builder(name, *first, start.facts, common);
         unfinished_ = name;
+        summary_.sources.insert(first->file);
         add_frames(input, runs, start.facts, std::move(*first), name, *builder);
         if (builder->frames() > 0) {
             const int dimension = settle_dimension(*builder, start.facts, label);

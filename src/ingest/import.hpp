@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ingest/options.hpp"
 #include "store/dataset_writer.hpp"
 
@@ -8,6 +10,7 @@ namespace mote {
 struct ImportSummary {
     std::map<std::string, size_t> splits;
     size_t frames = 0;
+    std::set<std::filesystem::path> sources;  ///< the first file of each run
 
     /// Where faults are collected, a step that is not known is taken as 1 for these.
     std::vector<std::string> timeless;

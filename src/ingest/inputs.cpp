@@ -46,8 +46,7 @@ void gather(const fs::path& folder, int depth, Tree& tree) {
 void prune(Tree& tree, bool listed, const ImportOptions& options) {
     std::set<fs::path> taken;
     for (const auto& [folder, files] : tree) {
-        for (const fs::path& named :
-             {options.attribute_table, options.topology, options.boundary, options.poses, options.output}) {
+        for (const fs::path& named : {options.attribute_table, options.topology, options.boundary, options.poses}) {
             if (!named.empty() && !listed) taken.insert({normal(named), normal(folder / named)});
         }
         for (const fs::path& file : files) {
@@ -56,8 +55,11 @@ void prune(Tree& tree, bool listed, const ImportOptions& options) {
             for (const fs::path& member : listed_files(Probe(file))) taken.insert(normal(member));
         }
     }
-    for (auto& [folder, files] : tree)
-        std::erase_if(files, [&](const fs::path& file) { return taken.contains(normal(file)); });
+    const auto is_taken = [&](const fs::path& file) {
+        std::error_code absent;
+        return taken.contains(normal(file)) || fs::equivalent(file, options.output, absent);
+    };
+    for (auto& [folder, files] : tree) std::erase_if(files, is_taken);
     std::erase_if(tree, [](const auto& entry) { return entry.second.empty(); });
 }
 

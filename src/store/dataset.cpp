@@ -145,6 +145,10 @@ std::vector<TrajectoryEntry> Dataset::select(const std::string& split, const std
                 "'mote info' lists the splits; --split all takes everything");
 }
 
+std::vector<std::string> Dataset::sources() const {
+    return file_->has("sources") ? file_->strings("sources") : std::vector<std::string>();
+}
+
 StoredTrajectory Dataset::open(const TrajectoryEntry& entry) const {
     if (entry.particles > 0) return open_unfilled(entry);
     file_->fail("/trajectories/" + entry.name, "expected particles in 'position', found only clouds",

@@ -87,6 +87,9 @@ public:
     int dimension() const { return dimension_; }
     const std::vector<TrajectoryEntry>& entries() const { return entries_; }
 
+    /// See DatasetWriter::record_sources.
+    std::vector<std::string> sources() const;
+
     const TrajectoryEntry& entry(const std::string& name) const;
     std::vector<TrajectoryEntry> in_split(const std::string& split) const;
 

@@ -239,6 +239,14 @@ void DatasetWriter::mark_diverged(const std::string& cause) {
     open_->guarded([&] { open_->group->createAttribute("diverged", cause); });
 }
 
+void DatasetWriter::record_sources(const std::vector<std::string>& files) {
+    Open& open = *open_;
+    if (files.empty()) return;
+    open.guarded([&] {
+        if (open.file) open.file->createDataSet("sources", files, untimed<HighFive::DataSetCreateProps>());
+    });
+}
+
 void DatasetWriter::commit() {
     open_->guarded([&] {
         open_->end_trajectory();

@@ -51,6 +51,9 @@ public:
     /// Records, on the current trajectory, why it ends early.
     void mark_diverged(const std::string& cause);
 
+    /// Records the files that were imported, if any are given, named from the folder of the dataset.
+    void record_sources(const std::vector<std::string>& files);
+
     void commit();
 
 private:

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/nesting.hpp"
 #include "core/text.hpp"
 #include "formats/input_stream.hpp"
 
@@ -14,7 +15,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr size_t longest_metadata = 16U << 20U;
-constexpr int deepest_metadata = 64;
 
 size_t end_of_string(std::string_view text, size_t quote) {
     size_t at = quote + 1;
@@ -56,12 +56,8 @@ Json read_json(const std::filesystem::path& path) {
     stream.decode_text();
     const std::string_view text = stream.read(longest_metadata + 1);
     if (text.size() > longest_metadata) stream.fail("expected at most 16 MB of metadata, found more", "shorten it");
-    const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-        if (depth > deepest_metadata) stream.fail("expected at most 64 levels of nesting, found more", "correct it");
-        return true;
-    };
     try {
-        return Json::parse(as_strict_json(text), limit_depth);
+        return parse_json<Json>(as_strict_json(text), path.string());
     } catch (const Json::exception& error) {
         const std::string_view cause = error.what();
         stream.fail(fmt::format("expected JSON: {}", cause.substr(cause.find("] ") + 2, 200)), "correct or remove it");

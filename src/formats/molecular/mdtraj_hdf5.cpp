@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/nesting.hpp"
 #include "formats/frames.hpp"
 #include "formats/molecular/atoms.hpp"
 #include "formats/molecular/cell.hpp"
@@ -25,7 +26,7 @@ std::string text_under(const json& object, const char* key, const std::string& o
 
 /// Throws a std::exception if it does not describe each of so many atoms once.
 Molecule parse_topology(const std::string& text, size_t atoms) {
-    const json topology = json::parse(text);
+    const json topology = parse_json<json>(text, "other text");
     const auto index_of = [&](const json& value) {
         if (!value.is_number_unsigned() || value.get<size_t>() >= atoms) throw std::out_of_range("another atom index");
         return value.get<uint32_t>();

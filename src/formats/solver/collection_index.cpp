@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/inputs.hpp"
+#include "core/nesting.hpp"
 #include "core/text.hpp"
 #include "formats/solver/readers.hpp"
 #include "formats/solver/scanning.hpp"
@@ -15,7 +17,6 @@ namespace mote {
 namespace {
 
 constexpr size_t largest_index = 64U << 20U;
-constexpr int deepest_json = 8;
 
 /// As the file spells them.
 struct Entry {
@@ -57,13 +58,9 @@ std::vector<Entry> xml_entries(const Probe& probe, std::string_view text, const 
 
 std::vector<Entry> json_entries(const Probe& probe, std::string_view text) {
     using Json = nlohmann::json;
-    const auto shallow = [&](int depth, Json::parse_event_t, const Json&) {
-        if (depth > deepest_json) bad_index(probe, "expected a list of files, found JSON that nests deeply");
-        return true;
-    };
     std::vector<Entry> entries;
     try {
-        const Json index = Json::parse(text, shallow, true, true);
+        const Json index = parse_json<Json>(text, probe.path.string(), nullptr, true, true);
         for (const Json& file : index.at("files")) {
             const Json time = file.value("time", Json(""));
             entries.push_back(
@@ -98,6 +95,7 @@ std::vector<IndexEntry> read_index(const Probe& probe, const ReadOptions& option
         if (entry.file.empty()) continue;
         std::ranges::replace(entry.file, '\\', '/');
         entries.push_back({probe.path.parent_path() / entry.file, parse_number(entry.time)});
+        note_input(entries.back().file);  // also a frame that is left out
         if (!entry.time.empty() && !entries.back().time) {
             bad_index(probe, fmt::format("expected a number as the time of {}, found {}", excerpt(entry.file),
                                          excerpt(entry.time)));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "core/nesting.hpp"
 #include "core/text.hpp"
 #include "formats/solver/scanning.hpp"
 
@@ -22,7 +23,9 @@ std::string read_input(const fs::path& path) {
     return fs::is_regular_file(path, absent) && fs::file_size(path, absent) <= largest_input ? read_file(path) : "";
 }
 
-Json read_side_json(const fs::path& path) { return Json::parse(read_input(path), nullptr, false, true); }
+Json read_side_json(const fs::path& path) {
+    return parse_json<Json>(read_input(path), path.string(), nullptr, false, true);
+}
 
 const Json& member(const Json& object, const char* key) {
     static const Json absent;
