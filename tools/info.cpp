@@ -142,12 +142,14 @@ Json describe_foreign(const std::filesystem::path& path, Console& console) {
     // In the units that an import would have.
     const Units units = all.units.value_or(Units{"unknown"});
     const auto length = static_cast<float>(units.length);
+    const auto place = [&](Vec3 a) {
+        return to_world(length * a, scaled(units.length, all.origin.value_or(WorldPoint{})));
+    };
     info["units"] = units.system;
     info["frame_dt"] = all.dt ? Json(*all.dt * units.time) : Json();
     if (!all.times.empty()) info["time"] = range(all.times[0] * units.time, all.times[1] * units.time);
     if (!all.steps.empty()) info["steps"] = range(std::llround(all.steps[0]), std::llround(all.steps[1]));
-    if (all.most_rows > 0)
-        info["bounds"] = {{"low", vector(length * all.bounds.low)}, {"high", vector(length * all.bounds.high)}};
+    if (all.most_rows > 0) info["bounds"] = {{"low", place(all.bounds.low)}, {"high", place(all.bounds.high)}};
     if (all.box.repeats()) info["period"] = vector(length * all.box.period());
     if (all.faces > 0) info["faces"] = all.faces;
     if (all.wall_points > 0) info["boundary_samples"] = all.wall_points;
