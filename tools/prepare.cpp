@@ -1,10 +1,14 @@
 #include <fmt/format.h>
 
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "formats/input_stream.hpp"
 #include "formats/molecular/structure_file.hpp"
 #include "md/system.hpp"
 #include "python.hpp"
@@ -31,6 +35,25 @@ time = {}
                        small ? 200 : 40, small ? 100 : 150, small ? 700 : 400, small ? 8 : 4);
 }
 
+using TemporaryFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// A structure as plain UTF-8, in a file without a name, whose descriptor Python inherits.
+TemporaryFile plain_text_of(const std::filesystem::path& structure) {
+    InputStream input(structure);
+    input.decode_text();
+    std::string text;
+    while (const auto line = input.line()) text.append(*line).push_back('\n');
+    if (input.cut_short()) input.fail("expected a whole compressed file, found it cut short", "copy it again");
+
+    TemporaryFile file(std::tmpfile(), &std::fclose);
+    if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
+        std::fseek(file.get(), 0, SEEK_SET) != 0) {
+        throw Error(Fault::failed, fmt::format("cannot write a temporary file: {}", std::strerror(errno)),
+                    "make room in /tmp");
+    }
+    return file;
+}
+
 class Prepare final : public Verb {
 public:
     void declare(Command& command) override {
@@ -44,7 +67,7 @@ public:
         command.choice("--constraints", constraints_, {"hbonds", "allbonds", "none"},
                        "Default: hbonds, the bonds to hydrogen");
         command.amount("--hydrogen-mass", hydrogen_mass_, "In Da, taken from the bonded atom; default: 3");
-        command.amount("--ph", ph_, "For hydrogens that are added; default: 7");
+        command.amount("--ph", ph_, "For residues whose protonation the file leaves open; default: 7");
         command.option("--system", system_, "Your own System XML for the atoms of --pdb, in place of the five above");
     }
 
@@ -55,7 +78,9 @@ public:
         if (!pdb_.empty()) require_file(pdb_);
         if (!system_.empty()) system_of(read_molecule(pdb_, system_), system_.string());
 
+        const TemporaryFile text = pdb_.empty() ? TemporaryFile(nullptr, &std::fclose) : plain_text_of(pdb_);
         const Json request{{"pdb", pdb_.string()},
+                           {"pdb_descriptor", text ? fileno(text.get()) : -1},
                            {"sequence", sequence_},
                            {"system", system_.string()},
                            {"force_field", force_field_},

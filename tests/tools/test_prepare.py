@@ -57,6 +57,10 @@ class Prepare(Case):
         self.assertEqual(force_of(system, openmm.CustomGBForce).getNumParticles(), 22)
         self.refused(3, ("md", MODEL, "other", "-o", "run.dcd", "--time", "1ps"), "mass of 3 Da", "found 1.5")
 
+    def test_a_force_field_may_make_its_ends_by_patches(self):
+        result = self.mote("prepare", "--sequence", "AA", "--force-field", "charmm36", "-o", "charmm")
+        self.assertEqual(result["atoms"], 23)
+
     def test_a_file_is_completed_and_cleaned(self):
         heavy = [line for line in atom_lines(STRUCTURE) if line[77] != "H" and " CB " not in line]
         Path("crystal.pdb").write_text("".join(heavy) + "TER\n" + WATER + ZINC)
@@ -69,7 +73,9 @@ class Prepare(Case):
         app.PDBxFile.writeFile(pdb.topology, pdb.positions, "a.cif")
         Path("b.pdb.gz").write_bytes(gzip.compress(text.encode()))
         Path("c.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-        for name in ("a.cif", "b.pdb.gz", "c.txt"):
+        Path("d.pdb").write_bytes(text.encode("utf-16"))
+        Path("e.pdb").write_bytes(f"REMARK 1 \u00c5\r{text}".encode("latin-1"))
+        for name in ("a.cif", "b.pdb.gz", "c.txt", "d.pdb", "e.pdb"):
             self.mote("prepare", "--pdb", name, "-o", "out", "--force")
             self.assertEqual(*([line[12:20] for line in atom_lines(path)] for path in ("out/structure.pdb", STRUCTURE)))
 

@@ -1,12 +1,11 @@
-"""The backbone of an extended L-peptide from its sequence. PDBFixer adds the rest."""
+"""The backbone of an extended L-peptide from its sequence. The rest is built as for a file."""
 
 import re
 
 import numpy as np
-from numpy.typing import NDArray
-from openmm import Vec3, app, unit
+from openmm import app, unit
 
-Point = NDArray[np.float64]
+from mote._molecule import Point, Residue
 
 NAMES = "ALA CYS ASP GLU PHE GLY HIS ILE LYS LEU MET ASN PRO GLN ARG SER THR VAL TRP TYR"
 BY_LETTER = dict(zip("ACDEFGHIKLMNPQRSTVWY", NAMES.split(), strict=True))
@@ -45,11 +44,10 @@ def place(a: Point, b: Point, c: Point, length: float, angle: float, torsion: fl
     return np.asarray(c + length * (np.sin(bend) * sideways - np.cos(bend) * along), dtype=np.float64)
 
 
-def backbone(residues: list[str]) -> app.Modeller:
+def backbone(residues: list[str]) -> list[Residue]:
     """N, CA, CB, C and O with the bond lengths and angles of Engh and Huber (1991), in nm."""
     psi = 145
-    topology, points = app.Topology(), []
-    chain = topology.addChain("A")
+    chain: list[Residue] = []
     n, ca, c = np.array([-0.05, 0.137, 0.0]), np.zeros(3), np.array([0.1525, 0.0, 0.0])
     for name in residues:
         before = c
@@ -64,12 +62,10 @@ def backbone(residues: list[str]) -> app.Modeller:
             atoms = {"CH3": ca, "C": c, "O": atoms["O"]}
         elif name == "NME":
             atoms = {"N": n, "C": ca}
-        residue = topology.addResidue(name, chain)
+        chain.append(Residue(name, name, "A", len(chain) + 1))
         for label, point in atoms.items():
-            topology.addAtom(label, app.Element.getBySymbol(label[0]), residue)
-            points.append(Vec3(*point))
-    topology.createStandardBonds()
-    return app.Modeller(topology, points * unit.nanometer)
+            chain[-1].add(label, app.Element.getBySymbol(label[0]), point)
+    return chain
 
 
 def in_amber_order(model: app.Modeller) -> app.Modeller:
