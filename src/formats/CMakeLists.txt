@@ -1,9 +1,10 @@
+find_package(ICU REQUIRED COMPONENTS uc)
 mote_library(formats
   SOURCES cloud_file.cpp dataset_source.cpp format.cpp frames.cpp input_stream.cpp npz.cpp npz_arrays.cpp plain_npz.cpp
           units.cpp versions.cpp vtk_export.cpp vtk_series.cpp
   PUBLIC mote_store
   PRIVATE mote_kernels HighFive::HighFive gemmi::gemmi_cpp chemfiles nlohmann_json::nlohmann_json EXPAT::EXPAT
-          ZLIB::ZLIB ${CRC32C_LIBRARY} ${ZIP_LIBRARY} ${ZSTD_LIBRARY} ${VTK_LIBRARIES})
+          ICU::uc ZLIB::ZLIB ${CRC32C_LIBRARY} ${ZIP_LIBRARY} ${ZSTD_LIBRARY} ${VTK_LIBRARIES})
 add_subdirectory(learning)
 add_subdirectory(molecular)
 add_subdirectory(solver)

@@ -30,6 +30,12 @@ std::string describe(const Probe& probe) {
                            names.size() > 8 ? ", ..." : "");
     };
     if (probe.hdf5) return "HDF5 in another layout, with " + some(probe.hdf5->members("/"));
+    if (probe.head.starts_with("\x93NUMPY")) {
+        if (probe.compressed) return "a NumPy array that must be unpacked first";
+        return fmt::format(
+            "a NumPy array of shape {}, which is not positions of [particles, 2 or 3] or lies beside those",
+            NpyStream(probe.path).shape());
+    }
     if (probe.head.empty()) return "an empty file";
     if (probe.text.find('\0') != std::string::npos) return "other binary content";
     return fmt::format("text that starts with {:?}", probe.text.substr(0, std::min<size_t>(probe.text.find('\n'), 60)));
@@ -54,7 +60,7 @@ Probe::Probe(const std::filesystem::path& file) : path(file) {
 
 const Format* find_format(const Probe& probe) {
     static const std::array families{std::vector{dataset_source_format()}, molecular_formats(), learning_formats(),
-                                     std::vector{plain_npz_format()}, solver_formats()};
+                                     std::vector{npz_frame_format(), plain_npz_format()}, solver_formats()};
     for (const std::vector<Format>& family : families) {
         const auto found = std::ranges::find_if(family, [&](const Format& format) { return format.matches(probe); });
         if (found != family.end()) return &*found;

@@ -1,26 +1,23 @@
 #include "formats/input_stream.hpp"
 
 #include <fmt/format.h>
+#include <unicode/ucnv.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 
 namespace mote {
 namespace {
 
 constexpr size_t block = 1U << 17U;
-
-void append_utf8(std::string& text, uint32_t point) {
-    const size_t tail = point < 0x80 ? 0 : (point < 0x800 ? 1 : (point < 0x10000 ? 2 : 3));
-    text += static_cast<char>(tail == 0 ? point : (0xFF80U >> tail) | (point >> 6 * tail));
-    for (size_t k = tail; k-- > 0;) text += static_cast<char>(0x80U | (point >> 6 * k & 0x3FU));
-}
 
 }  // namespace
 
@@ -45,6 +42,7 @@ public:
     bool append_to(std::string& content) {
         const size_t before = content.size();
         for (bool more = true; more && content.size() == before;) {
+            throw_if_interrupted();
             if (waiting_.empty()) more = refill();
             if (!compressed()) {
                 content += std::exchange(waiting_, {});
@@ -109,6 +107,29 @@ private:
     bool gzip_ = false, unfinished_ = false;
 };
 
+/// ICU's converter to UTF-8, which keeps half a letter from one block to the next.
+class InputStream::Decoder {
+public:
+    explicit Decoder(const char* encoding) : from_(ucnv_open(encoding, &status_)), to_(ucnv_open("UTF-8", &status_)) {}
+
+    void append(std::string_view bytes, std::string& text) {
+        const size_t before = text.size();
+        text.resize(before + 4 * (bytes.size() + 4));
+        char* target = &text[before];
+        const char* source = std::to_address(bytes.begin());
+        ucnv_convertEx(to_.getAlias(), from_.getAlias(), &target, text.data() + text.size(), &source,
+                       std::to_address(bytes.end()), pivot_.data(), &pivot_begin_, &pivot_end_,
+                       pivot_.data() + pivot_.size(), 0, 0, &status_);
+        text.resize(static_cast<size_t>(target - text.data()));
+    }
+
+private:
+    UErrorCode status_ = U_ZERO_ERROR;
+    icu::LocalUConverterPointer from_, to_;
+    std::array<UChar, 1024> pivot_{};
+    UChar *pivot_begin_ = pivot_.data(), *pivot_end_ = pivot_.data();
+};
+
 InputStream::InputStream(const std::filesystem::path& path) : path_(path), file_(std::make_unique<Unpacker>(path)) {}
 
 InputStream::~InputStream() = default;
@@ -122,32 +143,12 @@ void InputStream::fail(const std::string& problem, const std::string& hint) cons
     throw Error(Fault::input, fmt::format("{}: {}{}", path_.string(), place, problem), hint);
 }
 
-void InputStream::append_utf16(std::string_view bytes) {
-    undecoded_ += bytes;
-    const size_t high = utf16_big_endian_.value_or(false) ? 0 : 1;
-    const auto unit = [&](size_t at) {
-        return uint32_t{static_cast<uint8_t>(undecoded_[at + high])} << 8U |
-               static_cast<uint8_t>(undecoded_[at + 1 - high]);
-    };
-    size_t at = 0;
-    for (; at + 2 <= undecoded_.size(); at += 2) {
-        uint32_t point = unit(at);
-        if (point >> 10U == 0x36) {  // the first of a surrogate pair
-            if (at + 4 > undecoded_.size()) break;
-            at += 2;
-            point = 0x10000 + ((point & 0x3FFU) << 10U | (unit(at) & 0x3FFU));
-        }
-        append_utf8(buffer_, point);
-    }
-    undecoded_.erase(0, at);
-}
-
 bool InputStream::fill() {
     buffer_.erase(0, std::exchange(begin_, 0));
-    if (!utf16_big_endian_) return file_->append_to(buffer_);
+    if (!decoder_) return file_->append_to(buffer_);
     std::string bytes;
     const bool more = file_->append_to(bytes);
-    append_utf16(bytes);
+    decoder_->append(bytes, buffer_);
     return more;
 }
 
@@ -164,11 +165,15 @@ std::string_view InputStream::read(size_t count) {
 }
 
 void InputStream::decode_text() {
-    if (peek(3) == "\xEF\xBB\xBF") begin_ += 3;
-    if (peek(2) != "\xFF\xFE" && peek(2) != "\xFE\xFF") return;
-    utf16_big_endian_ = read(2) == "\xFE\xFF";
+    const std::string_view start = peek(5);
+    UErrorCode status = U_ZERO_ERROR;
+    int32_t mark = 0;
+    const char* encoding =
+        ucnv_detectUnicodeSignature(std::to_address(start.begin()), static_cast<int32_t>(start.size()), &mark, &status);
+    if (encoding == nullptr) return;
+    decoder_ = std::make_unique<Decoder>(encoding);
     const std::string bytes = std::exchange(buffer_, {});
-    append_utf16(std::string_view(bytes).substr(std::exchange(begin_, 0)));
+    decoder_->append(std::string_view(bytes).substr(std::exchange(begin_, 0) + static_cast<size_t>(mark)), buffer_);
 }
 
 std::optional<std::string_view> InputStream::line() {

@@ -9,6 +9,7 @@
 namespace mote {
 
 /// The content of a file from the front, unpacked if it is gzip or zstd. Views last until the next call.
+/// Reading throws once a signal has asked the program to stop.
 class InputStream {
 public:
     static constexpr size_t longest_line = 16U << 20U;
@@ -22,7 +23,7 @@ public:
     std::string_view peek(size_t count);
     std::string_view read(size_t count);
 
-    /// Call first for text: passes over a byte order mark, and turns UTF-16 into UTF-8.
+    /// Call first for text: what follows a byte order mark comes as UTF-8, without the mark.
     void decode_text();
 
     /// Without its LF, CRLF or CR. Nothing at the end.
@@ -45,15 +46,15 @@ public:
 
 private:
     class Unpacker;
+    class Decoder;
 
     bool fill();
-    void append_utf16(std::string_view bytes);
 
     std::filesystem::path path_;
     std::unique_ptr<Unpacker> file_;
-    std::string buffer_, undecoded_;
+    std::unique_ptr<Decoder> decoder_;
+    std::string buffer_;
     size_t begin_ = 0, line_number_ = 0;
-    std::optional<bool> utf16_big_endian_;
     bool line_ended_ = true;
 };
 

@@ -9,6 +9,7 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <fstream>
 #include <utility>
 
 #include "core/error.hpp"
@@ -71,16 +72,28 @@ std::vector<double> NumberType::decode(std::string_view bytes) const {
     return values;
 }
 
-NpyStream::NpyStream(std::shared_ptr<zip> archive, const std::string& member, std::string label)
-    : archive_(std::move(archive)), label_(std::move(label)) {
-    zip_stat_t entry;
-    zip_file_t* file = zip_stat(archive_.get(), member.c_str(), 0, &entry) == 0
-                           ? zip_fopen(archive_.get(), member.c_str(), 0)
-                           : nullptr;
-    if (file == nullptr) fail(fmt::format("cannot be read: {}", zip_strerror(archive_.get())), damaged);
-    file_.reset(file, zip_fclose);
-    size_ = entry.size;
+NpyStream::NpyStream(const std::filesystem::path& path) : label_(path.string()) {
+    require_file(path);
+    size_ = std::filesystem::file_size(path);
+    fill_ = [file = std::make_shared<std::ifstream>(path, std::ios::binary)](char* buffer, size_t count) {
+        return file->read(buffer, static_cast<std::streamsize>(count)).gcount();
+    };
+    read_header();
+}
 
+NpyStream::NpyStream(const std::shared_ptr<zip>& archive, const std::string& member, std::string label)
+    : label_(std::move(label)) {
+    zip_stat_t entry;
+    zip_file_t* opened =
+        zip_stat(archive.get(), member.c_str(), 0, &entry) == 0 ? zip_fopen(archive.get(), member.c_str(), 0) : nullptr;
+    if (opened == nullptr) fail(fmt::format("cannot be read: {}", zip_strerror(archive.get())), damaged);
+    const std::shared_ptr<zip_file> file(opened, [archive](zip_file_t* done) { zip_fclose(done); });
+    fill_ = [file](char* buffer, size_t count) { return zip_fread(file.get(), buffer, count); };
+    size_ = entry.size;
+    read_header();
+}
+
+void NpyStream::read_header() {
     const std::string start = read(8);
     if (!start.starts_with("\x93NUMPY")) {
         fail("expected a NumPy array, found other content", "write the file with numpy.savez");
@@ -115,26 +128,22 @@ std::string NpyStream::read(size_t count) {
     }
     std::string bytes;
     while (bytes.size() < count) {  // in blocks, since the archive's directory may promise more than is there
-        const size_t before = bytes.size(), part = std::min(count - before, std::max(read_block, before));
+        throw_if_interrupted();
+        const size_t before = bytes.size(), part = std::min(count - before, read_block);
         bytes.resize(before + part);
-        if (zip_fread(file_.get(), &bytes[before], part) != static_cast<zip_int64_t>(part)) {
-            fail(fmt::format("its data ends early or cannot be unpacked ({})", zip_file_strerror(file_.get())),
-                 damaged);
-        }
+        if (std::cmp_not_equal(fill_(&bytes[before], part), part))
+            fail("its data ends early or cannot be unpacked", damaged);
     }
     offset_ += count;
     char beyond = 0;
-    if (offset_ == size_ && zip_fread(file_.get(), &beyond, 1) != 0) {
+    if (offset_ == size_ && fill_(&beyond, 1) != 0) {
         fail("its checksum does not match its data", damaged);
     }
     return bytes;
 }
 
 void NpyStream::skip(size_t count) {
-    while (count > 0) {
-        throw_if_interrupted();
-        count -= read(std::min(count, read_block)).size();
-    }
+    while (count > 0) count -= read(std::min(count, read_block)).size();
 }
 
 NpyArray::NpyArray(NpyStream stream) : stream_(std::move(stream)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,7 +9,6 @@
 #include <vector>
 
 struct zip;
-struct zip_file;
 
 namespace mote {
 
@@ -23,10 +23,11 @@ struct NumberType {
     std::vector<double> decode(std::string_view bytes) const;
 };
 
-/// A member of an npz file: what its header says, and the bytes after that.
+/// An .npy file, or a member of an npz file: what its header says, and the bytes after that.
 class NpyStream {
 public:
-    NpyStream(std::shared_ptr<zip> archive, const std::string& member, std::string label);
+    explicit NpyStream(const std::filesystem::path& path);
+    NpyStream(const std::shared_ptr<zip>& archive, const std::string& member, std::string label);
 
     const std::string& label() const { return label_; }
     const std::string& type() const { return type_; }
@@ -43,17 +44,18 @@ public:
     [[noreturn]] void fail(const std::string& problem, const std::string& hint) const;
 
 private:
+    void read_header();
     void parse_header(std::string_view header);
 
-    std::shared_ptr<zip> archive_;
-    std::shared_ptr<zip_file> file_;
+    /// Fills a buffer with the next bytes. Gives how many there were, or less than 0 if they are damaged.
+    std::function<int64_t(char*, size_t)> fill_;
     std::string label_, type_;
     std::vector<size_t> shape_;
     size_t offset_ = 0, size_ = 0;
     bool fortran_ = false;
 };
 
-/// One array of an npz file, read from the front. Any real number type and byte order comes out as doubles, in C order.
+/// One array, read from the front. Any real number type and byte order comes out as doubles, in C order.
 class NpyArray {
 public:
     explicit NpyArray(NpyStream stream);

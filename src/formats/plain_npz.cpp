@@ -9,14 +9,41 @@
 #include "formats/frames.hpp"
 #include "formats/npz_arrays.hpp"
 #include "formats/own_formats.hpp"
+#include "formats/solver/columns.hpp"
 
 namespace mote {
 namespace {
 
-/// Each array `position` or `NAME/position` is a run, with the arrays beside it.
+/// The arrays of numbers at the top of a file that may be columns of one frame, without their values. None if the file
+/// has an axis of time. A lone array without a name is the position.
+std::vector<Column> frame_columns(const NpzFile& file) {
+    std::vector<Column> columns;
+    if (file.names().size() > most_columns) return {};
+    for (const std::string& name : file.names()) {
+        const bool nested = name.find('/') != std::string::npos;
+        if (nested && (!name.ends_with("/position") || name == "boundary/position")) continue;
+        if (nested) return {};
+        const NpyStream array = file.stream(name);
+        const std::vector<size_t>& shape = array.shape();
+        if (shape.size() > 2 && name == "position") return {};
+        if (shape.empty() || shape.size() > 2 || shape.back() == 0 || !NumberType::parse(array.type())) continue;
+        columns.push_back({name, shape.size() == 2 ? shape[1] : 1});
+    }
+    if (file.names() == std::vector<std::string>{"arr_0"} && !columns.empty()) columns[0].name = "position";
+    return columns;
+}
+
+/// Each array `position` or `NAME/position` is a run, with the arrays beside it. A file of one frame has the same
+/// arrays without the axis of time, or any other columns.
 class PlainNpz final : public Source {
 public:
-    PlainNpz(const Probe& probe, const ReadOptions& options) : file_(probe.npz), options_(options) {
+    PlainNpz(const Probe& probe, const ReadOptions& options)
+        : file_(probe.npz), options_(options), columns_(frame_columns(*file_)) {
+        if (has_position(columns_)) {
+            prefixes_ = {""};
+            return;
+        }
+        columns_.clear();
         for (const std::string& array : file_->names()) {
             if (!("/" + array).ends_with("/position") || ("/" + array).ends_with("/boundary/position")) continue;
             prefixes_.push_back(array.substr(0, array.size() - 8));
@@ -37,11 +64,15 @@ public:
             return std::nullopt;
         }
         prefix_ = prefixes_[run_++];
-        open_series();
         RunFacts facts;
+        if (columns_.empty()) {
+            open_series();
+        } else {
+            facts = read_lone_frame();
+        }
         facts.name = prefix_.substr(0, prefix_.size() - 1);
-        facts.rows_keep_identity = true;
-        facts.dimension = static_cast<int>(shape_[2]);
+        facts.rows_keep_identity = columns_.empty();
+        if (columns_.empty() || shape_[2] == 2) facts.dimension = static_cast<int>(shape_[2]);
         describe_particles(facts);
         describe_surroundings(facts);
         return facts;
@@ -88,7 +119,7 @@ private:
         if (shape_.size() != 3 || shape_[0] == 0 || shape_[1] == 0 || shape_[1] > most_rows ||
             (shape_[2] != 2 && shape_[2] != 3)) {
             position_->fail(fmt::format("expected shape [frames, particles, 3 or 2], found {}", shape_),
-                            "reorder the axes; one frame is [1, particles, 3]");
+                            "reorder the axes; one frame is [particles, 3 or 2]");
         }
         velocity_ = open(prefix_ + "velocity");
         if (velocity_) require_shape(*velocity_, shape_);
@@ -99,9 +130,39 @@ private:
         set_positions(first_, read_world_points(*position_, shape_[1]));
     }
 
+    RunFacts read_lone_frame() {
+        const auto stored = [&](const Column& column) { return file_->has(column.name) ? column.name : "arr_0"; };
+        const ReadOptions quiet{options_.dt, options_.columns};
+        const Quantity position = find_layout(columns_, file_->path().string(), quiet).position;
+        const size_t rows = file_->shape_of(stored(columns_[position.parts[0].column]))[0];
+        if (rows > most_rows)
+            file_->stream(stored(columns_[position.parts[0].column])).fail("has too many rows", "check its shape");
+        shape_ = {1, rows, position.parts.size()};
+        std::vector<Column> columns;
+        for (const Column& column : columns_) {
+            if (column.name == "gravity" || column.name == "prescribed" || file_->shape_of(stored(column))[0] != rows)
+                continue;
+            columns.push_back(Column::owning(column.name, column.components, open(stored(column))->read_all()));
+        }
+        Contents contents = interpret(columns, file_->path().string(), options_);
+        first_ = std::move(contents.frame);
+        for (const char* name : {"time", "t"}) {
+            if (const auto time = lone_number(name)) first_.time = time;
+        }
+        return contents.facts;
+    }
+
+    std::optional<double> lone_number(const std::string& name) {
+        if (!file_->has(name) || !NumberType::parse(file_->stream(name).type())) return std::nullopt;
+        const std::vector<size_t> shape = file_->shape_of(name);
+        if (!shape.empty() && shape != std::vector<size_t>{1}) return std::nullopt;
+        return open(name)->read_all()[0];
+    }
+
     void describe_particles(RunFacts& facts) {
         const size_t count = shape_[1];
-        if (const auto mass = find("mass")) first_.mass = read_scalars(*mass, count, false);
+        if (const auto mass = used_.contains("mass") && !columns_.empty() ? nullptr : find("mass"))
+            first_.mass = read_scalars(*mass, count, false);
         if (const auto flags = find("prescribed")) {
             for (const float flag : read_scalars(*flags, count, false)) facts.prescribed.push_back(flag != 0 ? 1 : 0);
         }
@@ -138,6 +199,7 @@ private:
 
     std::shared_ptr<const NpzFile> file_;
     const ReadOptions& options_;
+    std::vector<Column> columns_;  ///< empty unless the file is one frame
     std::vector<std::string> prefixes_;
     std::set<std::string> used_;
     std::string prefix_;
@@ -148,6 +210,11 @@ private:
 };
 
 }  // namespace
+
+Format npz_frame_format() {
+    return {"npz frame", [](const Probe& probe) { return probe.npz && has_position(frame_columns(*probe.npz)); },
+            open_as<PlainNpz>};
+}
 
 Format plain_npz_format() {
     return {"npz", [](const Probe& probe) { return probe.npz != nullptr; }, open_as<PlainNpz>};

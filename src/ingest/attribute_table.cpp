@@ -44,13 +44,14 @@ void AttributeTable::fail(const std::string& problem, const std::string& hint) c
 
 AttributeTable::AttributeTable(const std::filesystem::path& path, const ReadOptions& notes) : path_(path) {
     constexpr const char* layout = "write a header such as run,friction_angle and a row for each run";
-    std::vector<std::vector<std::string>> rows = read_cells(path);
+    TextTable table = read_text_table(path);
+    std::vector<std::vector<std::string>>& rows = table.rows;
     if (rows.size() < 2 || rows[0].size() < 2)
         fail("expected a header and rows of two columns or more, found fewer", layout);
     for (std::vector<std::string>& row : rows) {
         if (row.size() > rows[0].size()) {
             fail(fmt::format("run '{}': expected {} cells, found {}", row[0], rows[0].size(), row.size()),
-                 "with commas between cells, write decimals with a point");
+                 "with commas between cells, write decimals with a point, and no thousands separators");
         }
         row.resize(rows[0].size());
     }
@@ -73,6 +74,7 @@ AttributeTable::AttributeTable(const std::filesystem::path& path, const ReadOpti
             columns.push_back(column);
         }
     }
+    table.respell_numbers(std::span(columns).subspan(1));
     for (const size_t column : columns) header_.push_back(rows[0][column]);
     for (const std::vector<std::string>& row : body) {
         const auto [kept, fresh] = rows_.try_emplace(key_of(row[key]));

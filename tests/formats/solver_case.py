@@ -16,6 +16,10 @@ IDS = 10 + 3 * np.arange(COUNT)
 ORDERS = [_random.permutation(COUNT) for _ in range(FRAMES)]
 
 
+def lines(rows):
+    return "".join(" ".join(f"{value:.9g}" for value in row) + "\n" for row in rows)
+
+
 class Imported(dict):
     """The arrays and attributes of the only trajectory by name, with what the import said."""
 

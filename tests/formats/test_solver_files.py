@@ -156,6 +156,13 @@ class Lammps(SolverCase):
         Path("dump").write_text(text.rstrip())
         self.assert_cloud(self.load("dump"))
 
+    def test_a_column_may_be_there_twice_if_equal(self):
+        text = dump()
+        Path("dump").write_text(text.replace("fx fy fz", "vx vy vz"))
+        self.assert_cloud(self.load("dump"))
+        Path("dump").write_text(text.replace("radius", "id"))
+        self.rejects("dump", "'id'", "several that differ")
+
     def test_damage_is_named(self):
         text = dump()
         for content, words in (

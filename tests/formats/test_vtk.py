@@ -67,6 +67,22 @@ BINARY, OLD = ("SetFileTypeToBinary",), ("SetFileVersion", 42)
 
 
 class Files(SolverCase):
+    def test_a_newer_version_is_no_damage(self):
+        for name, old, new in (("a.vtp", rb'(PolyData" version=")[\d.]+', rb"\g<1>4.2"), ("a.vtk", rb"5\.1", rb"6.0")):
+            with self.subTest(name):
+                content, changes = re.subn(old, new, write(name, shuffled(1)).read_bytes(), count=1)
+                self.assertEqual(changes, 1)
+                Path(name).write_bytes(content)
+                self.assert_close(self.load(name)["position"], X[1:2])
+
+    def test_the_names_of_solvers(self):
+        kinds = np.arange(COUNT) % 2.0
+        for velocity, kind in (("linVelVec", "materialId"), ("Velocity", "speciesType"), ("v", "type")):
+            with self.subTest(velocity):
+                data = self.load(write("a.vtp", cloud(X[1], {"angVelVec": V[0], velocity: V[1], kind: kinds})))
+                self.assert_close(data["velocity"], V[1:2])
+                self.assert_close(data["attributes/type"], kinds)
+
     def test_every_encoding_gives_the_same_run(self):
         legacy = [(".vtk", settings) for settings in ([], [BINARY], [OLD], [BINARY, OLD])]
         xml = [[("SetDataModeToAscii",)], [("SetDataModeToBinary",)], [("EncodeAppendedDataOff",)]]

@@ -110,6 +110,8 @@ def learning() -> Seeds:
         "zip": packed.getvalue(),
         "npz": npz({"position": np.asfortranarray(POSITION), "velocity": POSITION.astype(">f2"), "mass": TYPES}),
         "npz-mesh": npz({"position": POSITION, "frame_dt": 0.1, "topology/faces": [[0, 1, 2]], "gravity": [0, 0, 1]}),
+        "npz-frame": npz({"pos": POSITION[0], "vel": POSITION[1], "type": TYPES, "time": 0.5, "gravity": [0, 0, 1]}),
+        "npy": bundle({"x_0.npy": npy(POSITION[0]), "v_0.npy": npy(POSITION[1])}),
         "worldparticle": npz({"position": POSITION, "force": POSITION, "box": POSITION[0], **links}),
         "timewarp": npz({"positions": POSITION, "forces": POSITION, **clock}, options="dt=0.005"),
         "pickle-2": pickled([(POSITION, TYPES)], 2),
@@ -150,7 +152,13 @@ def tables() -> Seeds:
         "lammps": plain,
         "lammps-gzip": gzip.compress(plain.encode(), mtime=0),
         "lammps-tilted": dump(0, "xy xz yz pp pp pp", "id type xs ys zs ix iy iz mass"),
+        "lammps-data": "a, timestep = 5, units = si\n2 atoms\n1 atom types\n0 2 xlo xhi\n0.1 0 0 xy xz yz\n"
+        "Atom Type Labels\n1 C\nMasses\nC 12\nAtoms # sphere\n2 C 0.1 9 0 0 1 1 0 0\n1 1 0.1 9 1 0 0 0 0 0\n"
+        "Velocities\n1 0 0 1 0 0 0\n2 0 1 0 0 0 0\n",
+        "mercury": "".join(f"1 {k / 2} 0 0 1 1\n0.5 0.{k} 0 1 0.1 0 0 1\n" for k in range(2)),
         "csv": long,
+        "csv-blocks": "id x y\n- m m\n" + "".join(f"\n# t = {k} ms\n1 1,550.5 0.1-101\n2 0.5 {k}\n" for k in range(2)),
+        "csv-yade": "#format x_y_z_r_attrs\n" + "1 2 3 0.5 7\n4 5 6 0.5 8\n\n" * 2,
         "csv-utf16": long.replace("\n", "\r\n").encode("utf-16"),
         "csv-zstd": zstd,
         "csv-units": "x\ty\tz\tmass\tstep\ncm\tcm\tcm\tkg m^-3*m3\t\n1\t2\t3\t4\t1\n2\t2\t3\t4\t0\n",

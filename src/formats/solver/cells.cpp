@@ -7,6 +7,7 @@
 #include <vtkPolygon.h>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "formats/frames.hpp"
 
 namespace mote {
@@ -33,6 +34,7 @@ bool fan_overlaps(std::span<const Vec3> x, std::span<const int64_t> corners) {
 }  // namespace
 
 void CellBuilder::check(std::span<const int64_t> corners) const {
+    throw_if_interrupted();
     for (const int64_t corner : corners) {
         if (corner >= 0 && std::cmp_less(corner, frame_.size())) continue;
         throw Error(

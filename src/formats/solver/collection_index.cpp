@@ -38,9 +38,8 @@ void on_element(void* entries, const char* name, const char** attributes) {
 }
 
 std::vector<Entry> xml_entries(const Probe& probe, std::string_view text, const ReadOptions& options) {
-    const bool converted = probe.head.starts_with("\xFF\xFE") || probe.head.starts_with("\xFE\xFF");
-    const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(
-        XML_ParserCreate(converted ? "UTF-8" : nullptr), XML_ParserFree);
+    const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(XML_ParserCreate("UTF-8"),
+                                                                              XML_ParserFree);
     std::vector<Entry> entries;
     XML_SetUserData(parser.get(), &entries);
     XML_SetStartElementHandler(parser.get(), on_element);

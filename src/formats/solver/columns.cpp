@@ -105,6 +105,18 @@ size_t count_rows(const Layout& layout, std::span<const Column> columns, const s
     return rows;
 }
 
+void require_equal_duplicates(const Layout& layout, std::span<const Column> columns, const std::string& label) {
+    const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+    const auto equal = [&](auto a, auto b) { return std::ranges::equal(a, b, same); };
+    for (const auto& [first, second] : layout.duplicates) {
+        if (std::visit(equal, columns[first].values, columns[second].values)) continue;
+        throw Error(
+            Fault::input,
+            fmt::format("{}: expected one column named '{}', found several that differ", label, columns[first].name),
+            "rename or remove all but one; --column ROLE=none sets them aside");
+    }
+}
+
 void require_whole_velocity(const Layout& layout, const Frame& frame, const std::string& label) {
     const auto differ = [](Vec3 a, Vec3 b) { return std::abs(a.z - b.z) > 0; };
     if (layout.velocity.parts.size() != 2 || std::ranges::adjacent_find(frame.position, differ) == frame.position.end())
@@ -117,6 +129,7 @@ void require_whole_velocity(const Layout& layout, const Frame& frame, const std:
 
 Frame make_frame(const Layout& layout, std::span<const Column> columns, const std::string& label) {
     const Gatherer gather(columns, count_rows(layout, columns, label), label);
+    require_equal_duplicates(layout, columns, label);
     Frame frame;
     set_positions(frame, gather.points(layout.position));
     frame.velocity = gather.vectors(layout.velocity);

@@ -48,6 +48,7 @@ enum class Solver : uint8_t { other, dualsphysics, jax_sph };
 struct Layout {
     Quantity position, velocity, normal, id, zone, type, mass, time, step;
     std::vector<Quantity> fields;
+    std::vector<std::pair<size_t, size_t>> duplicates;  ///< columns of one name, which must be equal
     std::optional<Units> units;
     Solver solver = Solver::other;
 };

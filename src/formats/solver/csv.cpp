@@ -1,18 +1,23 @@
 #include <fmt/format.h>
 
+#include <deque>
 #include <numeric>
+#include <regex>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "formats/solver/number_rows.hpp"
 #include "formats/solver/readers.hpp"
 #include "formats/solver/scanning.hpp"
+#include "formats/solver/table_blocks.hpp"
 
 namespace mote {
 namespace {
 
 /// The rows that show whether a table is grouped by frame; and the numbers of one that is not, which is held whole.
 constexpr size_t rows_ahead = 200, most_ungrouped_numbers = 25'000'000;
+
+constexpr const char* mend_cut = "copy or write it again; if its last line is whole, add a line end";
 
 /// DualSPHysics puts a table of one row, which starts with the time, above that of the particles.
 std::optional<double> time_in_title(std::string_view text, const Dialect& dialect) {
@@ -28,7 +33,8 @@ public:
         : label_(probe.path.string()),
           options_(options),
           rows_(probe, dialect, options),
-          values_(rows_.columns.size()) {
+          values_(rows_.columns.size()),
+          breaks_(rows_.layout, values_, options) {
         for (const Quantity* clock : {&rows_.layout.step, &rows_.layout.time}) {
             if (!clock->found()) continue;
             clocks_.push_back(clock->parts[0].column);
@@ -38,8 +44,7 @@ public:
         }
         if (!grouped()) sort_whole_table();
         first_ = take_frame();
-        if (!first_)
-            rows_.stream().fail("the file is truncated: it ends within its first frame", "copy or write it again");
+        if (!first_) rows_.stream().fail("the file is truncated: it ends within its first frame", mend_cut);
         if (!first_->time) first_->time = time_in_title(probe.text, dialect);
         facts_ = make_facts(rows_.layout, *first_);
     }
@@ -60,6 +65,7 @@ private:
 
     bool read_row() {
         if (!rows_.append_to(values_)) return false;
+        if (clocks_.empty() && (held() == 1 || rows_.gap().lines > 0)) gaps_.emplace_back(held() - 1, rows_.gap());
         for (const size_t clock : clocks_) {
             if (std::isfinite(values_[clock].back())) continue;
             rows_.stream().fail(fmt::format("column '{}': expected a number, found none", rows_.columns[clock].name),
@@ -96,7 +102,7 @@ private:
                             most_ungrouped_numbers),
                 "sort the rows by time");
         }
-        if (rows_.cut()) rows_.stream().fail("the file is truncated: it ends within a row", "copy or write it again");
+        if (rows_.cut()) rows_.stream().fail("the file is truncated: it ends within a row", mend_cut);
         std::vector<size_t> order(held());
         std::iota(order.begin(), order.end(), 0);
         std::ranges::stable_sort(order, [&](size_t a, size_t b) { return earlier(a, b); });
@@ -111,13 +117,38 @@ private:
         if (2 * begin_ < held()) return;
         for (std::vector<double>& column : values_)
             column.erase(column.begin(), column.begin() + static_cast<ptrdiff_t>(begin_));
+        for (auto& [row, gap] : gaps_) row -= begin_;
         begin_ = 0;
+    }
+
+    size_t end_by_clock() {
+        size_t end = begin_;
+        while ((end < held() || read_row()) && same_frame(end, begin_)) ++end;
+        return end;
+    }
+
+    /// Of the block that starts at the first of the gaps.
+    size_t end_of_block() {
+        while (gaps_.size() < 2 && read_row()) {
+        }
+        return gaps_.size() < 2 ? held() : gaps_[1].first;
+    }
+
+    size_t end_by_gaps() {
+        if (gaps_.empty()) return held();
+        breaks_.begin(gaps_.front().second);
+        for (;;) {
+            const size_t end = end_of_block();
+            gaps_.pop_front();
+            if (gaps_.empty()) return end;
+            const size_t block_end = end_of_block();
+            if (breaks_.starts_frame({begin_, end}, gaps_.front().second, {end, block_end})) return end;
+        }
     }
 
     std::optional<Frame> take_frame() {
         forget_taken_rows();
-        size_t end = begin_;
-        while ((end < held() || read_row()) && same_frame(end, begin_)) ++end;
+        const size_t end = clocks_.empty() ? end_by_gaps() : end_by_clock();
         const size_t begin = std::exchange(begin_, end), count = end - begin;
         if (end == held() && rows_.cut()) {
             const bool whole = count == last_count_;  // then the cut row began another frame
@@ -128,7 +159,9 @@ private:
         for (size_t c = 0; c < values_.size(); ++c) {
             rows_.columns[c].values = std::span<const double>(values_[c]).subspan(begin, count);
         }
-        return make_frame(rows_.layout, rows_.columns, label_);
+        Frame frame = make_frame(rows_.layout, rows_.columns, label_);
+        breaks_.set_clock(frame);
+        return frame;
     }
 
     std::string label_;
@@ -136,6 +169,8 @@ private:
     NumberRows rows_;
     std::vector<std::vector<double>> values_;  ///< by column; the rows from `begin_` on are still to come
     std::vector<size_t> clocks_;
+    FrameBreaks breaks_;
+    std::deque<std::pair<size_t, RowGap>> gaps_;  ///< without clocks: each with the row that follows it
     size_t begin_ = 0, last_count_ = 0;
     std::optional<Frame> first_;
     RunFacts facts_;
@@ -147,10 +182,13 @@ private:
 bool is_table(const Probe& probe) {
     const auto dialect = find_dialect(probe.text);
     if (!dialect || (dialect->has_position && !dialect->names.empty())) return dialect.has_value();
+    static const std::regex mercury_side_file(R"(\.(fstat|ene|restart|stat)[.\d]*$)");
+    if (std::regex_search(probe.path.filename().string(), mercury_side_file)) return false;
     std::vector<std::string_view> cells;
     std::string_view text = probe.text;
     for (size_t line = 0; line < dialect->first_row + 3 && !text.empty(); ++line) {
-        split_cells(take_line(text), dialect->delimiter, cells);
+        const std::string_view row = take_line(text);
+        split_cells(is_comment(row) ? "" : row, dialect->delimiter, cells);
         const auto numbers =
             std::ranges::count_if(cells, [](std::string_view cell) { return cell_number(cell).has_value(); });
         if (line >= dialect->first_row && !cells.empty() && numbers < 2) return false;

@@ -16,11 +16,12 @@ namespace {
 using Names = std::vector<std::string_view>;
 const Names position_names{"points", "position",    "positions", "pos", "",    "coord", "coords",   "coordinate",
                            "point",  "coordinates", "location",  "x",   "xyz", "r",     "centroid", "center"},
-    velocity_names{"velocity", "velocities", "vel", "v", "uvw"}, normal_names{"normal", "normals", "n"},
+    velocity_names{"velocity", "velocities", "vel", "v", "linvelvec", "linvel", "linearvelocity", "uvw"},
+    normal_names{"normal", "normals", "n"},
     id_names{"id",     "idp",      "particleid", "ids",      "trackid", "atomid", "nodeid",
              "partid", "globalid", "globalids",  "particle", "gid",     "pid"},
-    type_names{"type", "particletype", "types", "materialid"}, mass_names{"mass", "masses", "m"},
-    time_names{"time", "timevalue", "t"},
+    type_names{"type", "particletype", "types", "materialid", "matid", "speciestype"},
+    mass_names{"mass", "masses", "m"}, time_names{"time", "timevalue", "t"},
     step_names{"step", "timestep", "iteration", "frame", "frameid", "framenumber", "frameindex"};
 
 using Part = Quantity::Part;
@@ -52,6 +53,7 @@ public:
         layout.time = scalar("time", time_names);
         layout.step = scalar("step", step_names);
         layout.fields = fields();
+        layout.duplicates = duplicates_;
         find_units(layout, headings_, options_);
         report(layout);
         return layout;
@@ -113,14 +115,12 @@ private:
         return {*column};
     }
 
-    /// Of two columns with one name, neither can be trusted.
     void take(size_t column) {
-        if (std::ranges::count(columns_, columns_[column].name, &Column::name) > 1) {
-            throw Error(Fault::input,
-                        fmt::format("{}: expected one column named '{}', found several", label_, columns_[column].name),
-                        "rename or remove all but one");
+        for (size_t c = 0; c < columns_.size(); ++c) {
+            if (columns_[c].name != columns_[column].name) continue;
+            if (c != column) duplicates_.emplace_back(column, c);
+            taken_[c] = true;
         }
-        taken_[column] = true;
     }
 
     Quantity scalar(const std::string& role, const Names& names) {
@@ -242,6 +242,7 @@ private:
     std::vector<Heading> headings_;
     std::vector<ColumnVector> vectors_;
     std::vector<bool> taken_;
+    std::vector<std::pair<size_t, size_t>> duplicates_;
 };
 
 }  // namespace

@@ -17,11 +17,18 @@ bool is_missing(std::string_view cell) {
 }  // namespace
 
 NumberRows::NumberRows(const Probe& probe, const Dialect& dialect, const ReadOptions& options)
-    : stream_(probe.path), rows_(stream_, dialect), names_(dialect.names), waiting_(rows_.next()) {
+    : label_(probe.path.string()),
+      options_(options),
+      stream_(probe.path),
+      rows_(stream_, dialect),
+      names_(dialect.names),
+      style_(dialect.delimiter, true, most_columns),
+      waiting_(rows_.next()) {
     for (size_t c = 0; dialect.names.empty() && c < rows_.cells().size(); ++c) names_.push_back(std::to_string(c + 1));
     for (const std::string& name : names_) columns.push_back({name});
     layout = find_layout(columns, probe.path.string(), dialect.names.empty() ? for_bare(probe, options) : options);
     ignore_text(options);
+    survey_numbers(probe.text, dialect);
 }
 
 bool NumberRows::append_to(std::vector<std::vector<double>>& values) {
@@ -35,6 +42,7 @@ bool NumberRows::append_to(std::vector<std::vector<double>>& values) {
             values[c].push_back(c < cells.size() && !ignored_[c] ? number(cells[c], c) : NAN);
         }
         usual_cells_ = cells.size();
+        ends_.add(cells.back());
         return true;
     }
     cut_ = cut_ || stream_.cut_short();
@@ -66,38 +74,45 @@ void NumberRows::ignore_text(const ReadOptions& options) {
     });
 }
 
+void NumberRows::survey_numbers(std::string_view text, const Dialect& dialect) {
+    constexpr size_t rows_surveyed = 100;
+    std::vector<std::string_view> cells;
+    for (size_t number = 0; number < dialect.first_row + rows_surveyed; ++number) {
+        const std::string_view line = take_line(text);
+        if (number < dialect.first_row || is_comment(line)) continue;
+        split_cells(line, dialect.delimiter, cells);
+        for (size_t c = 0; c < std::min(cells.size(), names_.size()); ++c) {
+            if (!ignored_[c]) style_.survey(cells[c], c);
+        }
+    }
+}
+
 bool NumberRows::is_cut(const std::vector<std::string_view>& cells) const {
     const size_t last = cells.size() - 1;
     if (cells.size() > names_.size() || usual_cells_ == 0) return false;
-    return cells.size() < usual_cells_ ? !ignored_[usual_cells_ - 1] : !ignored_[last] && !cell_number(cells[last]);
+    if (cells.size() < usual_cells_) return !ignored_[usual_cells_ - 1];
+    if (ignored_[last]) return false;
+    if (!cell_number(cells[last])) return true;
+    return rows_.open_ended() && ends_.is_cut(cells[last], label_, options_);
 }
 
 void NumberRows::require_width(const std::vector<std::string_view>& cells) const {
     if (rows_.width() >= names_.size() && cells.size() <= names_.size()) return;
-    stream_.fail(fmt::format("expected {} cells, found {} in a row that starts with {}", names_.size(), cells.size(),
-                             excerpt(cells[0])),
-                 cells.size() > names_.size()
-                     ? "name every column; decimal commas need semicolons between the cells, or quotes"
-                     : "fill in or remove the row; a comment starts with #");
+    stream_.fail(
+        fmt::format("expected {} cells, found {} in a row that starts with {}", names_.size(), cells.size(),
+                    excerpt(cells[0])),
+        cells.size() > names_.size()
+            ? "name every column; decimal commas and thousands separators need semicolons between the cells, or quotes"
+            : "fill in or remove the row; a comment starts with #");
 }
 
 double NumberRows::number(std::string_view cell, size_t column) {
-    const auto value = cell_number(cell);
-    if (!value && is_missing(cell)) return NAN;
-    if (!value) {
-        stream_.fail(
-            fmt::format("column '{}': expected a number, found {}", names_[column], excerpt(cell)),
-            "write plain numbers, without units or thousands separators; --column ROLE=none sets a column aside");
-    }
-    // Where both marks occur, one of them may separate thousands.
-    point_ = point_ || cell.find('.') != std::string_view::npos;
-    comma_ = comma_ || cell.find(',') != std::string_view::npos;
-    if (point_ && comma_) {
-        stream_.fail(fmt::format("column '{}': expected one decimal mark throughout, found points and commas, as in {}",
-                                 names_[column], excerpt(cell)),
-                     "save the table without thousands separators");
-    }
-    return *value;
+    const auto [value, problem] = style_.read(cell, column);
+    if (value) return *value;
+    if (is_missing(cell)) return NAN;
+    if (!problem.empty()) stream_.fail(fmt::format("column '{}': {}", names_[column], problem), NumberStyle::remedy);
+    stream_.fail(fmt::format("column '{}': expected a number, found {}", names_[column], excerpt(cell)),
+                 "write plain numbers, without units; --column ROLE=none sets a column aside");
 }
 
 }  // namespace mote

@@ -20,21 +20,27 @@ public:
 
     /// Whether the file has ended within a row.
     bool cut() const { return cut_; }
+    const RowGap& gap() const { return rows_.gap(); }
     const InputStream& stream() const { return stream_; }
 
 private:
     ReadOptions for_bare(const Probe& probe, ReadOptions options) const;
     void ignore_text(const ReadOptions& options);
+    void survey_numbers(std::string_view text, const Dialect& dialect);
     bool is_cut(const std::vector<std::string_view>& cells) const;
     void require_width(const std::vector<std::string_view>& cells) const;
     double number(std::string_view cell, size_t column);
 
+    std::string label_;
+    const ReadOptions& options_;
     InputStream stream_;
     RowReader rows_;
     std::vector<std::string> names_;
     std::vector<bool> ignored_;
+    NumberStyle style_;
+    RowEnds ends_;
     size_t usual_cells_ = 0;
-    bool waiting_, cut_ = false, point_ = false, comma_ = false;
+    bool waiting_, cut_ = false;
 };
 
 }  // namespace mote

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "formats/bytes.hpp"
 #include "formats/solver/cells.hpp"
 #include "formats/solver/columns.hpp"
@@ -165,6 +166,7 @@ private:
 
     void read_rows(Element& element) {
         for (size_t row = 0; row < element.size && !element.properties.empty(); ++row) {
+            throw_if_interrupted();
             if (std::ranges::all_of(element.properties, [&](Property& property) { return read_property(property); }))
                 continue;
             fail("the numbers that its header promises",

@@ -36,6 +36,15 @@ std::unique_ptr<Source> open_bgeo(const Probe& probe, const ReadOptions& options
 bool is_lammps_dump(const Probe& probe);
 std::unique_ptr<Source> open_lammps_dump(const Probe& probe, const ReadOptions& options);
 
+bool is_lammps_data(const Probe& probe);
+std::unique_ptr<Source> open_lammps_data(const Probe& probe, const ReadOptions& options);
+
+bool is_mercury_data(const Probe& probe);
+std::unique_ptr<Source> open_mercury_data(const Probe& probe, const ReadOptions& options);
+
+bool is_npy(const Probe& probe);
+std::unique_ptr<Source> open_npy(const Probe& probe, const ReadOptions& options);
+
 bool is_ply(const Probe& probe);
 std::unique_ptr<Source> open_ply(const Probe& probe, const ReadOptions& options);
 

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 
 #include "formats/format.hpp"
 #include "formats/input_stream.hpp"
@@ -12,18 +11,11 @@
 namespace mote {
 
 std::string read_whole(const Probe& probe) {
-    const bool marked = probe.head.starts_with("\xEF\xBB\xBF") || probe.head.starts_with("\xFF\xFE") ||
-                        probe.head.starts_with("\xFE\xFF");
-    if (!probe.compressed && !marked && std::filesystem::file_size(probe.path) <= most_file_bytes) {
-        std::string bytes(std::filesystem::file_size(probe.path), '\0');
-        std::ifstream file(probe.path, std::ios::binary);
-        bytes.resize(static_cast<size_t>(file.read(bytes.data(), std::ssize(bytes)).gcount()));
-        return bytes;
-    }
     InputStream stream(probe.path);
     stream.decode_text();
     std::string bytes;
-    for (std::string_view block; !(block = stream.read(1U << 20U)).empty(); bytes += block) {
+    bytes.reserve(std::min<size_t>(std::filesystem::file_size(probe.path), most_file_bytes));
+    for (std::string_view block; !(block = stream.read(1U << 17U)).empty(); bytes += block) {
         if (bytes.size() >= most_file_bytes)
             stream.fail("expected at most 4 GB, found more", "write a file for each frame");
     }
@@ -44,6 +36,11 @@ std::optional<double> parse_unusual_real(std::string_view word) {
     std::string text(word.starts_with('+') && !word.starts_with("+-") ? word.substr(1) : word);
     if (text.starts_with("\u2212")) text.replace(0, 3, "-");
     std::ranges::replace_if(text, [](char letter) { return letter == 'D' || letter == 'd' || letter == 'E'; }, 'e');
+    // Fortran drops the E before an exponent of three digits.
+    if (const size_t sign = text.find_last_of("+-");
+        sign != nowhere && sign + 4 == text.size() && text.find('.') < sign && text.find('e') == nowhere) {
+        text.insert(sign, "e");
+    }
     double value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (error == std::errc::invalid_argument || end != text.data() + text.size()) return std::nullopt;

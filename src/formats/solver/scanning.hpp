@@ -43,7 +43,7 @@ std::optional<T> parse_exactly(std::string_view word) {
     return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
 }
 
-/// With a plus sign, Unicode's minus or Fortran's D, or beyond the range of a double.
+/// With a plus sign, Unicode's minus or one of Fortran's exponents, or beyond the range of a double.
 std::optional<double> parse_unusual_real(std::string_view word);
 
 /// NaN and infinities count.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "formats/bytes.hpp"
 #include "formats/solver/cells.hpp"
@@ -46,6 +47,7 @@ std::vector<WorldPoint> text_corners(const Probe& probe, std::string_view text) 
     std::vector<WorldPoint> corners;
     bool ended = false;
     for (size_t line = 1; !text.empty(); ++line) {
+        throw_if_interrupted();
         std::string_view words = take_line(text);
         const std::string keyword = lower_case(take_word(words));
         if (!keyword.empty()) ended = keyword == "endsolid" || keyword == "end";
@@ -73,6 +75,7 @@ Frame welded(const std::vector<WorldPoint>& points, const std::string& label) {
     std::map<std::array<uint32_t, 3>, int64_t> rows;
     std::array<int64_t, 3> triangle{};
     for (size_t k = 0; k < corners.size(); ++k) {
+        throw_if_interrupted();
         const auto bits = std::bit_cast<std::array<uint32_t, 3>>(corners[k] + Vec3{});  // the sum turns -0 into 0
         const auto [row, added] = rows.try_emplace(bits, std::ssize(frame.position));
         if (added) frame.position.push_back(corners[k]);

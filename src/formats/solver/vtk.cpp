@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 #include <vtkMemoryResourceStream.h>
+#include <vtkObjectFactory.h>
 #include <vtkPointSet.h>
 #include <vtkPolyDataReader.h>
 #include <vtkUnstructuredGridReader.h>
 #include <vtkXMLPolyDataReader.h>
 #include <vtkXMLUnstructuredGridReader.h>
 
+#include "core/interrupt.hpp"
 #include "formats/solver/readers.hpp"
 #include "formats/solver/scanning.hpp"
 #include "formats/solver/side_files.hpp"
@@ -17,9 +19,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Stops a reader of VTK's at its next block once a signal has come.
+class InterruptibleStream final : public vtkMemoryResourceStream {
+public:
+    static InterruptibleStream* New() { VTK_STANDARD_NEW_BODY(InterruptibleStream); }
+
+    size_t Read(void* buffer, size_t bytes) override {
+        throw_if_interrupted();
+        return vtkMemoryResourceStream::Read(buffer, bytes);
+    }
+};
+
 template <class Reader>
 vtkSmartPointer<vtkPointSet> parse(const std::string& bytes, const fs::path& path) {
-    vtkNew<vtkMemoryResourceStream> stream;
+    vtkNew<InterruptibleStream> stream;
     stream->SetBuffer(bytes.data(), bytes.size());
     vtkNew<Reader> reader;
     reader->SetStream(stream);

@@ -12,6 +12,7 @@
 #include <vtkUnstructuredGrid.h>
 
 #include "core/error.hpp"
+#include "core/interrupt.hpp"
 #include "formats/frames.hpp"
 #include "formats/solver/cells.hpp"
 #include "formats/solver/heading.hpp"
@@ -33,12 +34,16 @@ public:
     Complaints(const Complaints&) = delete;
     Complaints& operator=(const Complaints&) = delete;
 
-    /// Without VTK's file, line and address.
+    /// Without VTK's file, line and address. That a file's version is newer than VTK's is no fault.
     std::string first() const {
         const std::string all = window_->GetOutput();
-        const size_t line = all.find('\n') + 1, colon = all.find("): ", line);
-        const size_t begin = colon < all.find('\n', line) ? colon + 3 : line;
-        return all.substr(begin, std::min<size_t>(all.find('\n', begin) - begin, 200));
+        for (size_t at = 0; at < all.size(); at = all.find_first_not_of('\n', all.find("\n\n", at))) {
+            const size_t line = all.find('\n', at) + 1, colon = all.find("): ", line);
+            const size_t begin = colon < all.find('\n', line) ? colon + 3 : line;
+            std::string text = all.substr(begin, std::min<size_t>(all.find('\n', begin) - begin, 200));
+            if (!text.starts_with("File version: ") && !text.starts_with("Reading file version: ")) return text;
+        }
+        return {};
     }
 
 private:
@@ -150,8 +155,10 @@ vtkPointSet& run_vtk_reader(vtkAlgorithm& reader, const fs::path& path) {
     try {
         reader.Update();
     } catch (const std::exception&) {
+        throw_if_interrupted();
         refuse_vtk(path, "a size in it is impossible");
     }
+    throw_if_interrupted();
     if (const std::string fault = complaints.first(); !fault.empty()) refuse_vtk(path, fault);
     auto* data = vtkPointSet::SafeDownCast(reader.GetOutputDataObject(0));
     if (data == nullptr) refuse_vtk(path, "it holds no points");

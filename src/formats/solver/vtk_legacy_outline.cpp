@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "formats/bytes.hpp"
 #include "formats/solver/scanning.hpp"
@@ -28,10 +29,10 @@ public:
     LegacyOutline run() {
         rest_.remove_prefix(std::min(rest_.size(), legacy_vtk_signature.size()));
         const std::string_view version = trimmed(line());
-        if (version.size() != 3 || version[1] != '.' || !parse_exactly<double>(version) || version[0] > '5') {
-            refuse_vtk(path_, "expected a version up to 5.1, found " + excerpt(version));
+        if (version.size() != 3 || version[1] != '.' || !parse_exactly<double>(version)) {
+            refuse_vtk(path_, "expected a version such as 5.1, found " + excerpt(version));
         }
-        with_offsets_ = version[0] == '5';
+        with_offsets_ = version[0] >= '5';
         line();
         binary_ = lower_case(take_word(rest_)) == "binary";
         const std::string kind = lower_case(take_word(rest_)) == "dataset" ? lower_case(take_word(rest_)) : "";
@@ -56,6 +57,7 @@ private:
     }
 
     std::string_view line() {
+        throw_if_interrupted();
         const std::string_view text = rest_.substr(0, rest_.find('\n'));
         rest_.remove_prefix(std::min(text.size() + 1, rest_.size()));
         return text;
@@ -79,6 +81,7 @@ private:
 
     /// In text, the words of a header may be spread over lines.
     std::string_view word() {
+        throw_if_interrupted();
         const std::string_view found = take_word(words_);
         return found.empty() && !binary_ ? take_word(rest_) : found;
     }

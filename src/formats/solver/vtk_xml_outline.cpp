@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "formats/bytes.hpp"
 #include "formats/solver/scanning.hpp"
@@ -77,6 +78,7 @@ public:
     void run() {
         size_t depth = 0;
         for (std::string_view rest = bytes_; !rest.empty();) {
+            throw_if_interrupted();
             const std::string_view tag = take_tag(rest);
             if (tag.starts_with("AppendedData")) return check_appended(rest, attribute(tag, "encoding") != "raw");
             if (tag.starts_with('/')) depth -= std::min<size_t>(depth, 1);
