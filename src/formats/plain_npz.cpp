@@ -25,7 +25,8 @@ std::vector<Column> frame_columns(const NpzFile& file) {
         if (nested) return {};
         const NpyStream array = file.stream(name);
         const std::vector<size_t>& shape = array.shape();
-        if (shape.size() > 2 && name == "position") return {};
+        const std::array as_vectors{Column{name, 3}};
+        if (shape.size() > 2 && has_position(as_vectors)) return {};
         if (shape.empty() || shape.size() > 2 || shape.back() == 0 || !NumberType::parse(array.type())) continue;
         columns.push_back({name, shape.size() == 2 ? shape[1] : 1});
     }

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from harness import MOTE
 from solver_case import COUNT, DT, FRAMES, IDS, ORDERS, TIMES, SolverCase, V, X, lines
+from test_solver_files import dump
 
 TYPES, ONES = 1 + np.arange(COUNT) % 2, np.ones(COUNT)
 STYLES = {
@@ -45,6 +46,12 @@ class LammpsData(SolverCase):
                     self.assert_close(
                         data["mass"], 2500 * np.pi / 6 * 0.2**3 * ONES if style == "sphere" else 3 * TYPES
                     )
+
+    def test_beside_a_dump_it_is_passed_over(self):
+        Path("run").mkdir()
+        Path("run/grains.data").write_text(data_file("sphere"))
+        Path("run/out.dump").write_text(dump())
+        self.assert_cloud(self.load("run"))
 
     def test_damage_is_named(self):
         text = data_file("sphere")
@@ -108,6 +115,10 @@ class NumPy(SolverCase):
                 self.assert_cloud(data)
                 self.assert_close(data["mass"], 2 * ONES)
                 self.assert_close(data["gravity"], [0, -1, 0])
+
+    def test_a_run_with_a_path_beside_it_is_no_frame(self):
+        np.savez("run.npz", positions=X, center=X.mean(1))
+        self.rejects("run.npz", "did you mean 'positions'?")
 
     def test_npy_files(self):
         Path("run").mkdir()

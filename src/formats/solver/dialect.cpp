@@ -111,7 +111,7 @@ public:
             return std::nullopt;
         const bool named = names_position(dialect.names), sure = delimiter_ != ' ' && !is_comment(lines_[line]);
         dialect.header_lines.emplace_back(lines_[line]);
-        if (are_units(row, width, named, !is_comment(lines_[line]) && row.size() == width)) {
+        if (are_units(row, width, named, sure || (!is_comment(lines_[line]) && row.size() == width))) {
             add_units(row, dialect.names);
             dialect.header_lines.emplace_back(lines_[at]);
             next_row(dialect.first_row = at + 1, row);

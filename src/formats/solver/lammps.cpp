@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "formats/input_stream.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/lammps_geometry.hpp"
 #include "formats/solver/readers.hpp"
 #include "formats/solver/scanning.hpp"
+#include "formats/solver/text_run.hpp"
 
 namespace mote {
 namespace {
@@ -13,22 +13,12 @@ namespace {
 using lammps::Cell;
 using lammps::PositionStyle;
 
-class LammpsDump final : public SingleRun {
+class LammpsDump final : public TextRun {
 public:
     LammpsDump(const Probe& probe, const ReadOptions& options)
-        : label_(probe.path.string()), options_(options), stream_(probe.path) {
-        stream_.decode_text();
-        first_ = read_frame();
-        if (!first_) stream_.fail("the dump is truncated: it ends within its first frame", "copy or write it again");
+        : TextRun(probe), label_(probe.path.string()), options_(options) {
+        start_with(LammpsDump::read_frame());
     }
-
-    bool next_frame(Frame& frame) override {
-        std::optional<Frame> next = first_ ? std::exchange(first_, std::nullopt) : read_frame();
-        if (next) frame = std::move(*next);
-        return next.has_value();
-    }
-
-    double progress() const override { return stream_.progress(); }
 
 private:
     /// What comes before the atoms of a frame.
@@ -49,13 +39,13 @@ private:
     }
 
     [[noreturn]] void fail(const std::string& expected, std::string_view found) const {
-        if (!stream_.line_ended()) throw Truncated{};
-        stream_.fail(fmt::format("expected {}, found {}", expected, excerpt(trimmed(found))),
-                     "mote reads the text of 'dump atom' and 'dump custom'; mend or remove this frame");
+        if (!stream().line_ended()) throw Truncated{};
+        stream().fail(fmt::format("expected {}, found {}", expected, excerpt(trimmed(found))),
+                      "mote reads the text of 'dump atom' and 'dump custom'; mend or remove this frame");
     }
 
     std::optional<std::string_view> next_line() {
-        for (auto line = stream_.line(); line; line = stream_.line()) {
+        for (auto line = stream().line(); line; line = stream().line()) {
             std::string_view rest = *line;
             if (const std::string_view word = take_word(rest); !word.empty() && word[0] != '#') return line;
         }
@@ -76,10 +66,10 @@ private:
         return *value;
     }
 
-    std::optional<Frame> read_frame() {
+    std::optional<Frame> read_frame() override {
         try {
             const auto first = next_line();
-            if (!first && stream_.cut_short()) throw Truncated{};
+            if (!first && stream().cut_short()) throw Truncated{};
             if (!first) return std::nullopt;
             const Header header = read_header(*first);
             read_atoms(static_cast<size_t>(header.count.value_or(0)));
@@ -89,7 +79,7 @@ private:
             if (frames_ > 0) {
                 options_.warn(
                     fmt::format("{}: the dump is truncated in line {}, so the frame after the first {} is dropped",
-                                label_, stream_.line_number(), frames_));
+                                label_, stream().line_number(), frames_));
             }
             return std::nullopt;
         }
@@ -98,7 +88,7 @@ private:
     /// LAMMPS ends every line, though an editor may not. The last number is taken to have lost digits if it is
     /// shorter than all above it.
     void judge_open_end(std::string_view last, size_t shortest) const {
-        if (stream_.cut_short() || last.size() < shortest) throw Truncated{};
+        if (stream().cut_short() || last.size() < shortest) throw Truncated{};
         options_.warn(label_ + ": the last line has no line end, so its last number may be truncated");
     }
 
@@ -182,7 +172,7 @@ private:
                 if (!value) fail(fmt::format("a number as '{}' of atom {} of {}", names_[c], row + 1, count), text);
                 values_[c].push_back(*value);
             }
-            if (!stream_.line_ended() && rest.empty()) judge_open_end(word, shortest);
+            if (!stream().line_ended() && rest.empty()) judge_open_end(word, shortest);
             if (!take_word(rest).empty()) fail(fmt::format("{} columns", names_.size()), text);
             shortest = row == 0 ? word.size() : std::min(shortest, word.size());
         }
@@ -209,13 +199,11 @@ private:
 
     std::string label_;
     const ReadOptions& options_;
-    InputStream stream_;
     std::optional<Units> units_;
     std::vector<std::string> names_;
     PositionStyle style_;
     std::optional<Layout> layout_;
     std::vector<std::vector<double>> values_;  ///< by column
-    std::optional<Frame> first_;
     size_t frames_ = 0;
 };
 

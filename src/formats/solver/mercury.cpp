@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "formats/input_stream.hpp"
 #include "formats/solver/columns.hpp"
 #include "formats/solver/readers.hpp"
 #include "formats/solver/scanning.hpp"
+#include "formats/solver/text_run.hpp"
 
 // MercuryDPM's .data files. A frame is a line with the count, the time and two corners of the domain, and then a line
 // for each particle.
@@ -40,22 +40,12 @@ bool is_frame_heading(const std::vector<double>& numbers) {
     return count >= 0 && count <= most_rows && count == std::floor(count) && std::isfinite(numbers[1]);
 }
 
-class MercuryData final : public SingleRun {
+class MercuryData final : public TextRun {
 public:
     MercuryData(const Probe& probe, const ReadOptions& options)
-        : label_(probe.path.string()), options_(options), stream_(probe.path) {
-        stream_.decode_text();
-        first_ = read_frame();
-        if (!first_) stream_.fail("the file is truncated: it ends within its first frame", "copy or write it again");
+        : TextRun(probe), label_(probe.path.string()), options_(options) {
+        start_with(MercuryData::read_frame());
     }
-
-    bool next_frame(Frame& frame) override {
-        std::optional<Frame> next = first_ ? std::exchange(first_, std::nullopt) : read_frame();
-        if (next) frame = std::move(*next);
-        return next.has_value();
-    }
-
-    double progress() const override { return stream_.progress(); }
 
 private:
     RunFacts facts() override {
@@ -66,7 +56,7 @@ private:
 
     /// Reads the next line that is not empty into `numbers_`.
     bool next_line() {
-        while (const auto line = stream_.line()) {
+        while (const auto line = stream().line()) {
             line_ = *line;
             if (!split_numbers(line_, numbers_) || !numbers_.empty()) return true;
         }
@@ -75,16 +65,16 @@ private:
 
     /// For a line that is not what it should be. At the end of the file, that is a cut.
     std::nullopt_t give_up(const std::string& expected, bool at_end = false) const {
-        if (!at_end && stream_.line_ended()) {
-            stream_.fail(fmt::format("expected {} of MercuryDPM's data, found {}", expected, excerpt(trimmed(line_))),
-                         "mend or remove this frame, or import MercuryDPM's .vtu files");
+        if (!at_end && stream().line_ended()) {
+            stream().fail(fmt::format("expected {} of MercuryDPM's data, found {}", expected, excerpt(trimmed(line_))),
+                          "mend or remove this frame, or import MercuryDPM's .vtu files");
         }
         if (layout_) options_.warn(label_ + ": the file is truncated, so its last frame is dropped");
         return std::nullopt;
     }
 
-    std::optional<Frame> read_frame() {
-        if (!next_line()) return stream_.cut_short() ? give_up("a frame", true) : std::nullopt;
+    std::optional<Frame> read_frame() override {
+        if (!next_line()) return stream().cut_short() ? give_up("a frame", true) : std::nullopt;
         if (heading_ == 0) heading_ = numbers_.size();
         if (!is_frame_heading(numbers_) || numbers_.size() != heading_) return give_up("the count, time and domain");
         const auto count = static_cast<size_t>(numbers_[0]);
@@ -92,7 +82,7 @@ private:
         std::vector<std::vector<double>> values(mercury_names(heading_).size());
         for (size_t row = 0; row < count; ++row) {
             const bool found = next_line();
-            if (!found || numbers_.size() < values.size() || (!stream_.line_ended() && stream_.cut_short()))
+            if (!found || numbers_.size() < values.size() || (!stream().line_ended() && stream().cut_short()))
                 return give_up(fmt::format("{} numbers for particle {} of {}", values.size(), row + 1, count), !found);
             for (size_t c = 0; c < values.size(); ++c) values[c].push_back(numbers_[c]);
         }
@@ -113,12 +103,10 @@ private:
 
     std::string label_;
     const ReadOptions& options_;
-    InputStream stream_;
     std::string_view line_;
     std::vector<double> numbers_;
     size_t heading_ = 0;  ///< the numbers in a frame's first line
     std::optional<Layout> layout_;
-    std::optional<Frame> first_;
 };
 
 }  // namespace

@@ -58,6 +58,12 @@ size_t letters_after_mark(std::string_view cell) {
     return mark == cell.end() ? 0 : static_cast<size_t>(cell.end() - mark - 1);
 }
 
+/// From the first that is not 0, with those of an exponent.
+size_t significant_digits(std::string_view cell) {
+    const auto first = std::ranges::find_if(cell, [](char letter) { return letter >= '1' && letter <= '9'; });
+    return static_cast<size_t>(std::count_if(first, cell.end(), is_decimal_digit));
+}
+
 size_t length_without_sign(std::string_view cell) { return cell.size() - (cell.starts_with('-') ? 1 : 0); }
 
 }  // namespace
@@ -114,6 +120,7 @@ void RowEnds::add(std::string_view cell) {
     uniform_ = uniform_ && (rows_ == 0 || decimals == decimals_[0]);
     padded_ = padded_ || (uniform_ && decimals > 1 && (cell.ends_with('0') || cell.find_first_of("eED") != nowhere));
     decimals_[rows_ % decimals_.size()] = decimals;
+    digits_[rows_ % digits_.size()] = significant_digits(cell);
     lengths_[rows_++ % lengths_.size()] = length_without_sign(cell);
 }
 
@@ -122,10 +129,12 @@ bool RowEnds::is_cut(std::string_view cell, const std::string& label, const Read
     if (rows_ == 0) return false;
     const size_t known = std::min(rows_, decimals_.size()), decimals = letters_after_mark(cell);
     const size_t least = std::ranges::min(std::span(decimals_).first(known));
+    const size_t least_digits = std::ranges::min(std::span(digits_).first(known));
     // A free format leaves out a last digit of 0, but seldom two.
-    const size_t slack = uniform_ && padded_ ? 0 : 1;
-    const bool half_exponent = cell.ends_with("e-0") || cell.ends_with("E-0");
-    if (half_exponent || (rows_ >= fewest_rows && least >= fewest_decimals && decimals + slack < least)) return true;
+    const bool fixed_format = uniform_ && (padded_ || rows_ >= 2 * decimals_.size());
+    const bool lacks_digits = fixed_format || decimals + 1 < least || significant_digits(cell) + 1 < least_digits;
+    if (rows_ >= fewest_rows && least >= fewest_decimals && decimals < least && lacks_digits) return true;
+    if (cell.ends_with("e-0") || cell.ends_with("E-0")) return true;
     if (length_without_sign(cell) < std::ranges::max(lengths_))
         options.warn(label + ": the last line has no line end, so its last number may be truncated");
     return false;

@@ -54,7 +54,7 @@ public:
     bool is_cut(std::string_view cell, const std::string& label, const ReadOptions& options) const;
 
 private:
-    std::array<size_t, 16> decimals_{}, lengths_{};
+    std::array<size_t, 16> decimals_{}, digits_{}, lengths_{};
     size_t rows_ = 0;
     bool uniform_ = true;  ///< all rows have as many decimals
     bool padded_ = false;  ///< some have zeros or an exponent that a free format would leave out
