@@ -225,6 +225,7 @@ private:
     }
 
     int report(const MdFiles& files, size_t frames, const std::string& platform, double speed, Console& console) const {
+        const DeferInterrupts reading_log;
         const bool finished = done_ >= steps_;
         const double time = dt_ * static_cast<double>(done_);
         Json result{{"finished", finished},

@@ -72,7 +72,7 @@ class Import(Case):
         spoiled[3, 6, 1] = np.nan
         for arrays, words in (
             ({"a/position": MOTION, "b/position": spoiled}, "in.npz: b: frame 3, particle 6"),
-            ({"position": MOTION[0]}, "found [8, 3]"),
+            ({"position": MOTION[0].T}, "found [3, 8]"),
             ({"position": MOTION, "velocity": MOTION[1:]}, "expected shape [5, 8, 3], found [4, 8, 3]"),
             ({"positions": MOTION}, "did you mean 'positions'?"),
             ({"position": np.array([MOTION, 6], dtype=object)}, "never runs a pickle"),

@@ -38,6 +38,7 @@ requirements:
     - zstd
     - libcrc32c
     - expat
+    - icu
     - xxhash
     - cli11 2.*
     - fmt
