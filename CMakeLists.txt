@@ -35,6 +35,7 @@ find_package(VTK REQUIRED COMPONENTS CommonCore CommonDataModel CommonExecutionM
 find_package(Boost REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
 find_package(EXPAT REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(gemmi REQUIRED)
 find_package(chemfiles REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)

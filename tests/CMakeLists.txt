@@ -56,14 +56,15 @@ endfunction()
 
 mote_python_test(architecture test_architecture.py)
 mote_python_test(tools.install tools/test_install.py ${PROJECT_BINARY_DIR})
-foreach(name help generate scenes import datasets train ranks rollout design export paraview report samples run race prepare molecule_data md analyze)
+foreach(name help generate scenes import datasets train ranks rollout design export paraview report samples run race prepare
+        prepare_chemistry molecule_data md analyze)
   mote_python_test(tools.${name} tools/test_${name}.py)
 endforeach()
-foreach(name gns lagrangebench lammps_workflow learning_npz md_hdf5 md_trajectories meshes periodic solver_files
+foreach(name far_files frame_files gns gro lagrangebench lammps_workflow learning_npz md_hdf5 md_trajectories meshes periodic solver_files
         structures tables tfrecord training_sets vtk)
   mote_python_test(formats.${name} formats/test_${name}.py)
 endforeach()
-foreach(name attributes check manifest origin runs scenes)
+foreach(name attributes check folders manifest origin real_solvers runs scenes)
   mote_python_test(ingest.${name} ingest/test_${name}.py)
 endforeach()
 foreach(name clouds learning fine_tuning scans)

@@ -3,7 +3,7 @@ import unittest
 import h5py
 import numpy as np
 from frames import swirl, write_dump
-from harness import Case
+from harness import Case, read
 
 POSITION, _ = swirl(3)
 RADIUS = np.linspace(0.2, 0.9, 64)
@@ -28,6 +28,12 @@ class Columns(Case):
         np.testing.assert_allclose(values, RADIUS, rtol=1e-6)
         self.assertIn("'c_grip' is unknown", warnings[0])
         np.testing.assert_allclose(self.imported("radius")[0], RADIUS, rtol=1e-6)
+
+    def test_a_column_may_have_a_unit_of_its_own(self):
+        table = np.column_stack([100 * POSITION[0], RADIUS])
+        np.savetxt("run.csv", table, "%.9g", ",", header="x [cm],y [cm],z [cm],radius [mm]", comments="")
+        self.mote("import", "run.csv", "--attribute", "radius", "-o", "data.h5")
+        np.testing.assert_allclose(read("data.h5", "attributes/radius"), RADIUS / 1000, rtol=1e-6)
 
 
 if __name__ == "__main__":

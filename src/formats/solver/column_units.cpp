@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "formats/quantities.hpp"
+
 namespace mote {
 namespace {
 
@@ -34,6 +36,10 @@ void find_units(Layout& layout, std::span<const Heading> headings, const ReadOpt
     };
     scale(layout.position, length_powers, units.length);
     scale(layout.velocity, velocity_powers, units.length / units.time);
+    for (Quantity& field : layout.fields) {  // such as radii in mm beside positions in m
+        if (const auto powers = powers_of_quantity(field.name))
+            scale(field, *powers, conversion_factor(units, *powers));
+    }
     if (layout.velocity.found() && layout.velocity.parts[0].scale != 1 && first(layout.position).unit.empty()) {
         options.warn("the velocity has a unit and the position has none, so the position is taken to be in metres");
     }
