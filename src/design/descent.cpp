@@ -1,6 +1,5 @@
 #include "design/descent.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <map>
@@ -16,9 +15,6 @@ constexpr double least_gain = 0.05;                                // of the los
 
 constexpr std::array stencils{0.08, 0.02};
 constexpr Eigen::Index most_stencil_axes = 12;
-
-Place as_place(const VectorXd& x) { return {x.begin(), x.end()}; }
-VectorXd as_vector(const Place& place) { return Eigen::Map<const VectorXd>(place.data(), std::ssize(place)); }
 
 struct Probe {
     VectorXd x;

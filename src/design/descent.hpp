@@ -1,5 +1,6 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <functional>
 #include <vector>
 
@@ -7,6 +8,9 @@ namespace mote {
 
 /// A place in the unit box.
 using Place = std::vector<double>;
+
+inline Place as_place(const Eigen::VectorXd& x) { return {x.begin(), x.end()}; }
+inline Eigen::VectorXd as_vector(const Place& place) { return Eigen::VectorXd::Map(place.data(), std::ssize(place)); }
 
 /// A loss that is never negative, and may be infinite.
 struct Landscape {

@@ -11,14 +11,26 @@ namespace {
 
 using Points = std::span<const Vec3>;
 
+constexpr Tolerance trajectory_tolerance{0.5, 0.5}, sinkhorn_tolerance{1, 0.5};
+constexpr Tolerance chamfer_tolerance{0.5, 0.25};  // much of its least loss is the gap between samples
+
+/// Quantities can be met exactly, so no residual shows the error. That of the run-out is the largest.
+Tolerance quantity_tolerance(const std::map<std::string, double>& wanted) {
+    double sum = 0;
+    for (const auto& [name, value] : wanted) sum += name == "runout" ? 4 : 1;
+    return {1, std::sqrt(sum)};
+}
+
 class TrajectoryGoal final : public Goal {
 public:
-    TrajectoryGoal(const Trajectory& target, size_t frames) : target_(target), frames_(frames) {}
+    TrajectoryGoal(const Trajectory& target, const WorldPoint& origin, size_t frames)
+        : target_(target), origin_(origin), frames_(frames) {}
 
     double loss(size_t frame, Points position, std::span<Vec3> gradient) const override {
         if (frame == 0) return 0;
         State truth;
         target_.read(frame, truth);
+        change_origin(truth.position, target_.scene().origin, origin_);
         const double weight = 1 / static_cast<double>((frames_ - 1) * position.size());
         double sum = 0;
         for (size_t i = 0; i < position.size(); ++i) {
@@ -29,22 +41,29 @@ public:
         return sum;
     }
 
+    Tolerance tolerance() const override { return trajectory_tolerance; }
+
 private:
     const Trajectory& target_;
+    WorldPoint origin_;
     size_t frames_;
 };
 
 class LastFrameGoal final : public Goal {
 public:
     using Loss = std::function<double(Points, std::span<Vec3>)>;
-    LastFrameGoal(size_t frames, Loss loss) : last_(frames - 1), loss_(std::move(loss)) {}
+    LastFrameGoal(size_t frames, Tolerance tolerance, Loss loss)
+        : last_(frames - 1), tolerance_(tolerance), loss_(std::move(loss)) {}
 
     double loss(size_t frame, Points position, std::span<Vec3> gradient) const override {
         return frame == last_ ? loss_(position, gradient) : 0;
     }
 
+    Tolerance tolerance() const override { return tolerance_; }
+
 private:
     size_t last_;
+    Tolerance tolerance_;
     Loss loss_;
 };
 
@@ -84,8 +103,8 @@ double front(Points points, std::span<Vec3> gradient, const Reach& reach) {
 
 }  // namespace
 
-std::unique_ptr<Goal> trajectory_goal(const Trajectory& target, size_t frames) {
-    return std::make_unique<TrajectoryGoal>(target, frames);
+std::unique_ptr<Goal> trajectory_goal(const Trajectory& target, const Scene& scene, size_t frames) {
+    return std::make_unique<TrajectoryGoal>(target, scene.origin, frames);
 }
 
 /// In open space the divergence is the squared distance of the centres plus that of the centred clouds, exactly.
@@ -99,7 +118,7 @@ std::unique_ptr<Goal> sinkhorn_goal(std::vector<Vec3> cloud, const Scene& scene,
         .points = 2048, .warm_up = 8, .iterations = 40, .blur = std::max(0.1 * variance, std::pow(scene.spacing, 2.0))};
     if (!scene.periodic()) cloud = centred;
     return std::make_unique<LastFrameGoal>(
-        frames, [=, cloud = std::move(cloud)](Points position, std::span<Vec3> gradient) {
+        frames, sinkhorn_tolerance, [=, cloud = std::move(cloud)](Points position, std::span<Vec3> gradient) {
             std::vector<Vec3> points(position.begin(), position.end());
             const Vec3 miss = period == Vec3{} ? center_on_zero(points) - middle : Vec3{};
             for (Vec3& derivative : gradient) derivative += (2 / static_cast<float>(points.size())) * miss;
@@ -109,15 +128,17 @@ std::unique_ptr<Goal> sinkhorn_goal(std::vector<Vec3> cloud, const Scene& scene,
 
 std::unique_ptr<Goal> chamfer_goal(std::vector<Vec3> cloud, const Scene& scene, size_t frames) {
     return std::make_unique<LastFrameGoal>(
-        frames, [cloud = std::move(cloud), period = scene.box.period()](Points position, std::span<Vec3> gradient) {
+        frames, chamfer_tolerance,
+        [cloud = std::move(cloud), period = scene.box.period()](Points position, std::span<Vec3> gradient) {
             return squared_miss(0, gradient,
                                 [&](std::span<Vec3> own) { return chamfer_distance(position, cloud, period, own); });
         });
 }
 
 std::unique_ptr<Goal> quantity_goal(const Quantities& quantities, std::map<std::string, double> wanted, size_t frames) {
+    const Tolerance tolerance = quantity_tolerance(wanted);
     return std::make_unique<LastFrameGoal>(
-        frames, [quantities, wanted = std::move(wanted)](Points position, std::span<Vec3> gradient) {
+        frames, tolerance, [quantities, wanted = std::move(wanted)](Points position, std::span<Vec3> gradient) {
             double sum = 0;
             for (const auto& [name, value] : wanted)
                 sum += squared_miss(value, gradient,
@@ -127,7 +148,7 @@ std::unique_ptr<Goal> quantity_goal(const Quantities& quantities, std::map<std::
 }
 
 Quantities::Quantities(const Scene& scene, Points first) : scene_(scene), up_(-normalized(scene.gravity)) {
-    for (size_t axis = 0; axis < 3; ++axis) origin_[axis] = static_cast<float>(center(axis, first, {}));
+    for (size_t axis = 0; axis < 3; ++axis) first_center_[axis] = static_cast<float>(center(axis, first, {}));
 }
 
 std::vector<std::string> Quantities::names() const {
@@ -151,11 +172,17 @@ double Quantities::center(size_t axis, Points points, std::span<Vec3> gradient) 
 }
 
 double Quantities::measure(const std::string& name, Points points, std::span<Vec3> gradient) const {
-    if (name == "height")
-        return front(points, gradient, [&](Vec3 point, Vec3& direction) { return dot(point, direction = up_); });
-    if (name != "runout") return center(static_cast<size_t>(name.back() - 'x'), points, gradient);
+    const WorldPoint& origin = scene_.origin;
+    if (name == "height") {
+        return origin[0] * up_.x + origin[1] * up_.y + origin[2] * up_.z +
+               front(points, gradient, [&](Vec3 point, Vec3& direction) { return dot(point, direction = up_); });
+    }
+    if (name != "runout") {
+        const auto axis = static_cast<size_t>(name.back() - 'x');
+        return origin[axis] + center(axis, points, gradient);
+    }
     return front(points, gradient, [&](Vec3 point, Vec3& direction) {
-        const Vec3 across = point - origin_ - dot(point - origin_, up_) * up_;
+        const Vec3 across = point - first_center_ - dot(point - first_center_, up_) * up_;
         direction = normalized(across);
         return norm(across);
     });

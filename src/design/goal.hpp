@@ -10,6 +10,12 @@
 
 namespace mote {
 
+/// How much of the model's error a loss must be allowed. The sizes were chosen on validation scenes of sand.
+struct Tolerance {
+    double residual;  ///< times the least loss: the fit absorbs some error, beside what it leaves
+    double expected;  ///< times the model's usual RMS error, before that is squared
+};
+
 /// What a rollout should come near. The loss is the sum of what its frames give, and a length squared.
 class Goal {
 public:
@@ -17,16 +23,19 @@ public:
 
     /// A frame's part. Its derivative by the positions is added to `gradient`, unless that is empty.
     virtual double loss(size_t frame, std::span<const Vec3> position, std::span<Vec3> gradient) const = 0;
+
+    virtual Tolerance tolerance() const = 0;
 };
 
 /// The mean squared distance of each particle from its own place in the target, over the frames after the first.
-std::unique_ptr<Goal> trajectory_goal(const Trajectory& target, size_t frames);
+std::unique_ptr<Goal> trajectory_goal(const Trajectory& target, const Scene& scene, size_t frames);
 
 /// The last frame against points in any order: the Sinkhorn divergence, or the square of the Chamfer distance.
 std::unique_ptr<Goal> sinkhorn_goal(std::vector<Vec3> cloud, const Scene& scene, size_t frames);
 std::unique_ptr<Goal> chamfer_goal(std::vector<Vec3> cloud, const Scene& scene, size_t frames);
 
-/// Lengths that describe a frame: "center.x" and so on, "runout" and, under gravity, "height".
+/// Lengths that describe a frame: "center.x" and so on, "runout" and, under gravity, "height". Points are
+/// measured from the scene's origin, and quantities are in the user's coordinates.
 class Quantities {
 public:
     /// Run-out is measured from the centre of `first`.
@@ -42,7 +51,7 @@ private:
     double center(size_t axis, std::span<const Vec3> points, std::span<Vec3> gradient) const;
 
     const Scene& scene_;
-    Vec3 up_, origin_;
+    Vec3 up_, first_center_;
 };
 
 /// The sum of the squared misses of quantities in the last frame.

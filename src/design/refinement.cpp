@@ -11,8 +11,8 @@ constexpr double verified_enough = 0.25;  // spacings
 /// Another goal, seen through an offset for each particle and frame.
 class CorrectedGoal final : public Goal {
 public:
-    CorrectedGoal(const Goal& goal, const Recording& solved, const Recording& predicted)
-        : goal_(goal), solved_(solved), predicted_(predicted) {}
+    CorrectedGoal(const Goal& goal, Recording solved, Recording predicted)
+        : goal_(goal), solved_(std::move(solved)), predicted_(std::move(predicted)) {}
 
     double loss(size_t frame, std::span<const Vec3> position, std::span<Vec3> gradient) const override {
         std::vector<Vec3> corrected = solved_[frame].position;
@@ -20,12 +20,21 @@ public:
         return goal_.loss(frame, corrected, gradient);
     }
 
+    Tolerance tolerance() const override { return {goal_.tolerance().residual, 0}; }
+
 private:
     const Goal& goal_;
-    const Recording &solved_, &predicted_;
+    Recording solved_, predicted_;
 };
 
 }  // namespace
+
+std::unique_ptr<Goal> corrected_goal(const DesignJob& job, const Candidate& candidate) {
+    Recording solved("", {}), predicted("", {});
+    rollout(*candidate.make_solver(), candidate, job.space.frames, solved);
+    rollout(*job.make_stepper(candidate.scene()), candidate, job.space.frames, predicted);
+    return std::make_unique<CorrectedGoal>(job.goal, std::move(solved), std::move(predicted));
+}
 
 void refine(const DesignJob& job, size_t rounds, Design& design) {
     DesignSpace space = job.space;
@@ -46,7 +55,7 @@ void refine(const DesignJob& job, size_t rounds, Design& design) {
                 .rollout.diverged())
             return;
         for (size_t k = 0; k < values.size(); ++k) space.variables[k].start = values[k];
-        const CorrectedGoal goal(job.goal, solved, predicted);
+        const CorrectedGoal goal(job.goal, std::move(solved), std::move(predicted));
         const Design next =
             search({space, goal, job.make_stepper, job.make_adjoint, 1, iterations_in_a_round, job.seed});
         design.rollouts += next.rollouts;

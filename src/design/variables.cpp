@@ -44,8 +44,10 @@ std::vector<Variable> all_variables(const DesignSpace& space) {
                                 Vec3 middle, double reach) {
         for (size_t axis = 0; axis < 3; ++axis) {
             if (scene.dimension == 2 && (axis == 2) != (kind == Kind::spin)) continue;
+            const double origin = kind == Kind::position || kind == Kind::obstacle ? scene.origin[axis] : 0;
             all.push_back({name, kind, slot, axis, fmt::format("{}.{}", name, "xyz"[axis]),
-                           scene.units == "si" ? unit : "", value[axis], 0, around(middle[axis], reach)});
+                           scene.units == "si" ? unit : "", origin + value[axis], 0,
+                           around(origin + middle[axis], reach)});
         }
     };
     const State state = space.first_state();

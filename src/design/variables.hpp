@@ -20,10 +20,12 @@ struct Variable {
     size_t axis = 0;
     std::string label{};  ///< of this number alone, such as "velocity.x"
     std::string unit{};
-    double original = 0;  ///< what the scene has
+    double original = 0;  ///< what the scene has; a place is in the user's coordinates
     double start = 0;
     Interval bounds{};
     bool logarithmic = false;
+
+    bool is_attribute() const { return kind == Kind::attribute || kind == Kind::boundary_attribute; }
 
     /// Between a value and its place within the bounds, from 0 to 1.
     double value_at(double place) const;
@@ -39,7 +41,7 @@ struct DesignSpace {
     size_t frames = 2;                  ///< of a rollout, counting frame 0
 
     size_t knots = 4;                ///< a force runs straight between its values at this many evenly spaced times
-    std::optional<Bounds> region{};  ///< it acts on the free particles that start within this; default: on all
+    std::optional<Bounds> region{};  ///< from the origin; it acts on the free particles that start here; default: all
 
     std::vector<Variable> variables{};
 

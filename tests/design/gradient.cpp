@@ -72,7 +72,8 @@ double gradient_error(const Model& model, const DrawnScene& drawn, const std::st
 void check(const Model& model, const DrawnScene& drawn, const std::string& name, double step) {
     Recording still("still", drawn.start.scene());
     for (size_t frame = 0; frame < drawn.frames; ++frame) still.write(drawn.start.state(), {});
-    BOOST_TEST(gradient_error(model, drawn, name, step, *trajectory_goal(still, drawn.frames)) < 0.05, name);
+    BOOST_TEST(gradient_error(model, drawn, name, step, *trajectory_goal(still, still.scene(), drawn.frames)) < 0.05,
+               name);
 }
 
 void check_motion(const Model& model, const DrawnScene& drawn) {

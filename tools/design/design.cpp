@@ -31,6 +31,21 @@ void require_a_step(const Trajectory& source, size_t frames) {
                 "say how long it lasts with --frames");
 }
 
+/// On its validation data. A file that does not say gets about the error of the worst shipped model.
+double relative_error_of(const Model& model) {
+    const Json training = Json::parse(model.training, nullptr, false);
+    const auto error = training.find("valid_error");
+    return error != training.end() && error->is_number() ? error->get<double>() : 0.15;
+}
+
+void add_intervals(DesignReport& report, const DesignJob& job) {
+    const Stopwatch watch;
+    ModelError error{relative_error_of(job.space.model), std::nullopt};
+    if (report.verified) error.solver_loss = report.verified->loss;
+    report.intervals = find_intervals(job, report.design, error);
+    report.interval_seconds = watch.seconds();
+}
+
 class DesignVerb final : public Verb {
 public:
     void declare(Command& command) override {
@@ -75,6 +90,8 @@ public:
         DesignReport report{space, target_, solve(space, torch, console)};
         report.seconds = watch.seconds();
         replay_answer(report, quantities, writer ? &*writer : nullptr, console);
+        if (iterations_ != 0U || starts_ > 1U || rounds_)
+            add_intervals(report, job_for(space, torch, "intervals", console));
         if (writer) writer->commit();
         report.output = output_;
         print_design(report, console);
@@ -107,27 +124,28 @@ private:
         return stored_.emplace(open_noting(dataset, entries.front(), console));
     }
 
-    Design solve(const DesignSpace& space, const TorchBackend& torch, Console& console) const {
+    DesignJob job_for(const DesignSpace& space, const TorchBackend& torch, const char* task, Console& console) const {
         const size_t iterations = iterations_.value_or(10);
-        std::string task = "design";
-        const DesignJob job{space,
-                            target_.goal(),
-                            [&](const Scene& scene) { return make_native_stepper(space.model, scene); },
-                            [&](const Scene& scene) { return torch.make_adjoint(space.model, scene); },
-                            starts_.value_or(iterations == 0 ? 1 : 2),
-                            iterations,
-                            seed_.value_or(0),
-                            [&](double share, double loss) {
-                                console.progress(task, share, fmt::format("loss {:.4g}", std::sqrt(loss)));
-                            }};
-        Design design = search(job);
+        return {space,
+                target_.goal(),
+                [&](const Scene& scene) { return make_native_stepper(space.model, scene); },
+                [&](const Scene& scene) { return torch.make_adjoint(space.model, scene); },
+                starts_.value_or(iterations == 0 ? 1 : 2),
+                iterations,
+                seed_.value_or(0),
+                [&console, task](double share, double loss) {
+                    console.progress(task, share, fmt::format("loss {:.4g}", std::sqrt(loss)));
+                }};
+    }
+
+    Design solve(const DesignSpace& space, const TorchBackend& torch, Console& console) const {
+        Design design = search(job_for(space, torch, "design", console));
         if (Candidate(space, design.estimate).overlaps()) {
             throw Error(Fault::usage,
                         space.source.label() + ": expected a start clear of the walls, found the body in one",
                         "move --start or narrow --bounds");
         }
-        task = "refine";
-        if (rounds_) refine(job, *rounds_, design);
+        if (rounds_) refine(job_for(space, torch, "refine", console), *rounds_, design);
         return design;
     }
 

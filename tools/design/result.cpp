@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "variable_options.hpp"
+
 namespace mote {
 namespace {
 
@@ -20,6 +22,70 @@ std::string full_label(const Variable& variable) {
                                                   : variable.label;
 }
 
+/// By the names that were asked for: a variable's entry, a list of them for a vector, and a list of those for a force.
+Json entries_by_name(const DesignSpace& space, const Json& values) {
+    std::map<std::string, std::map<size_t, Json>> slots;
+    for (size_t k = 0; k < values.size(); ++k)
+        slots[space.variables[k].name][space.variables[k].slot].push_back(values[k]);
+    Json object = Json::object();
+    for (const Variable& variable : space.variables) {
+        Json entries = Json::array();
+        for (const auto& [slot, parts] : slots[variable.name]) entries.push_back(parts.size() == 1 ? parts[0] : parts);
+        object[variable.name] = variable.kind == Variable::Kind::force ? entries : entries[0];
+    }
+    return object;
+}
+
+bool is_undetermined(const DesignReport& report, size_t variable) {
+    return report.intervals && report.intervals->variables[variable].undetermined;
+}
+
+/// A force's component is named once, for any of its knots.
+std::vector<std::string> undetermined_labels(const DesignReport& report) {
+    std::vector<std::string> labels;
+    for (size_t k = 0; k < report.space.variables.size(); ++k) {
+        const std::string& label = report.space.variables[k].label;
+        if (is_undetermined(report, k) && std::ranges::count(labels, label) == 0) labels.push_back(label);
+    }
+    return labels;
+}
+
+Json interval_keys(const DesignReport& report, const Intervals& intervals) {
+    Json ends = Json::array();
+    for (const auto& [interval, undetermined] : intervals.variables) ends.push_back({interval.low, interval.high});
+    return {{"interval", entries_by_name(report.space, ends)},
+            {"undetermined", undetermined_labels(report)},
+            {"interval_search",
+             {{"loss", std::sqrt(intervals.ceiling)},
+              {"rollouts", intervals.rollouts},
+              {"solver_rollouts", intervals.solver_rollouts},
+              {"seconds", report.interval_seconds}}}};
+}
+
+void warn_of_undetermined(const DesignReport& report, const Intervals& intervals, Console& console) {
+    for (const std::string& label : undetermined_labels(report)) {
+        Interval fitting;
+        const Variable* named = nullptr;
+        for (size_t k = 0; k < intervals.variables.size(); ++k) {
+            if (report.space.variables[k].label != label) continue;
+            named = &report.space.variables[k];
+            fitting.include(intervals.variables[k].interval.low);
+            fitting.include(intervals.variables[k].interval.high);
+        }
+        console.warn(fmt::format("the target does not determine {}: values from {} fit about as well{}{}", label,
+                                 range_text(*named, fitting),
+                                 intervals.variables.size() > 1 ? ", if the other variables may follow" : "",
+                                 report.verified ? ", so a match in the solver does not confirm the estimate" : ""));
+    }
+}
+
+/// What the table says beside an interval.
+std::string verdict(const Variable& variable, const Determination& determination) {
+    if (determination.undetermined) return "undetermined";
+    if (determination.interval.low <= variable.bounds.low) return "only an upper limit";
+    return determination.interval.high >= variable.bounds.high ? "only a lower limit" : "";
+}
+
 Json bounds_hit(const DesignSpace& space, const std::vector<double>& estimate, Console& console) {
     Json hit = Json::array();
     for (size_t k = 0; k < estimate.size(); ++k) {
@@ -29,8 +95,8 @@ Json bounds_hit(const DesignSpace& space, const std::vector<double>& estimate, C
         const char* side = place < 0.5 ? "lower" : "upper";
         hit.push_back({{"name", variable.label}, {"bound", side}, {"value", estimate[k]}});
         if (variable.kind == Variable::Kind::force) hit.back()["knot"] = variable.slot;
-        console.warn(fmt::format("{} ended at its {} bound, {:.4g}; the best value may lie beyond",
-                                 full_label(variable), side, estimate[k]));
+        console.warn(fmt::format("{} ended at its {} bound, {}; the best value may lie beyond", full_label(variable),
+                                 side, value_text(variable, estimate[k])));
     }
     return hit;
 }
@@ -54,12 +120,16 @@ void warn_of_doubts(const DesignReport& report, Console& console) {
 }
 
 std::string estimate_table(const DesignReport& report) {
-    std::string text = fmt::format("{:<22}{:>12}{:>12}   bounds\n", "", "estimate", "start");
+    std::string text = fmt::format("{:<22}{:>12}{:>12}   {:<22} {}\n", "", "estimate", "start", "interval", "bounds");
     for (size_t k = 0; k < report.design.estimate.size(); ++k) {
         const Variable& variable = report.space.variables[k];
-        text += fmt::format("{:<22}{:>12.4g}{:>12.4g}   {:.4g} to {:.4g} {}\n", full_label(variable),
-                            report.design.estimate[k], variable.start, variable.bounds.low, variable.bounds.high,
-                            variable.unit);
+        const Determination* found = report.intervals ? &report.intervals->variables[k] : nullptr;
+        const std::string remark = found != nullptr ? verdict(variable, *found) : "";
+        text += fmt::format("{:<22}{:>12}{:>12}   {:<22} {} {}{}\n", full_label(variable),
+                            value_text(variable, report.design.estimate[k]), value_text(variable, variable.start),
+                            found != nullptr ? range_text(variable, found->interval) : "not sought",
+                            range_text(variable, variable.bounds), variable.unit,
+                            remark.empty() ? "" : "   (" + remark + ")");
     }
     return text;
 }
@@ -70,8 +140,9 @@ std::string outcome_table(const DesignReport& report) {
                          const std::string& wanted) {
         text += fmt::format("{:<22}{:>12}{:>12}{:>12}\n", name, predicted, report.verified ? verified : "", wanted);
     };
-    const auto shown = [](const std::map<std::string, double>& values, const std::string& name) {
-        return values.contains(name) ? fmt::format("{:.4g}", values.at(name)) : "";
+    const double scale = 100.0 * report.space.source.scene().spacing;
+    const auto shown = [&](const std::map<std::string, double>& values, const std::string& name) {
+        return values.contains(name) ? number_text(values.at(name), scale) : "";
     };
     const Replay verified = report.verified.value_or(Replay{});
     row("at the end", "model", std::string("solver"), "target");
@@ -81,6 +152,8 @@ std::string outcome_table(const DesignReport& report) {
     }
     row(fmt::format("loss ({})", report.target.loss()), fmt::format("{:.4g}", std::sqrt(report.predicted.loss)),
         fmt::format("{:.4g}", std::sqrt(verified.loss)), "");
+    if (const auto open = undetermined_labels(report); report.verified && !open.empty())
+        text += fmt::format("the solver's run does not confirm {}: other values fit too\n", fmt::join(open, ", "));
     return text;
 }
 
@@ -95,8 +168,12 @@ std::string search_history(const DesignReport& report) {
     if (!report.design.refinement.empty())
         text +=
             fmt::format("loss in the solver, by round: {:.3g}\n", fmt::join(lengths(report.design.refinement), " "));
-    return text + fmt::format("{} rollouts and {} gradients in {:.1f} s", report.design.rollouts,
-                              report.design.gradients, report.seconds);
+    text += fmt::format("{} rollouts and {} gradients in {:.1f} s", report.design.rollouts, report.design.gradients,
+                        report.seconds);
+    if (!report.intervals) return text;
+    return text + fmt::format("; {} more in {:.1f} s for the intervals, which reach to a loss of {:.3g}",
+                              report.intervals->rollouts + report.intervals->solver_rollouts, report.interval_seconds,
+                              std::sqrt(report.intervals->ceiling));
 }
 
 std::string design_text(const DesignReport& report) {
@@ -107,17 +184,7 @@ std::string design_text(const DesignReport& report) {
 }  // namespace
 
 Json values_by_name(const DesignSpace& space, const std::vector<double>& values) {
-    std::map<std::string, std::map<size_t, std::vector<double>>> slots;
-    for (size_t k = 0; k < values.size(); ++k)
-        slots[space.variables[k].name][space.variables[k].slot].push_back(values[k]);
-    Json object = Json::object();
-    for (const Variable& variable : space.variables) {
-        Json entries = Json::array();
-        for (const auto& [slot, numbers] : slots[variable.name])
-            entries.push_back(numbers.size() == 1 ? Json(numbers[0]) : Json(numbers));
-        object[variable.name] = variable.kind == Variable::Kind::force ? entries : entries[0];
-    }
-    return object;
+    return entries_by_name(space, values);
 }
 
 void print_design(const DesignReport& report, Console& console) {
@@ -145,6 +212,10 @@ void print_design(const DesignReport& report, Console& console) {
                 {"rollouts", report.design.rollouts},
                 {"gradients", report.design.gradients},
                 {"seconds", report.seconds}};
+    if (report.intervals) {
+        object.update(interval_keys(report, *report.intervals));
+        warn_of_undetermined(report, *report.intervals, console);
+    }
     if (report.verified) {
         object["verified"] = report.verified->quantities;
         object["verified"].update({{"loss", std::sqrt(report.verified->loss)}, {"seconds", report.verified->seconds}});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "../console.hpp"
-#include "design/design.hpp"
+#include "design/intervals.hpp"
 #include "target.hpp"
 
 namespace mote {
@@ -19,6 +19,8 @@ struct DesignReport {
     double seconds = 0;
     Replay predicted{};
     std::optional<Replay> verified{};
+    std::optional<Intervals> intervals{};  ///< none where only the start was run
+    double interval_seconds = 0;
     std::filesystem::path output{};
 };
 

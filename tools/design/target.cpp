@@ -92,6 +92,7 @@ std::vector<Vec3> Target::read_last_frame(const Scene& scene, bool frames_given)
     }
     State last;
     trajectory_->read((loss_ == "trajectory" ? frames_ : own) - 1, last);
+    change_origin(last.position, trajectory_->scene().origin, scene.origin);
     return std::move(last.position);
 }
 
@@ -126,7 +127,7 @@ void Target::load(const Trajectory& source, const std::string& name, std::option
     quantities_ = quantities.measure_all(last);
     if (loss_.empty()) loss_ = "sinkhorn";
     goal_ = loss_ == "trajectory"
-                ? trajectory_goal(*trajectory_, frames_)
+                ? trajectory_goal(*trajectory_, scene, frames_)
                 : (loss_ == "chamfer" ? chamfer_goal : sinkhorn_goal)(std::move(last), scene, frames_);
 }
 

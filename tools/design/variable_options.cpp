@@ -20,15 +20,16 @@ constexpr size_t most_knots = 200;
     throw Error(Fault::usage, fmt::format("{}: expected {}, found '{}'", option, expected, found), hint);
 }
 
-Bounds read_region(const std::string& text, int dimension) {
+Bounds read_region(const std::string& text, const Scene& scene) {
     const std::vector<double> numbers = numbers_of("--region", text);
-    const auto axes = static_cast<size_t>(dimension);
+    const auto axes = static_cast<size_t>(scene.dimension);
     if (numbers.size() != 2 * axes)
         refuse_variable("--region", fmt::format("{} numbers", 2 * axes), text, "give two opposite corners of a box");
     Bounds region;
     for (const size_t first : {size_t{0}, axes}) {
         Vec3 corner;
-        for (size_t axis = 0; axis < axes; ++axis) corner[axis] = static_cast<float>(numbers[first + axis]);
+        for (size_t axis = 0; axis < axes; ++axis)
+            corner[axis] = static_cast<float>(numbers[first + axis] - scene.origin[axis]);
         region.include(corner);
     }
     return region;
@@ -43,9 +44,9 @@ void set_bounds(const std::string& text, DesignSpace& space, Console& console) {
     if (!low || !high || *low >= *high || std::max(-*low, *high) > 1e30)
         refuse_variable("--bounds", "NAME=LOW:HIGH with LOW below HIGH", text, "such as " + example);
     for (Variable* variable : space.named(name)) {
-        const bool trained = variable->kind == Kind::attribute || variable->kind == Kind::boundary_attribute;
         const double slack = 0.02 * (variable->bounds.high - variable->bounds.low);
-        if (trained && (*low < variable->bounds.low - slack || *high > variable->bounds.high + slack)) {
+        if (variable->is_attribute() &&
+            (*low < variable->bounds.low - slack || *high > variable->bounds.high + slack)) {
             console.warn(fmt::format("the bounds of {} reach outside its training range, {:.4g} to {:.4g}", name,
                                      variable->bounds.low, variable->bounds.high));
         }
@@ -67,12 +68,26 @@ void set_start(const std::string& text, DesignSpace& space) {
         variables[k]->start = numbers[k % numbers.size()];
         const double slack = 0.02 * (high - low);  // a training range ends just short of the one that it was drawn from
         if (variables[k]->start >= low - slack && variables[k]->start <= high + slack) continue;
-        refuse_variable("--start", fmt::format("{} from {:.4g} to {:.4g}", variables[k]->label, low, high), text,
+        refuse_variable("--start",
+                        fmt::format("{} from {}", variables[k]->label, range_text(*variables[k], {low, high})), text,
                         "move the start, or widen --bounds");
     }
 }
 
 }  // namespace
+
+std::string number_text(double value, double scale) {
+    const double extra = std::floor(std::log10(std::abs(value) / scale));
+    return fmt::format("{:.{}g}", value, 4 + (extra > 0 ? static_cast<int>(std::min(extra, 12.0)) : 0));
+}
+
+std::string value_text(const Variable& variable, double value) {
+    return number_text(value, variable.bounds.high - variable.bounds.low);
+}
+
+std::string range_text(const Variable& variable, Interval range) {
+    return value_text(variable, range.low) + " to " + value_text(variable, range.high);
+}
 
 std::pair<std::string, std::string> name_and_value(const std::string& option, const std::string& text,
                                                    const std::string& example) {
@@ -108,7 +123,7 @@ void VariableOptions::fill(DesignSpace& space, Console& console) const {
     if ((knots_ || !region_.empty()) && std::ranges::count(space.variables, Kind::force, &Variable::kind) == 0)
         throw Error(Fault::usage, "--knots and --region apply to a force, found none to vary", "add --vary force");
     if (!region_.empty()) {
-        space.region = read_region(region_, space.source.scene().dimension);
+        space.region = read_region(region_, space.source.scene());
         if (std::ranges::none_of(space.first_state().position, [&](Vec3 start) { return space.pushes(start); }))
             refuse_variable("--region", "a box with particles in it", region_, "widen it");
     }
@@ -117,7 +132,8 @@ void VariableOptions::fill(DesignSpace& space, Console& console) const {
     for (Variable& variable : space.variables) {
         const double within = std::clamp(variable.start, variable.bounds.low, variable.bounds.high);
         if (std::exchange(variable.start, within) != within)
-            console.note(fmt::format("{} starts at its nearer bound, {:.4g}", variable.label, within));
+            console.note(
+                fmt::format("{} starts at its nearer bound, {}", variable.label, value_text(variable, within)));
     }
 }
 

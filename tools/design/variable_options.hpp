@@ -19,6 +19,11 @@ private:
     std::string region_;
 };
 
+/// With four digits, and more for a value that is large against `scale`, as a place far from zero is.
+std::string number_text(double value, double scale);
+std::string value_text(const Variable& variable, double value);
+std::string range_text(const Variable& variable, Interval range);
+
 /// Splits NAME=VALUE. `example` is for the error.
 std::pair<std::string, std::string> name_and_value(const std::string& option, const std::string& text,
                                                    const std::string& example);

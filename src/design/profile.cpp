@@ -1,0 +1,134 @@
+#include "design/profile.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+
+#include "core/parallel.hpp"
+
+namespace mote {
+namespace {
+
+constexpr size_t most_profiled_axes = 12;
+constexpr int most_edge_probes = 6, most_corrections = 3;
+constexpr double edge_precision = 0.25;   // of the distance to it
+constexpr double worth_correcting = 0.2;  // of what the loss has gained
+
+/// Follows the valley's floor along one axis.
+class FloorWalk {
+public:
+    FloorWalk(const Valley& valley, const Eigen::MatrixXd& damped, double rise, size_t axis, double sign)
+        : valley_(valley), damped_(damped), rise_(rise), axis_(axis), sign_(sign), fitting_{valley.bottom} {}
+
+    /// Places that fit, of which the last is at the edge.
+    std::vector<Place> run(double guess) {
+        const double limit = sign_ > 0 ? 1 - valley_.bottom.place[axis_] : valley_.bottom.place[axis_];
+        const double edge =
+            find_edge([&](double distance) { return least_loss(distance); }, valley_.bottom.loss, rise_, guess, limit);
+        std::vector<Place> places;
+        places.reserve(fitting_.size() + 1);
+        for (const Fit& fit : fitting_) places.push_back(fit.place);
+        places.push_back(compensated(fitting_.back(), edge));
+        return places;
+    }
+
+private:
+    /// The bottom of the parabola about `from`, within the box, with the axis held at this distance.
+    Place compensated(const Fit& from, double distance) const {
+        Place place = from.place;
+        place[axis_] = std::clamp(valley_.bottom.place[axis_] + sign_ * distance, 0.0, 1.0);
+        std::vector<size_t> free;
+        for (size_t k = 0; k < place.size(); ++k) {
+            if (k != axis_) free.push_back(k);
+        }
+        while (!free.empty()) {
+            const Eigen::VectorXd slope = from.slope / 2 + damped_ * step(from, place);
+            const Eigen::VectorXd change = Eigen::MatrixXd(damped_(free, free)).ldlt().solve(slope(free));
+            Eigen::Index row = 0;
+            for (const size_t k : free) place[k] = std::clamp(place[k] - change[row++], 0.0, 1.0);
+            if (std::erase_if(free, [&](size_t k) { return place[k] == 0 || place[k] == 1; }) == 0) break;
+        }
+        return place;
+    }
+
+    static Eigen::VectorXd step(const Fit& from, const Place& to) { return as_vector(to) - as_vector(from.place); }
+
+    /// The floor may bend, so a place that does not fit is corrected while that promises a gain.
+    double least_loss(double distance) {
+        const double ceiling = valley_.bottom.loss + rise_;
+        Fit best = valley_.fit(compensated(fitting_.back(), distance));
+        for (int round = 0; round < most_corrections && best.loss > ceiling && std::isfinite(best.loss); ++round) {
+            const Place place = compensated(best, distance);
+            const Eigen::VectorXd change = step(best, place);
+            const double gain = -change.dot(best.slope + damped_ * change);
+            if (!(gain > worth_correcting * (best.loss - valley_.bottom.loss))) break;
+            Fit next = valley_.fit(place);
+            if (!(next.loss < best.loss)) break;
+            best = std::move(next);
+        }
+        if (best.loss <= ceiling) fitting_.push_back(best);
+        return best.loss;
+    }
+
+    const Valley& valley_;
+    const Eigen::MatrixXd& damped_;
+    double rise_;
+    size_t axis_;
+    double sign_;
+    std::vector<Fit> fitting_;  ///< by distance
+};
+
+}  // namespace
+
+/// The root of the gain grows in proportion to the distance where the loss is a parabola, so that is interpolated.
+double find_edge(const std::function<double(double)>& loss, double least, double rise, double guess, double limit) {
+    double inside = 0, inside_root = 0, outside = HUGE_VAL, outside_root = HUGE_VAL;
+    double distance = std::min(guess, limit);
+    for (int probe = 0; probe < most_edge_probes && inside < limit; ++probe) {
+        const double root = std::sqrt(std::max(loss(distance) - least, 0.0) / rise);
+        (root <= 1 ? inside : outside) = distance;
+        (root <= 1 ? inside_root : outside_root) = root;
+        if (outside == HUGE_VAL) {
+            distance = std::min(distance * std::min((1 + edge_precision) / root, 4.0), limit);
+            continue;
+        }
+        const double share = std::isfinite(outside_root) ? (1 - inside_root) / (outside_root - inside_root) : 0.5;
+        distance = std::lerp(inside, outside, share);
+        if (outside - distance < edge_precision * distance || outside - inside < 2 * edge_precision * distance) break;
+        distance = std::max(distance, std::lerp(inside, outside, edge_precision));
+    }
+    return outside == HUGE_VAL ? limit : distance;
+}
+
+void include_place(std::vector<Extent>& extents, const Place& place) {
+    for (size_t k = 0; k < place.size(); ++k) {
+        if (place[k] < extents[k].low[k]) extents[k].low = place;
+        if (place[k] > extents[k].high[k]) extents[k].high = place;
+    }
+}
+
+std::vector<Extent> profile_extents(const Valley& valley, double rise) {
+    const Place& bottom = valley.bottom.place;
+    const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(std::ssize(bottom), std::ssize(bottom));
+    // With this damping, a direction without curvature reaches across the box and no further.
+    const Eigen::MatrixXd damped = valley.curvature + rise * identity;
+    const Place reach = as_place((rise * damped.ldlt().solve(identity).diagonal()).cwiseSqrt());
+
+    std::vector<std::vector<Place>> found(2 * bottom.size());
+    parallel_for(found.size(), [&](size_t end, size_t) {
+        const size_t axis = end / 2;
+        const double sign = end % 2 == 0 ? -1 : 1;
+        if (bottom.size() <= most_profiled_axes) {
+            found[end] = FloorWalk(valley, damped, rise, axis, sign).run(reach[axis]);
+        } else {
+            found[end] = {bottom};
+            found[end][0][axis] = std::clamp(bottom[axis] + sign * reach[axis], 0.0, 1.0);
+        }
+    });
+    std::vector<Extent> extents(bottom.size(), {bottom, bottom});
+    for (const std::vector<Place>& places : found) {
+        for (const Place& place : places) include_place(extents, place);
+    }
+    return extents;
+}
+
+}  // namespace mote

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <functional>
+#include <vector>
+
+#include "design/descent.hpp"
+
+namespace mote {
+
+/// The loss at a place, which may be infinite, and its gradient as Gauss-Newton estimates it.
+struct Fit {
+    Place place;
+    double loss = 0;
+    Eigen::VectorXd slope{};
+};
+
+/// Near its bottom, a step d adds slope . d + d . curvature d to the loss.
+struct Valley {
+    Fit bottom;
+    Eigen::MatrixXd curvature;  ///< symmetric, with no negative eigenvalue
+
+    /// Called from any thread.
+    std::function<Fit(const Place&)> fit;
+};
+
+/// How far, up to `limit`, a loss that is `least` at 0 stays within `rise` of that. `guess` is tried first.
+double find_edge(const std::function<double(double)>& loss, double least, double rise, double guess, double limit);
+
+/// The places at which an axis is least and greatest, among those that fit.
+struct Extent {
+    Place low, high;
+};
+
+/// Widens each axis's extent to hold a place.
+void include_place(std::vector<Extent>& extents, const Place& place);
+
+/// For each axis, how far it can go while the others make up for it and the loss gains at most `rise`: the profile
+/// likelihood's interval (Venzon and Moolgavkar, 1988). Beyond 12 axes the curvature alone gives it.
+std::vector<Extent> profile_extents(const Valley& valley, double rise);
+
+}  // namespace mote
