@@ -11,13 +11,14 @@ namespace {
 
 using Points = std::span<const Vec3>;
 
-constexpr Tolerance trajectory_tolerance{0.5, 0.5}, sinkhorn_tolerance{1, 0.5};
+constexpr Tolerance trajectory_tolerance{0.5, 0.5}, sinkhorn_tolerance{1, 0.75};
 constexpr Tolerance chamfer_tolerance{0.5, 0.25};  // much of its least loss is the gap between samples
+constexpr double runout_error = 2.5;               // over that of other quantities, since the front travels furthest
 
-/// Quantities can be met exactly, so no residual shows the error. That of the run-out is the largest.
+/// Quantities can be met exactly, so no residual shows the error.
 Tolerance quantity_tolerance(const std::map<std::string, double>& wanted) {
     double sum = 0;
-    for (const auto& [name, value] : wanted) sum += name == "runout" ? 4 : 1;
+    for (const auto& [name, value] : wanted) sum += name == "runout" ? runout_error * runout_error : 1;
     return {1, std::sqrt(sum)};
 }
 

@@ -59,6 +59,7 @@ public:
           near_(job, goal(), estimate_) {}
 
     Intervals run() {
+        if (!std::isfinite(near_.loss())) return nothing_known();
         const Tolerance tolerance = goal().tolerance();
         double rise = tolerance.residual * near_.loss() +
                       squared(tolerance.expected * error_.relative * near_.travel()) +
@@ -67,8 +68,7 @@ public:
         if (!corrected_) rise = std::max(rise, squared(measured_margin * std::max(flight.drift, solver_gap())));
 
         const Valley valley = near_.differentiate(std::sqrt(rise));
-        extents_ = profile_extents(valley, rise);
-        include_other_answers(valley, rise);
+        extents_ = profile_extents(valley, rise, other_answers(valley, rise));
         for (size_t k = 0; k < extents_.size(); ++k) {
             if (space_.variables[k].is_attribute()) check_attribute(k, flight);
         }
@@ -80,16 +80,25 @@ public:
 private:
     const Goal& goal() const { return corrected_ ? *corrected_ : job_.goal; }
 
+    /// For an estimate at the very edge of what is possible, which rounding to its place has put beyond.
+    Intervals nothing_known() const {
+        Intervals intervals;
+        for (const Variable& variable : space_.variables) intervals.variables.push_back({variable.bounds, true});
+        return intervals;
+    }
+
     /// By how much more the solver misses the goal than the model does.
     double solver_gap() const { return std::sqrt(error_.solver_loss.value_or(0)) - std::sqrt(near_.loss()); }
 
-    /// Other searches may have ended in other valleys.
-    void include_other_answers(const Valley& valley, double rise) {
+    /// The answers of the searches that fit too.
+    std::vector<Place> other_answers(const Valley& valley, double rise) const {
+        std::vector<Place> places;
         for (const Attempt& attempt : design_.attempts) {
             const Place place = place_of_values(space_, attempt.estimate);
             if ((corrected_ ? valley.fit(place).loss : attempt.losses.back()) <= valley.bottom.loss + rise)
-                include_place(extents_, place);
+                places.push_back(place);
         }
+        return places;
     }
 
     /// An attribute acts through what was learned, so the model may respond to it where the material does not.

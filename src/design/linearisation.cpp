@@ -98,6 +98,7 @@ std::pair<double, Linearisation::Sample> Linearisation::step_along(size_t axis, 
 }
 
 Valley Linearisation::differentiate(double length) {
+    if (!std::isfinite(center_.loss)) return {{place_, HUGE_VAL}, {}, {}, {}};
     jacobian_.setZero(center_.position.size(), std::ssize(place_));
     Eigen::MatrixXf gradient_change = jacobian_;
     parallel_for(place_.size(), [&](size_t axis, size_t) {
@@ -111,7 +112,12 @@ Valley Linearisation::differentiate(double length) {
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> modes((hessian + hessian.transpose()) / 4);
     return {fit_of(place_, center_),
             modes.eigenvectors() * modes.eigenvalues().cwiseMax(0).asDiagonal() * modes.eigenvectors().transpose(),
-            [this](const Place& place) { return fit_of(place, sample(place)); }};
+            [this](const Place& place) { return fit_of(place, sample(place)); },
+            [this, length](const Place& place) {
+                if (elsewhere_) rollouts_ += elsewhere_->rollouts();
+                elsewhere_ = std::make_unique<Linearisation>(job_, goal_, place);
+                return elsewhere_->differentiate(length);
+            }};
 }
 
 }  // namespace mote

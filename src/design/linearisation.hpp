@@ -19,13 +19,14 @@ public:
     /// The RMS over frames and particles of the distance from the start.
     double travel() const;
 
-    /// Takes the differences, with steps that move the particles by at most a few times this length.
+    /// Takes the differences, with steps that move the particles by at most a few times this length. A valley
+    /// about another place lasts until the next is asked for.
     Valley differentiate(double length);
 
     /// After that: how far a unit step along an axis moves the particles, as the RMS of the frame where that is most.
     double leverage(size_t axis) const { return largest_rms(jacobian_.col(static_cast<Eigen::Index>(axis))); }
 
-    size_t rollouts() const { return rollouts_; }
+    size_t rollouts() const { return rollouts_ + (elsewhere_ ? elsewhere_->rollouts() : 0); }
 
 private:
     /// A few evenly spaced frames of a rollout. Each has the gradients of the frames nearest to it.
@@ -48,6 +49,7 @@ private:
     mutable std::atomic<size_t> rollouts_ = 0;
     Sample center_;
     Eigen::MatrixXf jacobian_;
+    std::unique_ptr<Linearisation> elsewhere_;
 };
 
 }  // namespace mote

@@ -8,22 +8,47 @@
 namespace mote {
 namespace {
 
-constexpr size_t most_profiled_axes = 12;
+constexpr size_t most_profiled_axes = 12, most_restarts = 4;
 constexpr int most_edge_probes = 6, most_corrections = 3;
 constexpr double edge_precision = 0.25;   // of the distance to it
 constexpr double worth_correcting = 0.2;  // of what the loss has gained
 
-/// Follows the valley's floor along one axis.
+/// Axis k has the ends 2k, which is the lower, and 2k + 1.
+double sign_of_end(size_t end) { return end % 2 == 0 ? -1 : 1; }
+
+/// With this, a direction without curvature reaches across the box and no further.
+Eigen::MatrixXd damped_curvature(const Valley& valley, double rise) {
+    Eigen::MatrixXd damped = valley.curvature;
+    damped.diagonal().array() += rise;
+    return damped;
+}
+
+void include_places(std::vector<Extent>& extents, const std::vector<Place>& places) {
+    for (const Place& place : places) {
+        for (size_t k = 0; k < place.size(); ++k) {
+            if (place[k] < extents[k].low[k]) extents[k].low = place;
+            if (place[k] > extents[k].high[k]) extents[k].high = place;
+        }
+    }
+}
+
+/// Follows the valley's floor towards one end of an axis, while the loss stays within `rise` of `least`.
 class FloorWalk {
 public:
-    FloorWalk(const Valley& valley, const Eigen::MatrixXd& damped, double rise, size_t axis, double sign)
-        : valley_(valley), damped_(damped), rise_(rise), axis_(axis), sign_(sign), fitting_{valley.bottom} {}
+    FloorWalk(const Valley& valley, double least, double rise, size_t end)
+        : valley_(valley),
+          damped_(damped_curvature(valley, rise)),
+          least_(least),
+          rise_(rise),
+          axis_(end / 2),
+          sign_(sign_of_end(end)),
+          fitting_{valley.bottom} {}
 
     /// Places that fit, of which the last is at the edge.
     std::vector<Place> run(double guess) {
         const double limit = sign_ > 0 ? 1 - valley_.bottom.place[axis_] : valley_.bottom.place[axis_];
         const double edge =
-            find_edge([&](double distance) { return least_loss(distance); }, valley_.bottom.loss, rise_, guess, limit);
+            find_edge([&](double distance) { return least_loss(distance); }, least_, rise_, guess, limit);
         std::vector<Place> places;
         places.reserve(fitting_.size() + 1);
         for (const Fit& fit : fitting_) places.push_back(fit.place);
@@ -54,13 +79,13 @@ private:
 
     /// The floor may bend, so a place that does not fit is corrected while that promises a gain.
     double least_loss(double distance) {
-        const double ceiling = valley_.bottom.loss + rise_;
+        const double ceiling = least_ + rise_;
         Fit best = valley_.fit(compensated(fitting_.back(), distance));
         for (int round = 0; round < most_corrections && best.loss > ceiling && std::isfinite(best.loss); ++round) {
             const Place place = compensated(best, distance);
             const Eigen::VectorXd change = step(best, place);
             const double gain = -change.dot(best.slope + damped_ * change);
-            if (!(gain > worth_correcting * (best.loss - valley_.bottom.loss))) break;
+            if (!(gain > worth_correcting * (best.loss - least_))) break;
             Fit next = valley_.fit(place);
             if (!(next.loss < best.loss)) break;
             best = std::move(next);
@@ -70,8 +95,8 @@ private:
     }
 
     const Valley& valley_;
-    const Eigen::MatrixXd& damped_;
-    double rise_;
+    Eigen::MatrixXd damped_;
+    double least_, rise_;
     size_t axis_;
     double sign_;
     std::vector<Fit> fitting_;  ///< by distance
@@ -99,34 +124,35 @@ double find_edge(const std::function<double(double)>& loss, double least, double
     return outside == HUGE_VAL ? limit : distance;
 }
 
-void include_place(std::vector<Extent>& extents, const Place& place) {
-    for (size_t k = 0; k < place.size(); ++k) {
-        if (place[k] < extents[k].low[k]) extents[k].low = place;
-        if (place[k] > extents[k].high[k]) extents[k].high = place;
-    }
-}
-
-std::vector<Extent> profile_extents(const Valley& valley, double rise) {
+std::vector<Extent> profile_extents(const Valley& valley, double rise, const std::vector<Place>& others) {
     const Place& bottom = valley.bottom.place;
-    const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(std::ssize(bottom), std::ssize(bottom));
-    // With this damping, a direction without curvature reaches across the box and no further.
-    const Eigen::MatrixXd damped = valley.curvature + rise * identity;
+    const Eigen::MatrixXd damped = damped_curvature(valley, rise);
+    const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(damped.rows(), damped.cols());
     const Place reach = as_place((rise * damped.ldlt().solve(identity).diagonal()).cwiseSqrt());
+    const bool walking = bottom.size() <= most_profiled_axes;
 
-    std::vector<std::vector<Place>> found(2 * bottom.size());
+    std::vector<std::vector<Place>> found(2 * bottom.size(), {bottom});
     parallel_for(found.size(), [&](size_t end, size_t) {
         const size_t axis = end / 2;
-        const double sign = end % 2 == 0 ? -1 : 1;
-        if (bottom.size() <= most_profiled_axes) {
-            found[end] = FloorWalk(valley, damped, rise, axis, sign).run(reach[axis]);
-        } else {
-            found[end] = {bottom};
-            found[end][0][axis] = std::clamp(bottom[axis] + sign * reach[axis], 0.0, 1.0);
-        }
+        if (walking)
+            found[end] = FloorWalk(valley, valley.bottom.loss, rise, end).run(reach[axis]);
+        else
+            found[end][0][axis] = std::clamp(bottom[axis] + sign_of_end(end) * reach[axis], 0.0, 1.0);
     });
     std::vector<Extent> extents(bottom.size(), {bottom, bottom});
-    for (const std::vector<Place>& places : found) {
-        for (const Place& place : places) include_place(extents, place);
+    include_places(extents, others);
+    for (const std::vector<Place>& places : found) include_places(extents, places);
+
+    // Where an axis got much further than by its own walk, the valley bends or is another one. Walk on from there.
+    for (size_t end = 0, restarts = 0; walking && end < found.size() && restarts < most_restarts; ++end) {
+        const size_t axis = end / 2;
+        const Place far = end % 2 == 0 ? extents[axis].low : extents[axis].high;
+        const double own = std::abs(found[end].back()[axis] - bottom[axis]), lead = std::abs(far[axis] - bottom[axis]);
+        if (lead <= 2 * own || far[axis] == 0 || far[axis] == 1) continue;
+        ++restarts;
+        const Valley bend = valley.about(far);
+        if (std::isfinite(bend.bottom.loss))
+            include_places(extents, FloorWalk(bend, valley.bottom.loss, rise, end).run(lead / 2));
     }
     return extents;
 }

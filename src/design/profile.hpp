@@ -22,6 +22,9 @@ struct Valley {
 
     /// Called from any thread.
     std::function<Fit(const Place&)> fit;
+
+    /// The same valley, as it is about another place. Its bottom has an infinite loss if that place is ruled out.
+    std::function<Valley(const Place&)> about;
 };
 
 /// How far, up to `limit`, a loss that is `least` at 0 stays within `rise` of that. `guess` is tried first.
@@ -32,11 +35,9 @@ struct Extent {
     Place low, high;
 };
 
-/// Widens each axis's extent to hold a place.
-void include_place(std::vector<Extent>& extents, const Place& place);
-
 /// For each axis, how far it can go while the others make up for it and the loss gains at most `rise`: the profile
-/// likelihood's interval (Venzon and Moolgavkar, 1988). Beyond 12 axes the curvature alone gives it.
-std::vector<Extent> profile_extents(const Valley& valley, double rise);
+/// likelihood's interval. Beyond 12 axes the curvature alone gives it. `others` are
+/// places known to fit, perhaps in other valleys.
+std::vector<Extent> profile_extents(const Valley& valley, double rise, const std::vector<Place>& others);
 
 }  // namespace mote

@@ -47,12 +47,14 @@ class Case:
         return verified
 
 
-def run(description: str | None, material: str, scene: Path, study: Callable[[Case, h5py.Group], Row]) -> None:
+def run(description: str | None, material: str, scene: Path, *studies: Callable[[Case, h5py.Group], Row]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=10)
     parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--study", choices=[study.__name__ for study in studies], default=studies[0].__name__)
     options = parser.parse_args()
+    study = next(study for study in studies if study.__name__ == options.study)
     truth = options.folder / "truth.h5"
     mote("generate", scene, "-o", truth, "--seed", options.seed, "--count", options.count, "--force")
 
@@ -67,5 +69,5 @@ def run(description: str | None, material: str, scene: Path, study: Callable[[Ca
             if len(rows) == 1:
                 print(f"{'scene':<8}", *rows[0], sep="  ")
             show(name, rows[-1])
-    for name, summary in (("median", np.median), ("most", np.max)):
+    for name, summary in (("median", np.median), ("most", np.max), ("sum", np.sum)):
         show(name, {key: float(summary([row[key] for row in rows])) for key in rows[0]})

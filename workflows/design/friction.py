@@ -1,4 +1,7 @@
-"""Finds the friction angle of new sand scenes from their last frame alone, beside Brent's method on the true solver."""
+"""Finds the friction angle of new sand scenes from their last frame alone, beside Brent's method on the true solver.
+
+With `--study coverage` it counts instead how often the interval holds the true angle.
+"""
 
 import h5py
 import numpy as np
@@ -8,14 +11,35 @@ from scipy.optimize import minimize_scalar
 LOW, HIGH = 20.0, 45.0
 
 
-def study(case: Case, truth: h5py.Group) -> Row:
+def pose(case: Case, truth: h5py.Group) -> tuple[float, float, list[object]]:
+    """The true angle, a start 12 degrees off, and the options that ask for the angle of the shuffled deposit."""
     angle = float(truth["attributes/friction_angle"][0])
     deposit = case.folder / f"deposit_{case.name}.csv"
     shuffled = np.random.default_rng(0).permutation(truth["position"][-1])
     np.savetxt(deposit, shuffled, delimiter=",", header="x,y,z", comments="")
-    problem = ["--vary", "friction_angle", "--target", deposit]
-
     start = angle + 12 if angle < (LOW + HIGH) / 2 else angle - 12
+    return angle, start, ["--vary", "friction_angle", "--target", deposit]
+
+
+def coverage(case: Case, truth: h5py.Group) -> Row:
+    angle, start, problem = pose(case, truth)
+    found = case.design(*problem, "--start", f"friction_angle={start}", "--starts", 1)
+    estimate = found["estimate"]["friction_angle"]
+    refined = case.design(*problem, "--start", f"friction_angle={estimate}", "--iterations", 0, "--refine", 2)
+    row = {"true_angle": angle}
+    for prefix, result in (("", found), ("refined_", refined)):
+        low, high = result["interval"]["friction_angle"]
+        row[prefix + "miss"] = abs(result["estimate"]["friction_angle"] - angle)
+        row[prefix + "holds"] = float(low <= angle <= high)
+        row[prefix + "width"] = high - low
+        row[prefix + "undetermined"] = len(result["undetermined"])
+        row[prefix + "search_s"] = result["seconds"]
+        row[prefix + "interval_s"] = result["interval_search"]["seconds"]
+    return row | {"rollouts": found["rollouts"], "interval_rollouts": found["interval_search"]["rollouts"]}
+
+
+def race(case: Case, truth: h5py.Group) -> Row:
+    angle, start, problem = pose(case, truth)
     found = case.design(*problem, "--start", f"friction_angle={start}", "--starts", 1, "--verify")
     estimate = found["estimate"]["friction_angle"]
     refined = case.design(*problem, "--start", f"friction_angle={estimate}", "--iterations", 0, "--refine", 2)
@@ -42,4 +66,4 @@ def study(case: Case, truth: h5py.Group) -> Row:
 
 
 if __name__ == "__main__":
-    run(__doc__, "sand", ROOT / "workflows/sand/scene.toml", study)
+    run(__doc__, "sand", ROOT / "workflows/sand/scene.toml", race, coverage)

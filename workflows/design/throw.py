@@ -11,7 +11,7 @@ BOUNDS = {"velocity.x": (-2.0, 2.0), "velocity.y": (-1.0, 1.5), "velocity.z": (-
 ALLOWED = 0.1  # of the body's size
 
 
-def study(case: Case, dropped: h5py.Group) -> Row:
+def race(case: Case, dropped: h5py.Group) -> Row:
     size = float(np.sum(dropped["mass"]) / dropped["attributes/density"][0]) ** (1 / 3)
     random = np.random.default_rng([case.seed, int(case.name)])
     distance, bearing = random.uniform(0.45, 0.7), random.uniform(0, 2 * np.pi)
@@ -39,4 +39,4 @@ def study(case: Case, dropped: h5py.Group) -> Row:
 
 
 if __name__ == "__main__":
-    run(__doc__, "elastic", ROOT / "workflows/design/throw.toml", study)
+    run(__doc__, "elastic", ROOT / "workflows/design/throw.toml", race)
