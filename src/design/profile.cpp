@@ -102,6 +102,21 @@ private:
     std::vector<Fit> fitting_;  ///< by distance
 };
 
+/// Walks on from an end, with the curvature found there, for as long as that end has gone twice as far as expected.
+void walk_on(const Valley& valley, double rise, size_t end, double expected, std::vector<Extent>& extents,
+             size_t& restarts) {
+    const size_t axis = end / 2;
+    for (; restarts > 0; --restarts) {
+        const Place far = end % 2 == 0 ? extents[axis].low : extents[axis].high;
+        const double lead = std::abs(far[axis] - valley.bottom.place[axis]);
+        if (lead <= 2 * expected || far[axis] == 0 || far[axis] == 1) return;
+        const Valley bend = valley.about(far);
+        if (std::isfinite(bend.bottom.loss))
+            include_places(extents, FloorWalk(bend, valley.bottom.loss, rise, end).run(lead / 2));
+        expected = 0.75 * lead;
+    }
+}
+
 }  // namespace
 
 /// The root of the gain grows in proportion to the distance where the loss is a parabola, so that is interpolated.
@@ -143,16 +158,12 @@ std::vector<Extent> profile_extents(const Valley& valley, double rise, const std
     include_places(extents, others);
     for (const std::vector<Place>& places : found) include_places(extents, places);
 
-    // Where an axis got much further than by its own walk, the valley bends or is another one. Walk on from there.
-    for (size_t end = 0, restarts = 0; walking && end < found.size() && restarts < most_restarts; ++end) {
+    // Where an axis got much further than the curvature or its own walk allows, the valley bends or is another one.
+    size_t restarts = walking && bottom.size() > 1 ? most_restarts : 0;
+    for (size_t end = 0; end < found.size(); ++end) {
         const size_t axis = end / 2;
-        const Place far = end % 2 == 0 ? extents[axis].low : extents[axis].high;
-        const double own = std::abs(found[end].back()[axis] - bottom[axis]), lead = std::abs(far[axis] - bottom[axis]);
-        if (lead <= 2 * own || far[axis] == 0 || far[axis] == 1) continue;
-        ++restarts;
-        const Valley bend = valley.about(far);
-        if (std::isfinite(bend.bottom.loss))
-            include_places(extents, FloorWalk(bend, valley.bottom.loss, rise, end).run(lead / 2));
+        const double own = std::abs(found[end].back()[axis] - bottom[axis]);
+        walk_on(valley, rise, end, std::min(own, reach[axis]), extents, restarts);
     }
     return extents;
 }

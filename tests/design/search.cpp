@@ -3,6 +3,7 @@
 
 #include "design/descent.hpp"
 #include "design/goal.hpp"
+#include "design/profile.hpp"
 #include "support/scenes.hpp"
 
 namespace mote::test {
@@ -25,6 +26,24 @@ Landscape valley(const Place& least) {
                 const auto [along, across] = misses(x);
                 return Place{2 * along + 20 * across, 2 * along - 20 * across};
             }};
+}
+
+/// Of the loss |misses(x)|², with Gauss-Newton's curvature.
+Valley least_squares(const std::function<Eigen::Vector2d(const Place&)>& misses, const Place& at) {
+    const auto jacobian = [=](const Place& x) {
+        Eigen::MatrixXd slopes(2, x.size());
+        for (size_t k = 0; k < x.size(); ++k) {
+            Place moved = x;
+            moved[k] += 1e-6;
+            slopes.col(static_cast<Eigen::Index>(k)) = (misses(moved) - misses(x)) / 1e-6;
+        }
+        return slopes;
+    };
+    const auto fit = [=](const Place& x) {
+        return Fit{x, misses(x).squaredNorm(), 2 * jacobian(x).transpose() * misses(x)};
+    };
+    return {fit(at), jacobian(at).transpose() * jacobian(at), fit,
+            [=](const Place& x) { return least_squares(misses, x); }};
 }
 
 }  // namespace
@@ -50,6 +69,49 @@ BOOST_AUTO_TEST_CASE(descent_backs_away_from_an_infinite_loss) {
                           [](const Place& x) { return Place{2 * (x[0] - 0.5)}; }};
     const double found = descend(cliff, {0.1}, 20, 0).place[0];
     BOOST_TEST((found > 0.3 && found <= 0.31));
+}
+
+BOOST_AUTO_TEST_CASE(a_profile_lets_the_other_variables_follow) {
+    // The ellipse u² + 100 v² = 0.04, with u = x + y and v = x - y, reaches 0.1 √1.01 along each axis; a slice, 0.02.
+    const auto misses = [](const Place& x) { return Eigen::Vector2d(x[0] + x[1] - 1, 10 * (x[0] - x[1])); };
+    for (const size_t axes : {2U, 13U}) {
+        const std::vector<Extent> extents = profile_extents(least_squares(misses, Place(axes, 0.5)), 0.04, {});
+        for (size_t k = 0; k < axes; ++k) {
+            const double reach = k < 2 ? 0.1005 : 0.5;
+            BOOST_TEST(std::abs(extents[k].low[k] - (0.5 - reach)) < 0.002);
+            BOOST_TEST(std::abs(extents[k].high[k] - (0.5 + reach)) < 0.002);
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_profile_is_open_on_the_side_where_the_loss_levels_off) {
+    const auto misses = [](const Place& x) { return Eigen::Vector2d(std::min(x[0], 0.45) - 0.4, 0); };
+    const Extent extent = profile_extents(least_squares(misses, {0.4}), 0.01, {})[0];
+    BOOST_TEST(std::abs(extent.low[0] - 0.3) < 0.002);
+    BOOST_TEST(extent.high[0] == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_profile_follows_a_valley_that_bends) {
+    const auto ring = [](const Place& x) { return Eigen::Vector2d(std::hypot(x[0] - 0.5, x[1] - 0.5) - 0.2, 0); };
+    for (size_t k = 0; const Extent& extent : profile_extents(least_squares(ring, {0.3, 0.5}), 1e-4, {})) {
+        BOOST_TEST(extent.high[k] - extent.low[k] > 0.3);
+        BOOST_TEST((extent.low[k] > 0.27 && extent.high[k] < 0.73));
+        ++k;
+    }
+}
+
+BOOST_AUTO_TEST_CASE(quantities_and_targets_allow_for_the_origin) {
+    Scene scene = sand_block(1).scene, other = scene;
+    scene.origin = {500000, 300, 0};
+    other.origin = {500002, 300, 0};
+    const std::vector<Vec3> point{{0.25F, 0.5F, 0}};
+    const Quantities quantities(scene, point);
+    BOOST_TEST(quantities.measure("center.x", point) == 500000.25);
+    BOOST_TEST(std::abs(quantities.measure("height", point) - 300.5) < 1e-4);
+    BOOST_TEST(quantities.measure("runout", point) == 0);
+    Recording target("", other);
+    for (int frame = 0; frame < 2; ++frame) target.write({point, point}, {});
+    BOOST_TEST(trajectory_goal(target, scene, 2)->loss(1, point, {}) == 4);
 }
 
 BOOST_AUTO_TEST_CASE(every_goal_has_the_gradient_of_its_loss) {

@@ -19,6 +19,7 @@ size = [0.04, 0.04, 0.04]
 center = [0, 0.5, 0]
 """
 BALL = '[[obstacle]]\nshape = "sphere"\nradius = 0.06\ncenter = [0.01, 0.41, 0]\n'
+FALLING_SAND = FLIGHT.replace('"elastic"', '"sand"\nfriction_angle = 25').replace("0.04", "0.08")
 FLY = ["design", ELASTIC_MODEL, "flight.toml"]
 TIME, FALL = 0.1, 9.81 * 0.1**2 / 2
 
@@ -41,6 +42,9 @@ class Design(Case):
         self.assertAlmostEqual(found["verified"]["runout"] / found["target"]["runout"], 1, delta=0.05)
         self.assertLess(found["loss_curve"][-1], found["loss_curve"][0] / 3)
         self.assertEqual(found["bounds_hit"], [])
+        low, high = found["interval"]["friction_angle"]
+        self.assertTrue(21 < low < 27 < high < 35, (low, high))
+        self.assertEqual(found["undetermined"], [])
 
         # The replay is what the solver gives for a scene file with the estimate written in.
         angle = float(np.float32(found["estimate"]["friction_angle"]))
@@ -54,6 +58,10 @@ class Design(Case):
         np.testing.assert_allclose(found["estimate"]["velocity"], np.array([0.08, 0.05, -0.03]) / TIME, atol=0.015)
         self.assertLess(found["verified"]["loss"], 0.004)
         self.assertEqual(len(found["starts"]), 2)
+        low, high = np.transpose(found["interval"]["velocity"])
+        np.testing.assert_array_less(np.abs(np.array([0.08, 0.05, -0.03]) / TIME - (low + high) / 2), (high - low) / 2)
+        np.testing.assert_array_less(high - low, 0.15)
+        self.assertEqual(found["undetermined"], [])
 
         found = self.mote(*FLY, "--vary", "position.y", "velocity.x", "--goal", "center.x=0.05", "center.y=0.48")
         self.assertAlmostEqual(found["estimate"]["position.y"], 0.48 + FALL, delta=0.0015)
@@ -61,7 +69,51 @@ class Design(Case):
 
     def test_the_answer_does_not_depend_on_the_threads(self):
         problem = [*FLY, "--vary", "velocity", "--goal", "runout=0.1", "--starts", 3, "--iterations", 3]
-        self.assertEqual(*(self.mote(*problem, "--threads", threads)["starts"] for threads in (1, 2)))
+        one, two = (self.mote(*problem, "--threads", threads) for threads in (1, 2))
+        self.assertEqual((one["starts"], one["interval"]), (two["starts"], two["interval"]))
+
+    def test_friction_is_undetermined_in_free_fall(self):
+        # After 60 frames the model is 0.4 m off its parabola, by an amount that depends on the friction.
+        for frames in (12, 60):
+            Path("fall.toml").write_text(FALLING_SAND.replace("frames = 11", f"frames = {frames}"))
+            self.mote("generate", "fall.toml", "-o", "fall.h5", "--force")
+            for problem in (
+                ["fall.h5", "--target", "fall.h5"],
+                ["fall.toml", "--goal", "runout=0.15"],
+                ["fall.toml", "--target", "fall.h5", "--loss", "sinkhorn", "--refine", 1],
+            ):
+                with self.subTest(frames=frames, problem=problem):
+                    found = self.mote(
+                        *("design", SAND_MODEL, *problem, "--vary", "friction_angle", "--start", "friction_angle=40"),
+                        *("--starts", 1, "--iterations", 1),
+                    )
+                    self.assertEqual(found["undetermined"], ["friction_angle"])
+                    self.assertEqual(found["interval"], found["bounds"])
+                    (warning,) = (text for text in found["warnings"] if "does not determine friction_angle" in text)
+                    self.assertEqual("does not confirm" in warning, "verified" in found)
+
+    def test_variables_that_trade_off_are_undetermined(self):
+        problem = [*FLY, "--vary", "position.x", "velocity.x", "velocity.y", "--starts", 1]
+        found = self.mote(*problem, "--goal", "center.x=0.05", "center.y=0.48")
+        self.assertEqual(found["undetermined"], ["position.x", "velocity.x"])
+        nearest, furthest = found["bounds"]["position.x"]
+        speeds = (0.05 - np.array([furthest, nearest])) / TIME
+        np.testing.assert_allclose(found["interval"]["velocity.x"], speeds, atol=0.06)
+        np.testing.assert_allclose(found["interval"]["velocity.y"], (FALL - 0.02) / TIME, atol=0.06)
+
+        # Any bearing gives the same run-out, and a schedule is more than one number.
+        found = self.mote(*FLY, "--vary", "velocity.x", "velocity.z", "--goal", "runout=0.1", "--starts", 1)
+        self.assertEqual(found["undetermined"], ["velocity.x", "velocity.z"])
+        found = self.mote(*FLY, "--vary", "force", "--knots", 5, "--goal", "center=0.01,0.46,0", "--starts", 1)
+        self.assertEqual(found["undetermined"], ["force.x", "force.y", "force.z"])
+        self.assertEqual(np.shape(found["interval"]["force"]), (5, 3, 2))
+
+    def test_an_obstacle_that_is_never_met_is_undetermined(self):
+        Path("flight.toml").write_text(FLIGHT + BALL.replace("0.41", "0.1"))
+        problem = [*FLY, "--vary", "obstacle.0.x", "velocity.x", "--goal", "center.x=0.05", "--verify", "--starts", 1]
+        text = self.call(*problem).stdout
+        self.assertRegex(text, r"obstacle.0.x .*\(undetermined\)")
+        self.assertIn("does not confirm obstacle.0.x:", text)
 
     def test_a_schedule_of_forces_is_recovered_from_a_trajectory(self):
         self.generate("pushed.h5", scene=FLIGHT + "[[body.force]]\nacceleration = [6, 0, 0]\n")
@@ -100,7 +152,11 @@ class Design(Case):
         self.assertTrue(any("model's errors" in warning for warning in plain["warnings"]))
         self.assertEqual(refined["refinement"][0], plain["verified"]["loss"])
         self.assertEqual(min(refined["refinement"]), refined["verified"]["loss"])
-        self.assertAlmostEqual(refined["estimate"]["velocity.x"], 0.12 / 0.2 + 0.1 * 9.81 * 0.2 / 2, delta=0.04)
+        speed = 0.12 / 0.2 + 0.1 * 9.81 * 0.2 / 2
+        self.assertAlmostEqual(refined["estimate"]["velocity.x"], speed, delta=0.04)
+        wide, narrow = plain["interval"]["velocity.x"], refined["interval"]["velocity.x"]
+        self.assertTrue(wide[0] < speed < wide[1] and narrow[0] < speed < narrow[1], (wide, narrow))
+        self.assertLess(np.ptp(narrow), np.ptp(wide) / 3)
 
     def test_a_bound_that_is_hit_is_reported(self):
         found = self.mote(*FLY, "--vary", "velocity.x", "--bounds", "velocity.x=-1:0.5", "--goal", "center.x=0.2")

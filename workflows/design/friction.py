@@ -1,7 +1,9 @@
 """Finds the friction angle of new sand scenes from their last frame alone, beside Brent's method on the true solver.
 
-With `--study coverage` it counts instead how often the interval holds the true angle.
+With `--study coverage` or `refined_coverage` it counts instead how often the interval holds the true angle.
 """
+
+from typing import Any
 
 import h5py
 import numpy as np
@@ -21,21 +23,28 @@ def pose(case: Case, truth: h5py.Group) -> tuple[float, float, list[object]]:
     return angle, start, ["--vary", "friction_angle", "--target", deposit]
 
 
-def coverage(case: Case, truth: h5py.Group) -> Row:
+def interval_row(angle: float, found: dict[str, Any]) -> Row:
+    low, high = found["interval"]["friction_angle"]
+    return {
+        "true_angle": angle,
+        "miss_degrees": abs(found["estimate"]["friction_angle"] - angle),
+        "holds_truth": float(low <= angle <= high),
+        "width_degrees": high - low,
+        "undetermined": len(found["undetermined"]),
+        "rollouts": found["rollouts"],
+        "interval_rollouts": found["interval_search"]["rollouts"],
+        "interval_solver_rollouts": found["interval_search"]["solver_rollouts"],
+        "added_time_percent": 100 * found["interval_search"]["seconds"] / found["seconds"],
+    }
+
+
+def coverage(case: Case, truth: h5py.Group, *options: object) -> Row:
     angle, start, problem = pose(case, truth)
-    found = case.design(*problem, "--start", f"friction_angle={start}", "--starts", 1)
-    estimate = found["estimate"]["friction_angle"]
-    refined = case.design(*problem, "--start", f"friction_angle={estimate}", "--iterations", 0, "--refine", 2)
-    row = {"true_angle": angle}
-    for prefix, result in (("", found), ("refined_", refined)):
-        low, high = result["interval"]["friction_angle"]
-        row[prefix + "miss"] = abs(result["estimate"]["friction_angle"] - angle)
-        row[prefix + "holds"] = float(low <= angle <= high)
-        row[prefix + "width"] = high - low
-        row[prefix + "undetermined"] = len(result["undetermined"])
-        row[prefix + "search_s"] = result["seconds"]
-        row[prefix + "interval_s"] = result["interval_search"]["seconds"]
-    return row | {"rollouts": found["rollouts"], "interval_rollouts": found["interval_search"]["rollouts"]}
+    return interval_row(angle, case.design(*problem, "--start", f"friction_angle={start}", "--starts", 1, *options))
+
+
+def refined_coverage(case: Case, truth: h5py.Group) -> Row:
+    return coverage(case, truth, "--refine", 2)
 
 
 def race(case: Case, truth: h5py.Group) -> Row:
@@ -66,4 +75,4 @@ def race(case: Case, truth: h5py.Group) -> Row:
 
 
 if __name__ == "__main__":
-    run(__doc__, "sand", ROOT / "workflows/sand/scene.toml", race, coverage)
+    run(__doc__, "sand", ROOT / "workflows/sand/scene.toml", race, coverage, refined_coverage)
