@@ -60,9 +60,7 @@ public:
 
     Intervals run() {
         if (!std::isfinite(near_.loss())) return nothing_known();
-        const Tolerance tolerance = goal().tolerance();
-        double rise = tolerance.residual * near_.loss() +
-                      squared(tolerance.expected * error_.relative * near_.travel()) +
+        double rise = goal().tolerance().residual * near_.loss() + squared(expected_error(goal())) +
                       squared(resolution * answer_.scene().spacing);
         const FreeFlight flight = free_flight(job_, answer_, near_.loss() + rise);
         if (!corrected_) rise = std::max(rise, squared(measured_margin * std::max(flight.drift, solver_gap())));
@@ -79,6 +77,10 @@ public:
 
 private:
     const Goal& goal() const { return corrected_ ? *corrected_ : job_.goal; }
+
+    double expected_error(const Goal& goal) const {
+        return goal.tolerance().expected * error_.relative * near_.travel();
+    }
 
     /// For an estimate at the very edge of what is possible, which rounding to its place has put beyond.
     Intervals nothing_known() const {
@@ -117,7 +119,9 @@ private:
         const double low = extents_[axis].low[axis], high = extents_[axis].high[axis];
         Interval interval{space_.variables[axis].value_at(low), space_.variables[axis].value_at(high)};
         interval.include(design_.estimate[axis]);
-        const double motion = (high - low) * near_.leverage(axis) / std::sqrt(rise);
+        // Refining lowers the rise, but not the ripples in how the model's particles respond.
+        const double motion =
+            (high - low) * near_.leverage(axis) / std::max(std::sqrt(rise), expected_error(job_.goal));
         return {interval, high - low > most_of_the_bounds || motion > widest_motion};
     }
 
