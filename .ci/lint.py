@@ -37,7 +37,7 @@ def with_includes(path: Path, found: set[Path]) -> set[Path]:
             path.parent,
             ROOT / "src",
             ROOT / "tests",
-            ROOT / "src/api/include",
+            ROOT / "src/simulator/api/include",
             ROOT / "plugins/openmm/include",
         ):
             if (folder / name).is_file() and folder / name not in found:

@@ -8,7 +8,7 @@ add_library(mote_verbs STATIC
 target_compile_definitions(mote_verbs PRIVATE MOTE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mote_verbs
   PUBLIC mote_core nlohmann_json::nlohmann_json
-  PRIVATE mote_analysis mote_formats mote_infer mote_ingest mote_md mote_observe mote_openmm mote_solvers mote_store
+  PRIVATE mote_evaluation mote_formats mote_simulator mote_import mote_systems mote_point_clouds mote_openmm mote_solvers mote_dataset
           CLI11::CLI11)
 add_subdirectory(design)
 add_subdirectory(study)
@@ -19,7 +19,7 @@ target_link_libraries(mote PRIVATE mote_verbs)
 add_subdirectory(control)
 
 add_executable(mote-torch main_torch.cpp)
-target_link_libraries(mote-torch PRIVATE mote_verbs mote_learn)
+target_link_libraries(mote-torch PRIVATE mote_verbs mote_training)
 
 add_custom_target(tools DEPENDS mote mote-torch mote-window mote_api)
 

@@ -1,17 +1,17 @@
 #include <fmt/format.h>
 
-#include "analysis/sampling.hpp"
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "core/whole_molecules.hpp"
-#include "dynamics/thermometer.hpp"
-#include "formats/format.hpp"
-#include "formats/molecular/cell.hpp"
-#include "formats/molecular/structure_file.hpp"
-#include "md/physics.hpp"
+#include "evaluation/sampling.hpp"
+#include "io/formats/format.hpp"
+#include "io/formats/molecular/cell.hpp"
+#include "io/formats/molecular/structure_file.hpp"
 #include "md_output.hpp"
+#include "physics/molecular/thermometer.hpp"
+#include "physics/openmm/physics.hpp"
 #include "verb.hpp"
 
 namespace mote {

@@ -1,4 +1,4 @@
-#include "ingest/check.hpp"
+#include "io/import/check.hpp"
 
 #include <fmt/format.h>
 

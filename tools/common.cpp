@@ -12,8 +12,8 @@
 #include "core/inputs.hpp"
 #include "core/lock.hpp"
 #include "core/text.hpp"
-#include "solvers/scene_file.hpp"
-#include "store/dataset.hpp"
+#include "io/dataset/dataset.hpp"
+#include "physics/solvers/scene_file.hpp"
 #include "verb.hpp"
 
 namespace mote {

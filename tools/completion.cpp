@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "study/process.hpp"
+#include "tasks/study/process.hpp"
 #include "verb.hpp"
 
 namespace mote {

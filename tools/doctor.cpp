@@ -7,13 +7,13 @@
 #include "core/parallel.hpp"
 #include "core/shipped.hpp"
 #include "core/text.hpp"
-#include "formats/versions.hpp"
+#include "io/formats/versions.hpp"
 #include "kernels/matmul.hpp"
-#include "learn/compute.hpp"
-#include "md/platforms.hpp"
-#include "model/model_file.hpp"
+#include "physics/openmm/platforms.hpp"
 #include "python.hpp"
-#include "study/process.hpp"
+#include "simulator/model/model_file.hpp"
+#include "tasks/study/process.hpp"
+#include "training/autodiff/compute.hpp"
 #include "verb.hpp"
 
 namespace mote {

@@ -1,12 +1,12 @@
 #include "engine.hpp"
 
 #include "common.hpp"
-#include "infer/learned_stepper.hpp"
-#include "md/physics.hpp"
-#include "md/system_check.hpp"
-#include "model/fit.hpp"
-#include "model/jump.hpp"
-#include "model/model_file.hpp"
+#include "physics/openmm/physics.hpp"
+#include "physics/openmm/system_check.hpp"
+#include "simulator/model/compatibility.hpp"
+#include "simulator/model/model_file.hpp"
+#include "simulator/step/learned_stepper.hpp"
+#include "simulator/step/molecule_step.hpp"
 
 namespace mote {
 namespace {
@@ -53,11 +53,11 @@ void Engine::load(Context& context) {
 
 void Engine::admit(const Trajectory& source, Console& console) const {
     const Domain& domain = model_->domain;
-    require_fit(domain, source, path.string());
+    require_compatible(domain, source, path.string());
     if (const auto& given = source.scene().molecule; domain.molecule && given->system != domain.molecule->system) {
         SystemCheck(*domain.molecule, path.string()).match(*system_of(*given, source.label()), source.label());
     }
-    for (const std::string& warning : fit_warnings(domain, source)) console.warn(warning);
+    for (const std::string& warning : compatibility_warnings(domain, source)) console.warn(warning);
 }
 
 StepperFactory Engine::steppers() const {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "engine_options.hpp"
-#include "model/model.hpp"
+#include "simulator/model/model.hpp"
 
 namespace mote {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learn/compute.hpp"
+#include "training/autodiff/compute.hpp"
 #include "verb.hpp"
 
 namespace mote {

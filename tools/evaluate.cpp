@@ -2,17 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/lagrangebench.hpp"
-#include "analysis/playback.hpp"
-#include "analysis/report.hpp"
-#include "analysis/summary.hpp"
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/parallel.hpp"
 #include "engine.hpp"
 #include "evaluate_observed.hpp"
-#include "store/dataset.hpp"
+#include "evaluation/lagrangebench.hpp"
+#include "evaluation/playback.hpp"
+#include "evaluation/report.hpp"
+#include "evaluation/summary.hpp"
+#include "io/dataset/dataset.hpp"
 
 namespace mote {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/baseline.hpp"
 #include "common.hpp"
 #include "core/error.hpp"
-#include "observe/sightings.hpp"
+#include "evaluation/baseline.hpp"
+#include "io/dataset/observations.hpp"
 
 namespace mote {
 namespace {
@@ -44,7 +44,7 @@ void evaluate_observed(const Engine& engine, const Dataset& dataset, size_t most
             console.warn(fmt::format("{}: diverged at {}", observed.label(), score.rollout.divergence));
         model.add(score, count);
         baseline.add(compare_with_clouds(*make_no_interaction(observed.scene()), observed), count);
-        first += Sightings(observed).first_distance() / count;
+        first += Observations(observed).first_distance() / count;
         ++splits[entry.split];
         each.push_back({{"name", entry.name}, {"set_error", score.relative()}, {"set_distance", score.distance}});
         console.progress("evaluate", each.size(), entries.size(), entry.name);

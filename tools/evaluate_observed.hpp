@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine.hpp"
-#include "store/dataset.hpp"
+#include "io/dataset/dataset.hpp"
 
 namespace mote {
 

@@ -6,7 +6,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "export_training_set.hpp"
-#include "formats/export.hpp"
+#include "io/formats/export.hpp"
 #include "verb.hpp"
 
 namespace mote {

@@ -7,7 +7,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "formats/export.hpp"
+#include "io/formats/export.hpp"
 
 namespace mote {
 namespace {

@@ -7,9 +7,9 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/shipped.hpp"
+#include "io/dataset/dataset.hpp"
+#include "io/dataset/dataset_writer.hpp"
 #include "scenes.hpp"
-#include "store/dataset.hpp"
-#include "store/dataset_writer.hpp"
 #include "verb.hpp"
 
 namespace mote {

@@ -1,4 +1,4 @@
-#include "ingest/import.hpp"
+#include "io/import/import.hpp"
 
 #include <fmt/format.h>
 #include <malloc.h>
@@ -10,8 +10,8 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "import_output.hpp"
+#include "io/dataset/dataset.hpp"
 #include "reading.hpp"
-#include "store/dataset.hpp"
 
 namespace mote {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/inputs.hpp"
 #include "core/interrupt.hpp"
-#include "store/dataset.hpp"
+#include "io/dataset/dataset.hpp"
 
 namespace mote {
 namespace fs = std::filesystem;

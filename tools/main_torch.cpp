@@ -2,10 +2,10 @@
 #include <malloc.h>
 #endif
 
-#include "learn/tensor_memory.hpp"
-#include "learn/torch_adjoint.hpp"
-#include "learn/torch_stepper.hpp"
-#include "learn/train.hpp"
+#include "training/autodiff/tensor_memory.hpp"
+#include "training/autodiff/torch_adjoint.hpp"
+#include "training/autodiff/torch_stepper.hpp"
+#include "training/loop/train.hpp"
 #include "verb.hpp"
 
 int main(int argc, char** argv) {

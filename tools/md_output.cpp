@@ -8,8 +8,8 @@
 #include "core/hash.hpp"
 #include "core/nesting.hpp"
 #include "core/text.hpp"
-#include "formats/input_stream.hpp"
-#include "formats/solver/delimited.hpp"
+#include "io/formats/input_stream.hpp"
+#include "io/formats/solver/delimited.hpp"
 
 namespace mote {
 namespace {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "console.hpp"
-#include "formats/molecular/md_file.hpp"
+#include "io/formats/molecular/md_file.hpp"
 
 namespace mote {
 

@@ -8,9 +8,9 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "formats/input_stream.hpp"
-#include "formats/molecular/structure_file.hpp"
-#include "md/system.hpp"
+#include "io/formats/input_stream.hpp"
+#include "io/formats/molecular/structure_file.hpp"
+#include "physics/openmm/system.hpp"
 #include "python.hpp"
 #include "verb.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "store/dataset.hpp"
+#include "io/dataset/dataset.hpp"
 
 namespace mote {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ingest/options.hpp"
+#include "io/import/options.hpp"
 #include "verb.hpp"
 
 namespace mote {

@@ -5,9 +5,9 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "engine.hpp"
+#include "io/dataset/dataset.hpp"
+#include "io/dataset/dataset_writer.hpp"
 #include "scenes.hpp"
-#include "store/dataset.hpp"
-#include "store/dataset_writer.hpp"
 
 namespace mote {
 namespace {

@@ -1,7 +1,7 @@
 #include "scenes.hpp"
 
-#include "formats/molecular/structure_file.hpp"
-#include "formats/solver/mesh_file.hpp"
+#include "io/formats/molecular/structure_file.hpp"
+#include "io/formats/solver/mesh_file.hpp"
 
 namespace mote {
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "md/sampler.hpp"
-#include "solvers/scene_file.hpp"
+#include "physics/openmm/sampler.hpp"
+#include "physics/solvers/scene_file.hpp"
 
 namespace mote {
 

@@ -1,4 +1,4 @@
-#include "learn/train.hpp"
+#include "training/loop/train.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,7 +11,7 @@
 #include "core/files.hpp"
 #include "core/inputs.hpp"
 #include "engine.hpp"
-#include "md/physics.hpp"
+#include "physics/openmm/physics.hpp"
 
 namespace mote {
 namespace {

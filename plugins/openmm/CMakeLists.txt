@@ -3,7 +3,7 @@ set(package ${PROJECT_BINARY_DIR}/python/mote)
 
 add_library(mote_openmm SHARED integrator.cpp memory.cpp proxy.cpp python_bridge.cpp)
 target_include_directories(mote_openmm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(mote_openmm PUBLIC $<BUILD_INTERFACE:OpenMM> PRIVATE mote_infer mote_md Boost::headers)
+target_link_libraries(mote_openmm PUBLIC $<BUILD_INTERFACE:OpenMM> PRIVATE mote_simulator mote_systems Boost::headers)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import openmm; print(openmm.Platform.getOpenMMVersion())"
   OUTPUT_VARIABLE openmm_version OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" openmm_version ${openmm_version})

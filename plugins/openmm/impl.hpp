@@ -6,10 +6,10 @@
 #include <openmm/System.h>
 
 #include "core/error.hpp"
-#include "infer/guarded_langevin.hpp"
-#include "md/context.hpp"
-#include "md/system_check.hpp"
 #include "memory.hpp"
+#include "physics/openmm/context.hpp"
+#include "physics/openmm/system_check.hpp"
+#include "simulator/step/guarded_langevin.hpp"
 
 namespace mote {
 

@@ -11,8 +11,8 @@
 #include "core/files.hpp"
 #include "core/shipped.hpp"
 #include "impl.hpp"
-#include "model/fit.hpp"
-#include "model/model_file.hpp"
+#include "simulator/model/compatibility.hpp"
+#include "simulator/model/model_file.hpp"
 
 namespace mote {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "infer/guarded_langevin.hpp"
+#include "simulator/step/guarded_langevin.hpp"
 
 namespace mote {
 

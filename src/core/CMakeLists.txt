@@ -3,3 +3,8 @@ mote_library(core
           nesting.cpp origin.cpp parallel.cpp rollout.cpp scene.cpp shipped.cpp text.cpp topology.cpp
           whole_molecules.cpp
   PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+
+mote_library(config IN config
+  SOURCES document.cpp draft.cpp settings.cpp toml_tree.cpp
+  PUBLIC mote_core
+  PRIVATE tomlplusplus::tomlplusplus)

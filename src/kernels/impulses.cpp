@@ -28,11 +28,11 @@ HWY_INLINE Four sums(Four (&values)[4]) {
 }
 
 /// Four springs at once, with a lane for each while their tensions are found.
-HWY_INLINE void pull_four(const Spring* springs, const Knot* knots, float* drags, Padded* impulse) {
+HWY_INLINE void pull_four(const Spring* springs, const Node* nodes, float* drags, Padded* impulse) {
     const Quad d;
     Four offset[4], squares[4], products[4], gains[4];
     for (size_t k = 0; k < 4; ++k) {
-        const Knot &a = knots[springs[k].a], &b = knots[springs[k].b];
+        const Node &a = nodes[springs[k].a], &b = nodes[springs[k].b];
         offset[k] = hn::Sub(load(b.position), load(a.position));
         squares[k] = hn::Mul(offset[k], offset[k]);
         products[k] = hn::Mul(offset[k], hn::Sub(load(b.velocity), load(a.velocity)));
@@ -53,24 +53,24 @@ HWY_INLINE void pull_four(const Spring* springs, const Knot* knots, float* drags
     }
 }
 
-void pull_springs(std::span<const Spring> springs, const Knot* knots, float* drags, Padded* impulse) {
+void pull_springs(std::span<const Spring> springs, const Node* nodes, float* drags, Padded* impulse) {
     const size_t whole = springs.size() / 4 * 4, left = springs.size() - whole;
-    for (size_t k = 0; k < whole; k += 4) pull_four(&springs[k], knots, drags + k, impulse);
+    for (size_t k = 0; k < whole; k += 4) pull_four(&springs[k], nodes, drags + k, impulse);
     if (left == 0) return;
     std::array<Spring, 4> last{};
     std::array<float, 4> last_drags{};
     std::copy_n(&springs[whole], left, last.begin());
     std::copy_n(drags + whole, left, last_drags.begin());
-    pull_four(last.data(), knots, last_drags.data(), impulse);
+    pull_four(last.data(), nodes, last_drags.data(), impulse);
     std::copy_n(last_drags.begin(), left, drags + whole);
 }
 
-void press_cells(std::span<const SpringElements::Cell> cells, const Knot* knots, Padded* impulse) {
+void press_cells(std::span<const SpringElements::Cell> cells, const Node* nodes, Padded* impulse) {
     const Quad d;
     const auto cross = [](Four a, Four b) HWY_ATTR { return cycled(hn::MulSub(a, cycled(b), hn::Mul(cycled(a), b))); };
     for (const SpringElements::Cell& cell : cells) {
-        const auto first = load(knots[cell.a].position), u = hn::Sub(load(knots[cell.b].position), first),
-                   v = hn::Sub(load(knots[cell.c].position), first), w = hn::Sub(load(knots[cell.d].position), first);
+        const auto first = load(nodes[cell.a].position), u = hn::Sub(load(nodes[cell.b].position), first),
+                   v = hn::Sub(load(nodes[cell.c].position), first), w = hn::Sub(load(nodes[cell.d].position), first);
         const auto vw = cross(v, w), wu = cross(w, u), uv = cross(u, v);
         const auto push =
             hn::NegMulAdd(hn::Set(d, cell.bulk), hn::SumOfLanes(d, hn::Mul(u, vw)), hn::Set(d, cell.pressure));
@@ -81,15 +81,15 @@ void press_cells(std::span<const SpringElements::Cell> cells, const Knot* knots,
     }
 }
 
-void flatten_bends(const SpringElements& net, const Knot* knots, Padded* impulse) {
+void flatten_bends(const SpringElements& net, const Node* nodes, Padded* impulse) {
     const Quad d;
     const SpringElements::Term* all = net.terms.data();
     for (const SpringElements::Bend& bend : net.bends) {
         const std::span terms(all + bend.begin, all + bend.end);
         auto bulge = hn::Zero(d), rate = hn::Zero(d);
         for (const auto& [i, weight] : terms) {
-            bulge = hn::MulAdd(hn::Set(d, weight), load(knots[i].position), bulge);
-            rate = hn::MulAdd(hn::Set(d, weight), load(knots[i].velocity), rate);
+            bulge = hn::MulAdd(hn::Set(d, weight), load(nodes[i].position), bulge);
+            rate = hn::MulAdd(hn::Set(d, weight), load(nodes[i].velocity), rate);
         }
         const auto pull = hn::MulAdd(hn::Set(d, bend.stiffness), bulge, hn::Mul(hn::Set(d, bend.damping), rate));
         for (const auto& [i, weight] : terms) take(hn::Set(d, weight), pull, impulse[i]);
@@ -98,19 +98,19 @@ void flatten_bends(const SpringElements& net, const Knot* knots, Padded* impulse
 
 }  // namespace
 
-void net_impulses(const SpringElements& net, const Knot* knots, float* drags, Padded* impulse) {
-    pull_springs(net.springs, knots, drags, impulse);
-    press_cells(net.cells, knots, impulse);
-    flatten_bends(net, knots, impulse);
+void net_impulses(const SpringElements& net, const Node* nodes, float* drags, Padded* impulse) {
+    pull_springs(net.springs, nodes, drags, impulse);
+    press_cells(net.cells, nodes, impulse);
+    flatten_bends(net, nodes, impulse);
 }
 
-void advance_knots(std::span<Knot> knots, const Padded* kick, const float* mobility, float time, Padded* impulse) {
+void advance_nodes(std::span<Node> nodes, const Padded* kick, const float* mobility, float time, Padded* impulse) {
     const Quad d;
-    for (size_t i = 0; i < knots.size(); ++i) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
         const auto velocity =
-            hn::MulAdd(hn::Set(d, mobility[i]), load(impulse[i]), hn::Add(load(knots[i].velocity), load(kick[i])));
-        store(velocity, knots[i].velocity);
-        add(hn::Set(d, time), velocity, knots[i].position);
+            hn::MulAdd(hn::Set(d, mobility[i]), load(impulse[i]), hn::Add(load(nodes[i].velocity), load(kick[i])));
+        store(velocity, nodes[i].velocity);
+        add(hn::Set(d, time), velocity, nodes[i].position);
         store(hn::Zero(d), impulse[i]);
     }
 }
@@ -122,16 +122,16 @@ HWY_AFTER_NAMESPACE();
 namespace mote {
 
 HWY_EXPORT(net_impulses);
-HWY_EXPORT(advance_knots);
+HWY_EXPORT(advance_nodes);
 
-void add_impulses(const SpringElements& net, std::span<const Knot> knots, std::span<float> drags,
+void add_impulses(const SpringElements& net, std::span<const Node> nodes, std::span<float> drags,
                   std::span<Padded> impulse) {
-    HWY_DYNAMIC_DISPATCH(net_impulses)(net, knots.data(), drags.data(), impulse.data());
+    HWY_DYNAMIC_DISPATCH(net_impulses)(net, nodes.data(), drags.data(), impulse.data());
 }
 
-void move_knots(std::span<Knot> knots, std::span<const Padded> kick, std::span<const float> mobility, float time,
+void move_nodes(std::span<Node> nodes, std::span<const Padded> kick, std::span<const float> mobility, float time,
                 std::span<Padded> impulse) {
-    HWY_DYNAMIC_DISPATCH(advance_knots)(knots, kick.data(), mobility.data(), time, impulse.data());
+    HWY_DYNAMIC_DISPATCH(advance_nodes)(nodes, kick.data(), mobility.data(), time, impulse.data());
 }
 
 }  // namespace mote

@@ -49,16 +49,16 @@ struct SpringElements {
 };
 
 /// A particle of a net.
-struct alignas(32) Knot {
+struct alignas(32) Node {
     Padded position, velocity;
 };
 
 /// Adds the impulses of one substep. `drags` holds each dashpot's last impulse over its length, and is renewed.
-void add_impulses(const SpringElements& net, std::span<const Knot> knots, std::span<float> drags,
+void add_impulses(const SpringElements& net, std::span<const Node> nodes, std::span<float> drags,
                   std::span<Padded> impulse);
 
 /// Adds kick + mobility * impulse to each velocity, moves on by it for `time`, and sets the impulse back to zero.
-void move_knots(std::span<Knot> knots, std::span<const Padded> kick, std::span<const float> mobility, float time,
+void move_nodes(std::span<Node> nodes, std::span<const Padded> kick, std::span<const float> mobility, float time,
                 std::span<Padded> impulse);
 
 }  // namespace mote

@@ -76,13 +76,13 @@ void gate_backward_rows(ConstMatrix x, ConstMatrix dy, Matrix dx) {
     }
 }
 
-void rotate_rows(ConstMatrix x, ConstMatrix turns, float sign, Matrix y) {
-    const size_t half = turns.cols / 2;
+void rotate_rows(ConstMatrix x, ConstMatrix cos_sin, float sign, Matrix y) {
+    const size_t half = cos_sin.cols / 2;
     for (size_t row = 0; row < x.rows; ++row) {
         for_lanes(0, half, [&](auto d, size_t i) HWY_ATTR {
-            const auto c = hn::LoadU(d, turns[row] + i);
-            const auto s = hn::Mul(hn::LoadU(d, turns[row] + half + i), hn::Set(d, sign));
-            for (size_t col = i; col < x.cols; col += turns.cols) {
+            const auto c = hn::LoadU(d, cos_sin[row] + i);
+            const auto s = hn::Mul(hn::LoadU(d, cos_sin[row] + half + i), hn::Set(d, sign));
+            for (size_t col = i; col < x.cols; col += cos_sin.cols) {
                 const auto a = hn::LoadU(d, x[row] + col), b = hn::LoadU(d, x[row] + col + half);
                 hn::StoreU(hn::NegMulAdd(b, s, hn::Mul(a, c)), d, y[row] + col);
                 hn::StoreU(hn::MulAdd(a, s, hn::Mul(b, c)), d, y[row] + col + half);
@@ -91,14 +91,14 @@ void rotate_rows(ConstMatrix x, ConstMatrix turns, float sign, Matrix y) {
     }
 }
 
-void angles_to_turns_rows(Matrix turns) {
-    const size_t half = turns.cols / 2;
-    for (size_t row = 0; row < turns.rows; ++row) {
+void cos_sin_rows(Matrix cos_sin) {
+    const size_t half = cos_sin.cols / 2;
+    for (size_t row = 0; row < cos_sin.rows; ++row) {
         for_lanes(0, half, [&](auto d, size_t i) HWY_ATTR {
             auto sine = hn::Zero(d), cosine = sine;
-            hn::SinCos(d, hn::LoadU(d, turns[row] + i), sine, cosine);
-            hn::StoreU(cosine, d, turns[row] + i);
-            hn::StoreU(sine, d, turns[row] + half + i);
+            hn::SinCos(d, hn::LoadU(d, cos_sin[row] + i), sine, cosine);
+            hn::StoreU(cosine, d, cos_sin[row] + i);
+            hn::StoreU(sine, d, cos_sin[row] + half + i);
         });
     }
 }
@@ -115,7 +115,7 @@ HWY_EXPORT(silu_rows);
 HWY_EXPORT(gate_rows);
 HWY_EXPORT(gate_backward_rows);
 HWY_EXPORT(rotate_rows);
-HWY_EXPORT(angles_to_turns_rows);
+HWY_EXPORT(cos_sin_rows);
 
 void rms_norm(ConstMatrix x, Matrix y) { HWY_DYNAMIC_DISPATCH(rms_norm_rows)(x, y); }
 void rms_norm_backward(ConstMatrix x, ConstMatrix dy, Matrix dx) {
@@ -124,10 +124,10 @@ void rms_norm_backward(ConstMatrix x, ConstMatrix dy, Matrix dx) {
 void silu(ConstMatrix x, Matrix y) { HWY_DYNAMIC_DISPATCH(silu_rows)(x, y); }
 void gate(ConstMatrix x, Matrix y) { HWY_DYNAMIC_DISPATCH(gate_rows)(x, y); }
 void gate_backward(ConstMatrix x, ConstMatrix dy, Matrix dx) { HWY_DYNAMIC_DISPATCH(gate_backward_rows)(x, dy, dx); }
-void rotate(ConstMatrix x, ConstMatrix turns, float sign, Matrix y) {
-    HWY_DYNAMIC_DISPATCH(rotate_rows)(x, turns, sign, y);
+void rotate(ConstMatrix x, ConstMatrix cos_sin, float sign, Matrix y) {
+    HWY_DYNAMIC_DISPATCH(rotate_rows)(x, cos_sin, sign, y);
 }
-void angles_to_turns(Matrix turns) { HWY_DYNAMIC_DISPATCH(angles_to_turns_rows)(turns); }
+void angles_to_cos_sin(Matrix cos_sin) { HWY_DYNAMIC_DISPATCH(cos_sin_rows)(cos_sin); }
 
 }  // namespace mote
 #endif

@@ -18,11 +18,11 @@ void silu(ConstMatrix x, Matrix y);
 void gate(ConstMatrix x, Matrix y);
 void gate_backward(ConstMatrix x, ConstMatrix dy, Matrix dx);
 
-/// Rotary positions. `turns` holds [cos, sin] of each row's angles and is as wide as a head; within every head,
+/// Rotary positions. `cos_sin` holds [cos, sin] of each row's angles and is as wide as a head; within every head,
 /// column i turns with column i + width/2. A `sign` of -1 turns back, which is also the gradient. `y` may be `x`.
-void rotate(ConstMatrix x, ConstMatrix turns, float sign, Matrix y);
+void rotate(ConstMatrix x, ConstMatrix cos_sin, float sign, Matrix y);
 
 /// Replaces the angles in the left half of each row by [cos, sin].
-void angles_to_turns(Matrix turns);
+void angles_to_cos_sin(Matrix cos_sin);
 
 }  // namespace mote

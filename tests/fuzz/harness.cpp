@@ -11,8 +11,8 @@
 #include "core/error.hpp"
 #include "core/molecule.hpp"
 #include "core/text.hpp"
-#include "formats/format.hpp"
-#include "store/hdf5.hpp"
+#include "io/dataset/hdf5.hpp"
+#include "io/formats/format.hpp"
 
 namespace mote {
 namespace {

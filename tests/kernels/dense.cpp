@@ -4,8 +4,8 @@
 #include "kernels/lattice.hpp"
 #include "kernels/merge.hpp"
 #include "kernels/rowwise.hpp"
-#include "kernels/targets.hpp"
 #include "support/scenes.hpp"
+#include "support/targets.hpp"
 
 using namespace mote;
 using namespace mote::test;
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(row_operations_equal_their_formulas) {
         gate(x.view, half.view);
         BOOST_TEST(half.differs_from([&](size_t r, size_t c) { return swish(x.view[r][c]) * x.view[r][21 + c]; }) <
                    1e-5F);
-        angles_to_turns(turns.view);
+        angles_to_cos_sin(turns.view);
         rotate(x.view, turns.view, 1, y.view);
         BOOST_TEST(y.differs_from([&](size_t r, size_t c) {
             const float angle = angles.view[r][c % 7], other = c % 14 < 7 ? -x.view[r][c + 7] : x.view[r][c - 7];

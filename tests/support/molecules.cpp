@@ -2,8 +2,8 @@
 
 #include <boost/test/unit_test.hpp>
 
-#include "dynamics/verlet.hpp"
-#include "model/model_file.hpp"
+#include "physics/molecular/verlet.hpp"
+#include "simulator/model/model_file.hpp"
 
 namespace mote::test {
 

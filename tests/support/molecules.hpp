@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dynamics/mechanics.hpp"
-#include "model/model.hpp"
+#include "physics/molecular/mechanics.hpp"
+#include "simulator/model/model.hpp"
 
 namespace mote::test {
 

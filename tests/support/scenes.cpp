@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "solvers/meshing.hpp"
-#include "solvers/solid_settings.hpp"
+#include "physics/solvers/meshing.hpp"
+#include "physics/solvers/solid_settings.hpp"
 
 namespace mote::test {
 namespace {

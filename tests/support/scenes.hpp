@@ -8,8 +8,8 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/rollout.hpp"
-#include "model/model.hpp"
-#include "solvers/scene_file.hpp"
+#include "physics/solvers/scene_file.hpp"
+#include "simulator/model/model.hpp"
 
 namespace mote::test {
 

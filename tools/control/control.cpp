@@ -9,10 +9,10 @@
 #include "core/parallel.hpp"
 #include "engine.hpp"
 #include "goal_options.hpp"
+#include "io/dataset/dataset.hpp"
 #include "lines.hpp"
 #include "rough_model.hpp"
 #include "scenes.hpp"
-#include "store/dataset.hpp"
 #include "takes.hpp"
 #include "window_backend.hpp"
 

@@ -4,15 +4,15 @@
 
 #include <ranges>
 
-#include "control/body.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "formats/cloud_file.hpp"
-#include "formats/own_formats.hpp"
-#include "formats/solver/mesh_file.hpp"
+#include "io/dataset/dataset.hpp"
+#include "io/formats/cloud_file.hpp"
+#include "io/formats/own_formats.hpp"
+#include "io/formats/solver/mesh_file.hpp"
+#include "physics/solvers/surface_mesh.hpp"
 #include "reading.hpp"
-#include "solvers/surface_mesh.hpp"
-#include "store/dataset.hpp"
+#include "tasks/control/body.hpp"
 
 namespace mote {
 namespace {

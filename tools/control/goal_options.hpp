@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "control/steering.hpp"
+#include "tasks/control/steering.hpp"
 #include "verb.hpp"
 
 namespace mote {

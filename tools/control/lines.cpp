@@ -8,9 +8,9 @@
 #include <cstdio>
 #include <optional>
 
-#include "control/protocol.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
+#include "tasks/control/protocol.hpp"
 
 namespace mote {
 namespace {

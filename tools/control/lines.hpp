@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "control/session.hpp"
+#include "tasks/control/session.hpp"
 
 namespace mote {
 

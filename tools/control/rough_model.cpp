@@ -1,8 +1,8 @@
 #include "rough_model.hpp"
 
-#include "control/coarse_sheet.hpp"
-#include "infer/learned_stepper.hpp"
-#include "model/model_file.hpp"
+#include "simulator/model/model_file.hpp"
+#include "simulator/step/learned_stepper.hpp"
+#include "tasks/control/coarse_sheet.hpp"
 
 namespace mote {
 

@@ -1,7 +1,7 @@
 #include "takes.hpp"
 
-#include "solvers/scene_file.hpp"
-#include "store/dataset.hpp"
+#include "io/dataset/dataset.hpp"
+#include "physics/solvers/scene_file.hpp"
 
 namespace mote {
 

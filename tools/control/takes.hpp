@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "control/session.hpp"
-#include "store/dataset_writer.hpp"
+#include "io/dataset/dataset_writer.hpp"
+#include "tasks/control/session.hpp"
 
 namespace mote {
 

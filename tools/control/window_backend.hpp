@@ -1,6 +1,6 @@
 #pragma once
 
-#include "viewer/window.hpp"
+#include "tasks/control/window/window.hpp"
 
 namespace mote {
 

@@ -7,11 +7,11 @@
 #include "../engine.hpp"
 #include "../scenes.hpp"
 #include "core/error.hpp"
-#include "design/refinement.hpp"
-#include "model/fit.hpp"
-#include "model/model_file.hpp"
+#include "io/dataset/dataset_writer.hpp"
 #include "result.hpp"
-#include "store/dataset_writer.hpp"
+#include "simulator/model/compatibility.hpp"
+#include "simulator/model/model_file.hpp"
+#include "tasks/inverse/refinement.hpp"
 #include "variable_options.hpp"
 
 namespace mote {
@@ -78,7 +78,7 @@ public:
         }
         const Model model = load_material_model(model_path_);
         const Trajectory& source = open_source(console);
-        require_fit(model.domain, source, model_path_.string());
+        require_compatible(model.domain, source, model_path_.string());
         DesignSpace space{model, source, drawn_ ? &*drawn_ : nullptr};
         const Quantities quantities(source.scene(), space.first_state().position);
         target_.load(source, name_, frames_, drawn_ ? drawn_->frames : source.frames(), quantities, console);
@@ -154,7 +154,7 @@ private:
                        Console& console) const {
         const DesignSpace& space = report.space;
         const Candidate answer(space, report.design.estimate);
-        for (const std::string& warning : fit_warnings(space.model.domain, answer)) console.warn(warning);
+        for (const std::string& warning : compatibility_warnings(space.model.domain, answer)) console.warn(warning);
         const Json origin{{"model", model_path_.filename().string()},
                           {"source", source_path_.filename().string()},
                           {"estimate", values_by_name(space, report.design.estimate)}};

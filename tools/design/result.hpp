@@ -1,8 +1,8 @@
 #pragma once
 
 #include "../console.hpp"
-#include "design/intervals.hpp"
 #include "target.hpp"
+#include "tasks/inverse/intervals.hpp"
 
 namespace mote {
 

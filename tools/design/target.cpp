@@ -7,8 +7,8 @@
 #include "../common.hpp"
 #include "../reading.hpp"
 #include "core/error.hpp"
-#include "formats/cloud_file.hpp"
-#include "formats/own_formats.hpp"
+#include "io/formats/cloud_file.hpp"
+#include "io/formats/own_formats.hpp"
 #include "variable_options.hpp"
 
 namespace mote {

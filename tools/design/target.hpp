@@ -1,8 +1,8 @@
 #pragma once
 
 #include "../verb.hpp"
-#include "design/goal.hpp"
-#include "store/dataset.hpp"
+#include "io/dataset/dataset.hpp"
+#include "tasks/inverse/goal.hpp"
 
 namespace mote {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "../verb.hpp"
-#include "design/variables.hpp"
+#include "tasks/inverse/variables.hpp"
 
 namespace mote {
 

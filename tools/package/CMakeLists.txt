@@ -22,7 +22,7 @@ set_target_properties(${programs} mote_api mote_openmm PROPERTIES INSTALL_RPATH_
 install(TARGETS ${programs} RUNTIME DESTINATION bin)
 install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/mote-python DESTINATION bin)
 install(TARGETS mote_api mote_openmm EXPORT mote LIBRARY DESTINATION lib INCLUDES DESTINATION include)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/api/include/ ${PROJECT_SOURCE_DIR}/plugins/openmm/include/ DESTINATION include)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/simulator/api/include/ ${PROJECT_SOURCE_DIR}/plugins/openmm/include/ DESTINATION include)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/plugins/openmm/python DESTINATION lib/mote PATTERN __pycache__ EXCLUDE)
 file(CREATE_LINK ../../../libmote_openmm.so ${CMAKE_CURRENT_BINARY_DIR}/libmote_openmm.so SYMBOLIC)

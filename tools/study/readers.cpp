@@ -2,7 +2,7 @@
 
 #include "../scenes.hpp"
 #include "core/interrupt.hpp"
-#include "learn/recipe.hpp"
+#include "training/loop/recipe.hpp"
 
 namespace mote {
 namespace {

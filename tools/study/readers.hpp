@@ -1,6 +1,6 @@
 #pragma once
 
-#include "study/preflight.hpp"
+#include "tasks/study/preflight.hpp"
 
 namespace mote {
 

@@ -10,11 +10,11 @@
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
 #include "readers.hpp"
-#include "study/process.hpp"
-#include "study/report.hpp"
-#include "study/runner.hpp"
-#include "study/slurm.hpp"
-#include "study/tables.hpp"
+#include "tasks/study/process.hpp"
+#include "tasks/study/report.hpp"
+#include "tasks/study/runner.hpp"
+#include "tasks/study/slurm.hpp"
+#include "tasks/study/tables.hpp"
 
 namespace mote {
 namespace {

@@ -21,7 +21,7 @@ import matplotlib.image
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "tests/control"))
+sys.path.append(str(ROOT / "tests/tasks/control"))
 display = importlib.import_module("display")
 
 CASES = {"cloth": "hanging_cloth.toml", "elastic": "soft_block.toml"}

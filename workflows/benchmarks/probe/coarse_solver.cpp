@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "kernels/cell_list.hpp"
+#include "geometry/cell_list.hpp"
 
 namespace mote {
 namespace {

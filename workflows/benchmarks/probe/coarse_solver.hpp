@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/rollout.hpp"
-#include "solvers/script.hpp"
+#include "physics/solvers/script.hpp"
 
 namespace mote {
 

@@ -4,14 +4,14 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
-#include "analysis/comparison.hpp"
 #include "coarse_solver.hpp"
 #include "core/parallel.hpp"
-#include "infer/learned_stepper.hpp"
-#include "model/model_file.hpp"
-#include "solvers/scene_file.hpp"
+#include "evaluation/comparison.hpp"
+#include "io/dataset/dataset.hpp"
+#include "physics/solvers/scene_file.hpp"
+#include "simulator/model/model_file.hpp"
+#include "simulator/step/learned_stepper.hpp"
 #include "stages.hpp"
-#include "store/dataset.hpp"
 
 namespace mote {
 namespace {

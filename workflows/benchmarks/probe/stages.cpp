@@ -5,8 +5,8 @@
 
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
-#include "infer/native_network.hpp"
 #include "kernels/merge.hpp"
+#include "simulator/network/native_network.hpp"
 
 namespace mote {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "core/trajectory.hpp"
-#include "model/model.hpp"
+#include "simulator/model/model.hpp"
 
 namespace mote {
 

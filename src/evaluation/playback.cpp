@@ -1,0 +1,103 @@
+#include "evaluation/playback.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/images.hpp"
+#include "evaluation/comparison.hpp"
+#include "geometry/distances.hpp"
+
+namespace mote {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t most_particles = 3000, most_frames = 120, most_samples = 6000;
+
+/// Three base-64 digits, 18 bits, for each coordinate within the box.
+std::string quantised(const std::vector<Vec3>& points, const Bounds& box) {
+    constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::string text;
+    for (const Vec3& point : points) {
+        for (size_t axis = 0; axis < 3; ++axis) {
+            const float along = std::clamp((point[axis] - box.low[axis]) / box.size()[axis], 0.0F, 1.0F);
+            const auto level = static_cast<uint32_t>(std::lround(along * 262143));
+            text += {digits[level >> 12U], digits[level >> 6U & 63U], digits[level & 63U]};
+        }
+    }
+    return text;
+}
+
+Bounds grown(Bounds box, float margin) {
+    return {box.low - Vec3{margin, margin, margin}, box.high + Vec3{margin, margin, margin}};
+}
+
+Json as_list(Vec3 v) { return {v.x, v.y, v.z}; }
+
+struct Recorder final : Observer {
+    explicit Recorder(const Trajectory& truth)
+        : scene(truth.scene()),
+          particles(spread_indices(scene.size(), most_particles)),
+          frames(spread_indices(truth.frames(), most_frames)) {}
+
+    void observe(const FramePair& pair) override {
+        if (!std::ranges::binary_search(frames, pair.frame)) return;
+        if (pair.frame == 0) center = bounds_of(pair.truth.position).center();
+        for (const size_t i : particles) {
+            predicted.push_back(shown(pair.predicted.position[i]));
+            truth.push_back(shown(pair.truth.position[i]));
+        }
+        if (!scene.boundary_moves) return;
+        const Boundary& boundary = pair.forcing.boundary.empty() ? scene.boundary : pair.forcing.boundary;
+        for (const size_t i : spread_indices(boundary.size(), most_particles))
+            walls.push_back(shown(boundary.position[i]));
+    }
+
+    /// Loose particles are wrapped into a periodic box, and bodies are left whole.
+    Vec3 shown(Vec3 point) const { return scene.topology.empty() ? nearest_image(scene.box, point, center) : point; }
+
+    /// A floor reaches far beyond the action, so only the part near it is kept.
+    void add_still_walls(const Bounds& near) {
+        std::vector<Vec3> kept = scene.boundary.position;
+        for (Vec3& point : kept) point = shown(point);
+        std::erase_if(kept, [&](Vec3 p) {
+            const Vec3 above = p - near.low, below = near.high - p;
+            return std::min({above.x, above.y, above.z, below.x, below.y, below.z}) < 0;
+        });
+        for (const size_t i : spread_indices(kept.size(), most_samples)) walls.push_back(kept[i]);
+    }
+
+    const Scene& scene;
+    Vec3 center;
+    std::vector<size_t> particles, frames;
+    std::vector<Vec3> predicted, truth, walls;
+};
+
+}  // namespace
+
+Json record_playback(const std::string& title, Stepper& stepper, const Trajectory& truth) {
+    const Scene& scene = truth.scene();
+    Recorder recorder(truth);
+    compare(stepper, truth, {&recorder});
+    const Bounds action = grown(bounds_of(recorder.truth), scene.spacing), box = grown(action, 4 * norm(action.size()));
+    if (!scene.boundary_moves) recorder.add_still_walls(grown(action, 0.15F * norm(action.size())));
+    const bool draws_edges =
+        recorder.particles.size() == scene.size() && scene.topology.edges.size() <= 4 * most_particles;
+    return {{"title", title},
+            {"frames", recorder.frames},
+            {"particles", recorder.particles.size()},
+            {"spacing", scene.spacing},
+            {"flat", scene.dimension == 2},
+            {"up", as_list(norm(scene.gravity) > 0 ? -normalized(scene.gravity) : Vec3{0, 1, 0})},
+            {"center", as_list(action.center())},
+            {"extent", norm(action.size())},
+            {"low", as_list(box.low)},
+            {"size", as_list(box.size())},
+            {"edges", draws_edges ? scene.topology.edges : std::vector<Edge>()},
+            {"walls_move", scene.boundary_moves},
+            {"walls", quantised(recorder.walls, box)},
+            {"truth", quantised(recorder.truth, box)},
+            {"predicted", quantised(recorder.predicted, box)}};
+}
+
+}  // namespace mote

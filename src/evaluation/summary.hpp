@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "evaluation/evaluation.hpp"
+
+namespace mote {
+
+/// The means over trials, with the model's at the top level; docs/training.md lists the keys.
+nlohmann::ordered_json summarize(const std::vector<Trial>& trials);
+
+/// The summary for people: a row for each measure, with its name and then model, baseline and truth. Row 0 is the
+/// heading.
+std::vector<std::vector<std::string>> summary_table(const nlohmann::ordered_json& summary);
+
+}  // namespace mote

@@ -1,0 +1,423 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/images.hpp"
+#include "core/limits.hpp"
+#include "geometry/sampling.hpp"
+#include "io/dataset/dataset.hpp"
+#include "io/dataset/hdf5.hpp"
+#include "io/dataset/molecule_group.hpp"
+
+namespace mote {
+namespace {
+
+constexpr double reading_bytes = 100;  // for each particle: its scene, a frame as stored, and two as states
+constexpr const char* finite_hint = "remove the trajectory, or cut it before the fault";
+
+std::string place(std::optional<size_t> frame, size_t row) {
+    return frame ? fmt::format("frame {}, particle {}", *frame, row) : fmt::format("row {}", row);
+}
+
+/// Checks an array of vectors, [leading..., 3]; 2D data may leave z out.
+void require_vectors(const Hdf5Reader& file, const std::string& array, Shape leading, int dimension) {
+    const Shape found = file.shape(array);
+    leading.push_back(dimension == 2 && !found.empty() && found.back() == 2 ? 2 : 3);
+    if (found != leading) {
+        file.fail(array, fmt::format("expected shape {}, found {}", leading, found), "docs/files.md gives the shapes");
+    }
+}
+
+template <class Number>
+WorldPoint row_of(const std::vector<Number>& values, size_t row, size_t width) {
+    return {values[row * width], values[row * width + 1], width == 3 ? values[row * width + 2] : 0};
+}
+
+/// Less `offset`, which is taken off in 64 bits. With `only`, rows that it marks 0 come back as zero, unchecked.
+std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame,
+                               int dimension, std::span<const uint8_t> only = {}, const WorldPoint& offset = {}) {
+    const size_t width = file.shape(array).back();
+    const bool shifts = offset != WorldPoint{};
+    const std::vector<float> values = shifts ? std::vector<float>() : file.floats(array, frame);
+    const std::vector<double> precise = shifts ? file.doubles(array, frame) : std::vector<double>();
+    std::vector<Vec3> vectors((values.size() + precise.size()) / width);
+    for (size_t i = 0; i < vectors.size(); ++i) {
+        if (!only.empty() && only[i] == 0) continue;
+        const Vec3 v = to_local(shifts ? row_of(precise, i, width) : row_of(values, i, width), offset);
+        if (!is_finite(v)) {
+            file.fail(array,
+                      fmt::format("{}: expected finite numbers, found ({}, {}, {})", place(frame, i), v.x, v.y, v.z),
+                      finite_hint);
+        }
+        if (dimension == 2 && v.z != 0) {
+            file.fail(array, fmt::format("{}: expected z = 0 in 2D data, found {}", place(frame, i), v.z),
+                      "set z to 0, or the root's dimension to 3");
+        }
+        vectors[i] = v;
+    }
+    return vectors;
+}
+
+/// What to take off an array of points, if they are far from zero.
+WorldPoint offset_of(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame) {
+    const size_t width = file.shape(array).back();
+    const std::vector<double> values = file.doubles(array, frame);
+    std::vector<WorldPoint> points(values.size() / width);
+    for (size_t i = 0; i < points.size(); ++i) points[i] = row_of(values, i, width);
+    return scene_origin(points);
+}
+
+/// [count], or one value for all.
+std::vector<float> read_scalars(const Hdf5Reader& file, const std::string& array, size_t count, bool positive = false) {
+    const Shape shape = file.shape(array);
+    if (!shape.empty() && shape != Shape{count} && shape != Shape{count, 1}) {
+        file.fail(array, fmt::format("expected shape [{}], found {}", count, shape), "store one value for each row");
+    }
+    std::vector<float> values = file.floats(array);
+    if (shape.empty()) values.assign(count, float{values[0]});
+    for (size_t i = 0; i < count; ++i) {
+        if (std::isfinite(values[i]) && (!positive || values[i] > 0)) continue;
+        file.fail(array,
+                  fmt::format("row {}: expected a finite number{}, found {}", i, positive ? " above 0" : "", values[i]),
+                  "correct the value");
+    }
+    return values;
+}
+
+std::vector<Attribute> read_attributes(const Hdf5Reader& file, const std::string& group, size_t count) {
+    std::vector<Attribute> attributes;
+    for (const std::string& name : file.members(group)) {
+        const std::string array = fmt::format("{}/{}", group, name);
+        attributes.push_back({name, file.text(array, "unit").value_or(""), read_scalars(file, array, count)});
+    }
+    return attributes;
+}
+
+template <size_t Corners>
+std::vector<std::array<uint32_t, Corners>> read_cells(const Hdf5Reader& file, const std::string& array, size_t points) {
+    if (!file.has(array)) return {};
+    const Shape shape = file.shape(array);
+    if (shape.size() != 2 || shape[1] != Corners) {
+        file.fail(array, fmt::format("expected shape [count, {}], found {}", Corners, shape),
+                  "store one row of particle indices for each");
+    }
+    return cells_from<Corners>(file.doubles(array), points, file.label(array));
+}
+
+/// The rows of a matrix, or the lengths along the axes; 2D data may leave z out.
+std::array<Vec3, 3> read_edges(const Hdf5Reader& file, const std::string& array, int dimension) {
+    const Shape shape = file.shape(array);
+    const size_t size = dimension == 2 && !shape.empty() && shape[0] == 2 ? 2 : 3;
+    if (shape != Shape{size} && shape != Shape{size, size}) {
+        file.fail(array, fmt::format("expected shape [3, 3] or [3], found {}", shape),
+                  "store one box for all frames: its edges as rows, or its lengths");
+    }
+    const std::vector<float> values = file.floats(array);
+    std::array<Vec3, 3> edges{};
+    for (size_t k = 0; k < values.size(); ++k) edges[shape.size() == 1 ? k : k / size][k % size] = values[k];
+    return edges;
+}
+
+Box read_box(const Hdf5Reader& file, const std::string& group, int dimension) {
+    const std::string array = group + "/periodic";
+    const bool leaves_z_out = dimension == 2 && file.shape(array) == Shape{2};
+    const std::vector<float> flags = read_scalars(file, array, leaves_z_out ? 2 : 3);
+    Box box;
+    for (size_t axis = 0; axis < static_cast<size_t>(dimension); ++axis) box.periodic[axis] = flags[axis] != 0;
+    if (!box.repeats()) return box;
+    if (!file.has(group + "/box")) {
+        file.fail(array, "expected a 'box' beside it, found none", "store the edges of the periodic box as box [3,3]");
+    }
+    box.edges = read_edges(file, group + "/box", dimension);
+    for (size_t axis = 0; axis < 3; ++axis) {
+        const Vec3 edge = box.edges[axis];
+        if (is_finite(edge) && (!box.periodic[axis] || (norm(edge) > 0 && is_finite(box.to_fractions(edge))))) continue;
+        file.fail(group + "/box",
+                  fmt::format("row {}: expected an edge of a box, found ({}, {}, {})", axis, edge.x, edge.y, edge.z),
+                  "periodic edges must be finite, longer than 0 and not parallel");
+    }
+    return box;
+}
+
+/// For estimates from neighbours, which do without the sides of a skewed box.
+Vec3 upright_period(const Box& box) { return box.skewed() ? Vec3{} : box.period(); }
+
+/// Which frame to read of a boundary array, which is [M,3] if it stands still.
+std::optional<size_t> frame_of_samples(const Hdf5Reader& file, const std::string& array, size_t frame) {
+    return file.shape(array).size() == 3 ? std::optional(frame) : std::nullopt;
+}
+
+}  // namespace
+
+StoredTrajectory::StoredTrajectory(std::shared_ptr<const Hdf5Reader> file, TrajectoryEntry entry, Scene scene)
+    : file_(std::move(file)),
+      entry_(std::move(entry)),
+      group_("/trajectories/" + entry_.name),
+      scene_(std::move(scene)) {
+    require_memory(reading_bytes * static_cast<double>(entry_.particles),
+                   fmt::format("{}: {} particles", label(), entry_.particles));
+    note_unknown_members();
+    load_particles();
+    if (entry_.observed) {
+        cloud_names_ = file_->members(group_ + "/clouds");
+        load_handles();
+    }
+    load_origin();
+    load_spacing();
+    load_boundary();
+    load_topology();
+    scene_.molecule = read_molecule(*file_, group_, scene_);
+}
+
+std::string StoredTrajectory::label() const { return fmt::format("{}: {}", file_->path().string(), entry_.name); }
+
+void StoredTrajectory::note_unknown_members() {
+    const std::vector<std::string> known{"position",   "velocity", "mass",     "gravity",  "force", "prescribed",
+                                         "attributes", "fields",   "boundary", "topology", "box",   "periodic",
+                                         "molecule",   "clouds",   "handles",  "origin"};
+    for (const std::string& name : file_->members(group_)) {
+        if (std::ranges::find(known, name) == known.end()) {
+            notes_.push_back(
+                fmt::format("'{}' is not part of the format and is not used; {}", name, suggest(name, known)));
+        }
+    }
+    for (const std::string& name : known) {
+        if (file_->has_attribute(group_, name) && !file_->has(group_ + "/" + name)) {
+            file_->fail(group_, fmt::format("expected '{}' as an array, found it as an HDF5 attribute", name),
+                        fmt::format("write group['{0}'] = ..., not group.attrs['{0}'] = ...", name));
+        }
+    }
+}
+
+void StoredTrajectory::load_origin() {
+    if (const std::string array = group_ + "/origin"; file_->has(array)) {
+        require_vectors(*file_, array, {}, scene_.dimension);
+        read_vectors(*file_, array, {}, scene_.dimension);  // for its checks
+        scene_.origin = row_of(file_->doubles(array), 0, file_->shape(array)[0]);
+    }
+    const bool filled = entry_.particles > 0;
+    const std::string first = filled ? group_ + "/position" : fmt::format("{}/clouds/{}", group_, cloud_names_.at(0));
+    const Shape shape = file_->shape(first);
+    if (shape.size() < 2 || shape.back() < 2 || shape.back() > 3) return;  // reading the cloud says what is wrong
+    offset_ = offset_of(*file_, first, filled ? std::optional<size_t>(0) : std::nullopt);
+    if (scene_.dimension == 2) offset_[2] = 0;
+    scene_.origin = sum_of(scene_.origin, offset_);
+}
+
+std::vector<Vec3> StoredTrajectory::read_points(const std::string& array, std::optional<size_t> frame,
+                                                std::span<const uint8_t> only) const {
+    return read_vectors(*file_, array, frame, scene_.dimension, only, offset_);
+}
+
+std::vector<Vec3> StoredTrajectory::wall_positions(size_t frame) const {
+    const std::string array = group_ + "/boundary/position";
+    return read_points(array, frame_of_samples(*file_, array, frame));
+}
+
+void StoredTrajectory::load_particles() {
+    const Hdf5Reader& file = *file_;
+    const size_t count = std::max<size_t>(entry_.particles, 1), stored = entry_.observed ? 1 : entry_.frames;
+    const auto has = [&](const char* name, const char* otherwise = nullptr) {
+        const bool found = file.has(group_ + "/" + name);
+        if (!found && otherwise != nullptr) notes_.push_back(fmt::format("no {}: {}", name, otherwise));
+        return found;
+    };
+    if (entry_.particles > 0) require_vectors(file, group_ + "/position", {stored, count}, scene_.dimension);
+
+    has_velocity_ =
+        entry_.particles > 0 &&
+        has("velocity", stored > 1 ? "using backward differences, so frame 0 is only history" : "starting from rest");
+    if (has_velocity_) require_vectors(file, group_ + "/velocity", {stored, count}, scene_.dimension);
+    has_force_ = has("force") && entry_.frames > 1;
+    if (has_force_) require_vectors(file, group_ + "/force", {entry_.frames - 1, count}, scene_.dimension);
+    if (has("gravity", "assuming none")) {
+        require_vectors(file, group_ + "/gravity", {}, scene_.dimension);
+        scene_.gravity = read_vectors(file, group_ + "/gravity", {}, scene_.dimension)[0];
+    }
+    scene_.mass =
+        has("mass", "assuming 1") ? read_scalars(file, group_ + "/mass", count, true) : std::vector<float>(count, 1.0F);
+    const auto not_zero = [](auto value) { return value != 0; };
+    if (has("prescribed")) {
+        const std::vector<float> flags = read_scalars(file, group_ + "/prescribed", count);
+        if (std::ranges::any_of(flags, not_zero)) {
+            std::ranges::transform(flags, std::back_inserter(scene_.prescribed), not_zero);
+        }
+    }
+    if (has("periodic", has("box") ? "the box is not used" : nullptr))
+        scene_.box = read_box(file, group_, scene_.dimension);
+    scene_.attributes = read_attributes(file, group_ + "/attributes", count);
+}
+
+void StoredTrajectory::load_handles() {
+    if (scene_.periodic()) {
+        file_->fail(group_, "expected clouds in open space, found a periodic box", "remove 'periodic' and 'box'");
+    }
+    const std::string array = group_ + "/handles";
+    const auto held = static_cast<size_t>(std::ranges::count(scene_.prescribed, 1));
+    if (!file_->has(array)) {
+        if (held > 0) notes_.emplace_back("no handles: the prescribed particles stand still");
+        return;
+    }
+    const Shape shape = file_->shape(array);
+    require_vectors(*file_, array, {entry_.frames, entry_.particles == 0 && shape.size() == 3 ? shape[1] : held},
+                    scene_.dimension);
+}
+
+void StoredTrajectory::load_spacing() {
+    if (const auto given = file_->number(group_, "spacing")) {
+        scene_.spacing = static_cast<float>(*given);
+        if (scene_.spacing > 0 && std::isfinite(scene_.spacing)) return;
+        file_->fail(group_, fmt::format("attribute 'spacing': expected a length above 0, found {}", *given),
+                    "set it to the mean distance between particles");
+    }
+    if (entry_.particles == 0) return;
+    scene_.spacing =
+        estimate_spacing(read_points(group_ + "/position", 0), scene_.dimension, upright_period(scene_.box));
+    notes_.emplace_back(scene_.spacing > 0 ? "no spacing: estimated from frame 0"
+                                           : "no spacing, and no two distinct particles to measure it by: assuming 1");
+    if (scene_.spacing == 0) scene_.spacing = 1;
+}
+
+std::vector<Vec3> StoredTrajectory::normals(size_t frame) const {
+    const std::string array = group_ + "/boundary/normal";
+    std::vector<Vec3> directions =
+        read_vectors(*file_, array, frame_of_samples(*file_, array, frame), scene_.dimension);
+    normalize_normals(directions, file_->label(array));
+    return directions;
+}
+
+void StoredTrajectory::load_boundary() {
+    const Hdf5Reader& file = *file_;
+    const std::string group = group_ + "/boundary";
+    if (file.members(group).empty()) return;
+    const Shape shape = file.shape(group + "/position");
+    const size_t count = shape.size() >= 2 ? shape[shape.size() - 2] : 1;
+    for (const std::string& array : {group + "/position", group + "/normal"}) {
+        const bool moves = file.shape(array).size() == 3;
+        require_vectors(file, array, moves ? Shape{entry_.frames, count} : Shape{count}, scene_.dimension);
+        scene_.boundary_moves = scene_.boundary_moves || (moves && count > 0);
+    }
+    Boundary& boundary = scene_.boundary;
+    boundary.position = wall_positions(0);
+    boundary.normal = normals(0);
+    boundary.attributes = read_attributes(file, group + "/attributes", count);
+    if (file.has(group + "/area")) {
+        boundary.area = read_scalars(file, group + "/area", count, true);
+    } else if (count > 0) {
+        boundary.area = estimate_areas(boundary, scene_.dimension, scene_.spacing, upright_period(scene_.box));
+        notes_.emplace_back("no boundary area: estimated from the density of the samples");
+    }
+}
+
+void StoredTrajectory::load_topology() {
+    const Hdf5Reader& file = *file_;
+    const std::string group = group_ + "/topology";
+    if (file.members(group).empty() || entry_.particles == 0) return;
+    Topology& topology = scene_.topology;
+    topology.edges = read_cells<2>(file, group + "/edges", entry_.particles);
+    topology.faces = read_cells<3>(file, group + "/faces", entry_.particles);
+    topology.tets = read_cells<4>(file, group + "/tets", entry_.particles);
+    if (topology.edges.empty()) {
+        topology.edges = edges_of_cells(topology);
+        notes_.emplace_back(topology.empty() ? "the topology has no edges, faces or tets and is not used"
+                                             : "no edges: taken from the faces and tets");
+    }
+    if (file.has(group + "/rest")) {
+        require_vectors(file, group + "/rest", {entry_.particles}, scene_.dimension);
+        topology.rest =
+            read_vectors(file, group + "/rest", {}, scene_.dimension, {}, offset_of(file, group + "/rest", {}));
+    } else {
+        topology.rest = read_points(group_ + "/position", 0);
+        notes_.emplace_back("no rest shape: using frame 0");
+    }
+    join_bodies(scene_.box, topology.edges, topology.rest);
+    require_rest_lengths(topology, file.label(group));
+}
+
+void StoredTrajectory::read_state(size_t frame, bool prescribed_only, State& state) const {
+    const auto only = prescribed_only ? std::span(scene_.prescribed) : std::span<const uint8_t>();
+    state.position = read_points(group_ + "/position", frame, only);
+    if (has_velocity_) {
+        state.velocity = read_vectors(*file_, group_ + "/velocity", frame, scene_.dimension, only);
+        return;
+    }
+    // Frame 0 has nothing before it, and shows the velocity of frame 1.
+    const size_t other = frame > 0 ? frame - 1 : std::min<size_t>(1, entry_.observed ? 0 : entry_.frames - 1);
+    state.velocity = read_points(group_ + "/position", other, only);
+    move_near(scene_.box, state.position, state.velocity);
+    const auto interval = static_cast<float>(frame > 0 ? scene_.dt : -scene_.dt);
+    for (size_t i = 0; i < state.size(); ++i) state.velocity[i] = (state.position[i] - state.velocity[i]) / interval;
+}
+
+void StoredTrajectory::read(size_t frame, State& state) const {
+    if (estimate_) {
+        state = estimate_->at(frame);
+    } else if (!entry_.observed || frame == 0) {
+        read_state(frame, false, state);
+    } else {
+        file_->fail(group_, fmt::format("frame {}: expected the particles of frame 0, found a point cloud", frame),
+                    "clouds do not say which point is which; 'mote rollout' makes particles for every frame");
+    }
+}
+
+std::vector<Vec3> StoredTrajectory::read_cloud(size_t frame) const {
+    const std::string array = fmt::format("{}/clouds/{}", group_, cloud_names_.at(frame));
+    const Shape shape = file_->shape(array);
+    if (!shape.empty() && shape[0] == 0) return {};
+    require_vectors(*file_, array, {shape.empty() ? 1 : shape[0]}, scene_.dimension);
+    return read_points(array, {});
+}
+
+std::vector<Vec3> StoredTrajectory::read_handles(size_t frame) const {
+    const std::string array = group_ + "/handles";
+    return file_->has(array) ? read_points(array, frame) : std::vector<Vec3>();
+}
+
+void StoredTrajectory::place_handles(size_t from, size_t to, State& state) const {
+    read_state(0, true, state);
+    std::ranges::fill(state.velocity, Vec3{});
+    // A central difference, since stored velocities are on the step.
+    const size_t beyond = std::min(to + 1, entry_.frames - 1);
+    const std::vector<Vec3> before = read_handles(from), now = read_handles(to), after = read_handles(beyond);
+    const auto interval = static_cast<float>(scene_.dt * static_cast<double>(std::max<size_t>(beyond - from, 1)));
+    for (size_t i = 0, held = 0; held < now.size(); ++i) {
+        if (!scene_.is_prescribed(i)) continue;
+        state.position[i] = now[held];
+        state.velocity[i] = (after[held] - before[held]) / interval;
+        ++held;
+    }
+}
+
+void StoredTrajectory::read_forcing(size_t step, Forcing& forcing) const {
+    const size_t last = entry_.frames - 1, from = std::min(step, last), to = std::min(step + 1, last);
+    if (has_force_) forcing.force = read_vectors(*file_, group_ + "/force", to - 1, scene_.dimension);
+    if (!scene_.prescribed.empty()) {
+        entry_.observed ? place_handles(from, to, forcing.prescribed) : read_state(to, true, forcing.prescribed);
+        if (from == to) std::ranges::fill(forcing.prescribed.velocity, Vec3{});
+    }
+    if (scene_.boundary_moves) {
+        Boundary& boundary = forcing.boundary;
+        boundary = scene_.boundary;
+        boundary.position = wall_positions(to);
+        boundary.normal = normals(to);
+        boundary.velocity = wall_positions(from);
+        move_near(scene_.box, boundary.position, boundary.velocity);
+        for (size_t i = 0; i < boundary.size(); ++i) {
+            boundary.velocity[i] = (boundary.position[i] - boundary.velocity[i]) / static_cast<float>(scene_.dt);
+        }
+    }
+}
+
+std::vector<Field> StoredTrajectory::read_fields(size_t frame) const {
+    std::vector<Field> fields;
+    for (const std::string& name : file_->members(group_ + "/fields")) {
+        const std::string array = fmt::format("{}/fields/{}", group_, name);
+        const Shape shape = file_->shape(array), scalar{entry_.frames, entry_.particles};
+        if (shape != scalar) require_vectors(*file_, array, scalar, scene_.dimension);
+        fields.push_back({name, shape == scalar ? 1 : shape.back(), file_->floats(array, frame)});
+    }
+    return fields;
+}
+
+}  // namespace mote

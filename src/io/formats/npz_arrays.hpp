@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/scene.hpp"
+#include "io/formats/npz.hpp"
+
+// npz arrays as parts of a scene, checked.
+namespace mote {
+
+void require_shape(const NpyArray& array, const std::vector<size_t>& expected);
+
+/// The next `count` vectors of an array whose last axis has 2 or 3 entries.
+std::vector<Vec3> read_rows(NpyArray& array, size_t count);
+
+/// The same in 64 bits.
+std::vector<WorldPoint> read_world_points(NpyArray& array, size_t count);
+
+/// As `read_rows`, and they must be finite.
+std::vector<Vec3> read_vectors(NpyArray& array, size_t count);
+
+/// [count], or one value for all.
+std::vector<float> read_scalars(NpyArray array, size_t count, bool positive);
+
+/// From the arrays `position`, `normal` and optionally `area`, each named with `prefix` in front. Positions are
+/// measured from `origin`.
+Boundary read_boundary(const NpzFile& file, const std::string& prefix, int dimension, const WorldPoint& origin = {});
+
+/// From any of `edges`, `faces` and `tets`, and `rest`, which defaults to `first_frame`. Both are measured from
+/// `origin`.
+Topology read_topology(const NpzFile& file, const std::string& prefix, int dimension,
+                       const std::vector<Vec3>& first_frame, const WorldPoint& origin = {});
+
+}  // namespace mote

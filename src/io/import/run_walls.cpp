@@ -1,0 +1,130 @@
+#include "io/import/run_walls.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/import/surroundings.hpp"
+
+namespace mote {
+namespace {
+
+Boundary as_walls(Frame frame) { return {std::move(frame.position), std::move(frame.normal), {}, {}, {}}; }
+
+Finding not_finite(const std::string& whose) {
+    return {"nan", whose + "expected walls with finite positions and normals, found NaN or infinity", "correct them"};
+}
+
+Boundary placed(Boundary walls, const WorldPoint& origin, const Placement& placement) {
+    placement.place(walls.position, origin);
+    placement.convert(walls.normal, 1);
+    for (float& area : walls.area)
+        area *= static_cast<float>(std::pow(placement.units.length, placement.flat_axis ? 1 : 2));
+    return walls;
+}
+
+}  // namespace
+
+RunWalls::RunWalls(const RunFacts& facts, const WorldPoint& origin, Placement placement, std::string label,
+                   const ImportOptions& options)
+    : placement_(std::move(placement)), label_(std::move(label)), options_(options) {
+    if (!options.planes.empty() || !options.boundary.empty()) return;
+    if (facts.container) {
+        std::vector corners{facts.container->low, facts.container->high};
+        placement_.place(corners, origin);
+        container_ = {corners[0], corners[1]};
+    }
+    if (facts.boundary.empty()) return;
+    Boundary walls = placed(facts.boundary, origin, placement_);
+    flat_ = mote::in_xy_plane(walls.position);
+    of_file_ = WallTrack(std::move(walls), {}, label_);
+}
+
+bool RunWalls::is_sound(const Frame& walls) {
+    flat_ = flat_ && mote::in_xy_plane(walls.position);
+    return std::ranges::all_of(walls.position, is_finite) && std::ranges::all_of(walls.normal, is_finite);
+}
+
+std::optional<Finding> RunWalls::add_series(size_t series, const std::shared_ptr<const SourcedFrame>& wall) {
+    const Frame& stored = wall->frame;
+    const bool first = series == beside_.size(), mesh = !stored.cells.faces.empty();
+    if (!first && std::exchange(beside_[series].seen, wall) == wall) {
+        beside_[series].track.add({}, {});
+        return std::nullopt;
+    }
+    Rows rows = first ? Rows(stored, std::vector(stored.size(), true), !mesh && !options_.trust_rows, false)
+                      : beside_[series].rows;
+    if (const auto fault = rows.match(stored)) {
+        return Finding{fault->kind, fmt::format("the walls in {}: {}", wall->label(), fault->message),
+                       "give one frame of them with --boundary"};
+    }
+    Frame walls = placement_.pick(stored, rows.rows());
+    if (!is_sound(walls)) return not_finite(wall->label() + ": ");
+    flat_ = flat_ && !mesh;
+    if (first) {
+        beside_.push_back({wall, rows, {as_walls(std::move(walls)), stored.cells.faces, wall->label()}});
+    } else {
+        beside_[series].track.add(walls.position, walls.normal);
+    }
+    return std::nullopt;
+}
+
+std::optional<Finding> RunWalls::add(const SourcedFrame& take, std::span<const uint32_t> rows,
+                                     std::span<const Vec3> particles) {
+    Frame own = placement_.pick(take.frame, rows);
+    if (!is_sound(own)) return not_finite("");
+    unwrapper_.unwrap(own.position, own.box);
+    if (of_rows_) {
+        of_rows_->add(own.position, own.normal);
+    } else if (!rows.empty()) {
+        of_rows_ = WallTrack(as_walls(std::move(own)), {}, label_);
+    }
+    if (of_file_ && frames_ > 0) {
+        const Boundary walls = placed(take.frame.walls, take.frame.origin, placement_);
+        of_file_->add(walls.position, walls.normal);
+    }
+    for (size_t series = 0; series < take.walls.size(); ++series) {
+        if (auto fault = add_series(series, take.walls[series])) return fault;
+    }
+    if (!tracks().empty() || !options_.planes.empty()) visits_.add(particles);
+    ++frames_;
+    return std::nullopt;
+}
+
+std::vector<WallTrack*> RunWalls::tracks() {
+    std::vector<WallTrack*> all;
+    if (of_file_) all.push_back(&*of_file_);
+    if (of_rows_) all.push_back(&*of_rows_);
+    for (Beside& series : beside_) all.push_back(&series.track);
+    return all;
+}
+
+void RunWalls::complete(Scene& scene) {
+    for (WallTrack* track : tracks()) {
+        append_walls(scene.boundary, track->sample(scene, visits_, options_.read));
+        scene.boundary_moves = scene.boundary_moves || track->moves();
+    }
+    for (const Boundary& piece : given_walls(scene, visits_, placement_, options_)) append_walls(scene.boundary, piece);
+    if (container_) append_walls(scene.boundary, container_walls(*container_, scene));
+    if (scene.boundary.empty() && !scene.periodic() && scene.units != "md")
+        options_.read.note("no --plane or --boundary: assuming no walls");
+}
+
+void RunWalls::write_motion(const Scene& scene, DatasetWriter& writer,
+                            const std::function<void(size_t, const Boundary&)>& visit) {
+    Boundary walls = scene.boundary;
+    for (size_t frame = 0; frame < frames_; ++frame) {
+        ptrdiff_t at = 0;
+        for (WallTrack* track : tracks()) {
+            const Boundary& piece = track->next();
+            std::ranges::copy(piece.position, walls.position.begin() + at);
+            std::ranges::copy(piece.normal, walls.normal.begin() + at);
+            at += std::ssize(piece.position);
+        }
+        writer.append("boundary/position", walls.position);
+        writer.append("boundary/normal", walls.normal);
+        if (visit) visit(frame, walls);
+    }
+}
+
+}  // namespace mote

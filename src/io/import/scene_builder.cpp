@@ -1,0 +1,192 @@
+#include "io/import/scene_builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/molecule.hpp"
+#include "core/text.hpp"
+#include "geometry/rigid_topology.hpp"
+#include "geometry/sampling.hpp"
+#include "io/formats/format.hpp"
+#include "io/formats/frames.hpp"
+#include "io/formats/npz_arrays.hpp"
+#include "io/formats/quantities.hpp"
+#include "io/import/surroundings.hpp"
+#include "io/import/unwrapper.hpp"
+
+namespace mote {
+namespace {
+
+/// What joins and names the particles: their own file's word, or that of `--topology`.
+struct Skeleton {
+    Topology cells;
+    std::shared_ptr<const Molecule> molecule;
+    std::vector<float> mass;
+};
+
+Skeleton read_skeleton(const Opening& opening, int dimension, const ImportOptions& options) {
+    const Probe probe(options.topology);
+    if (probe.npz)
+        return {read_topology(*probe.npz, "", dimension, opening.frame.position, opening.placement.placed_origin()),
+                nullptr,
+                {}};
+    const ReadOptions plain{{}, {}, options.read.note, options.read.warn};  // --column is for the frames
+    const std::unique_ptr<Source> source = require_format(probe).open(probe, plain);
+    const RunFacts facts = source->next_run().value_or(RunFacts());
+    Frame frame;
+    source->next_frame(frame);
+    const size_t count = facts.molecule ? facts.molecule->size() : frame.size();
+    if (count != opening.frame.size()) {
+        throw Error(Fault::input,
+                    fmt::format("{}: expected {} particles, as in {}, found {}", options.topology.string(),
+                                opening.frame.size(), opening.label, count),
+                    "give the structure or mesh that the run was made from, with the same particles in the same order");
+    }
+    if (!facts.molecule && frame.cells.edges.empty() && edges_of_cells(frame.cells).empty()) {
+        throw Error(Fault::input,
+                    options.topology.string() + ": expected atoms, edges, faces or tets, found only points",
+                    "give a structure or a mesh");
+    }
+    if (frame.cells.rest.empty()) frame.cells.rest = frame.position;
+    frame.cells.rest = local_rest_shape(to_world(frame.cells.rest, frame.origin), opening.placement.origin);
+    opening.placement.convert(frame.cells.rest, opening.placement.units.length);
+    return {std::move(frame.cells), facts.molecule, facts.molecule ? frame.mass : std::vector<float>()};
+}
+
+Topology completed(Topology topology, const Opening& opening, const ReadOptions& notes) {
+    if (topology.edges.empty()) topology.edges = edges_of_cells(topology);
+    if (topology.empty()) return {};
+    if (topology.rest.empty()) {
+        topology.rest = opening.frame.position;
+        notes.note("no rest shape: using frame 0 (--topology FILE gives another)");
+    }
+    if (std::erase_if(topology.edges, [&](Edge edge) { return !(topology.rest_length(edge) > 0); }) > 0) {
+        notes.warn(opening.label + ": edges of no length at rest are left out");
+    }
+    return topology;
+}
+
+void set_topology(Scene& scene, Skeleton skeleton, const Opening& opening, const ImportOptions& options) {
+    if (skeleton.molecule && (scene.units != "md" || skeleton.molecule->size() != opening.frame.size())) {
+        options.read.warn(scene.units != "md"
+                              ? "the atoms' names and bonds are left out, since molecules must be in md units (see "
+                                "--units and --source-units)"
+                              : "the atoms' names and bonds are left out, since not all atoms are kept");
+        skeleton.molecule.reset();
+    }
+    scene.molecule = skeleton.molecule;
+    if (scene.molecule) skeleton.cells = {scene.molecule->structure, scene.molecule->bonds, {}, {}};
+    scene.topology = options.rigid ? rigid_topology(opening.frame.position)
+                                   : completed(std::move(skeleton.cells), opening, options.read);
+}
+
+std::vector<float> masses(std::vector<float> stored, const Opening& opening, const ImportOptions& options) {
+    if (options.mass || stored.empty()) {
+        if (!options.mass) options.read.note("no --mass: assuming 1");
+        stored.assign(opening.frame.size(), static_cast<float>(options.mass.value_or(1)));
+    }
+    for (size_t i = 0; i < stored.size(); ++i) {
+        if (!(stored[i] > 0) || !std::isfinite(stored[i])) {
+            throw Error(Fault::input,
+                        fmt::format("{}: mass: row {}: expected a finite number above 0, found {}", opening.label, i,
+                                    stored[i]),
+                        "correct the value, or give --mass");
+        }
+        stored[i] *= static_cast<float>(opening.thinning);
+    }
+    return stored;
+}
+
+float spacing_of(const Opening& opening, int dimension, const ImportOptions& options) {
+    if (options.spacing) return static_cast<float>(*options.spacing);
+    if (opening.facts.spacing)
+        return static_cast<float>(*opening.facts.spacing * opening.placement.units.length *
+                                  std::pow(opening.thinning, 1.0 / dimension));
+    const float estimate = estimate_spacing(opening.frame.position, dimension, searchable_period(opening.frame.box));
+    if (estimate > 0 && std::isfinite(estimate)) {
+        options.read.note("no --spacing: estimated from frame 0");
+        return estimate;
+    }
+    options.read.warn("frame 0 has no two distinct particles to measure a spacing by: assuming 1 (give --spacing)");
+    return 1;
+}
+
+/// A column whose dimension its name tells is converted like the positions.
+Attribute converted(Attribute attribute, const Units& units, const ReadOptions& notes) {
+    const auto powers = powers_of_quantity(attribute.name);
+    if (!powers) {
+        if (units != Units{units.system})
+            notes.warn(fmt::format("the dimension of '{}' is unknown, so it keeps the file's units", attribute.name));
+        return attribute;
+    }
+    for (float& value : attribute.values) value = static_cast<float>(conversion_factor(units, *powers) * value);
+    attribute.unit = unit_name(*powers, units.system);
+    return attribute;
+}
+
+Attribute from_column(const std::string& name, const Opening& opening) {
+    std::vector<std::string> known;
+    for (const Field& field : opening.frame.fields) {
+        if (field.components != 1) continue;
+        known.push_back(field.name);
+        if (lower_case(field.name) == lower_case(name)) return {name, "", field.values};
+    }
+    throw Error(Fault::usage,
+                fmt::format("--attribute: expected NAME=NUMBER or a column of {}, found '{}'", opening.label, name),
+                known.empty() ? "such as friction_angle=30" : suggest(name, known));
+}
+
+std::vector<Attribute> attributes_of(const Opening& opening, const ImportOptions& options) {
+    std::vector<Attribute> all;
+    const auto add = [&](Attribute attribute) {
+        if (find_attribute(all, attribute.name) != nullptr) return;
+        if (attribute.values.size() == 1) attribute.values.resize(opening.frame.size(), float{attribute.values[0]});
+        const auto bad = std::ranges::find_if_not(attribute.values, [](float value) { return std::isfinite(value); });
+        if (bad != attribute.values.end()) {
+            throw Error(Fault::input,
+                        fmt::format("{}: {}: row {}: expected a finite number, found {}", opening.label, attribute.name,
+                                    bad - attribute.values.begin(), *bad),
+                        "correct the value");
+        }
+        all.push_back(std::move(attribute));
+    };
+    for (const auto& [name, value] : options.attributes) add({name, "", {static_cast<float>(value)}});
+    for (const std::string& name : options.attribute_columns)
+        add(converted(from_column(name, opening), opening.placement.units, options.read));
+    std::ranges::for_each(opening.facts.attributes, add);
+    if (!opening.frame.type.empty()) add({"type", "", {opening.frame.type.begin(), opening.frame.type.end()}});
+    return all;
+}
+
+}  // namespace
+
+Vec3 gravity_of(const Opening& opening, const Scene& scene, const ImportOptions& options) {
+    if (!options.gravity.empty()) return vector_for(options.gravity, scene.dimension, opening.placement, "--gravity");
+    const double time = opening.placement.units.time;
+    if (opening.facts.gravity)
+        return opening.placement.length(*opening.facts.gravity) / static_cast<float>(time * time);
+    if (scene.units != "md") options.read.note("no --gravity: assuming none");
+    return {};
+}
+
+Scene build_scene(const Opening& opening, int dimension, const ImportOptions& options) {
+    const Skeleton skeleton = options.topology.empty() ? Skeleton{opening.frame.cells, opening.facts.molecule, {}}
+                                                       : read_skeleton(opening, dimension, options);
+    Scene scene;
+    scene.units = opening.placement.units.system;
+    scene.dimension = dimension;
+    scene.origin = opening.placement.placed_origin();
+    scene.spacing = spacing_of(opening, dimension, options);
+    scene.gravity = gravity_of(opening, scene, options);
+    scene.mass = masses(opening.frame.mass.empty() && scene.units == "md" ? skeleton.mass : opening.frame.mass, opening,
+                        options);
+    scene.prescribed = opening.facts.prescribed;
+    scene.attributes = attributes_of(opening, options);
+    scene.box = dimension == 2 ? Placement{{}, 2}.box(opening.frame.box) : opening.frame.box;
+    set_topology(scene, skeleton, opening, options);
+    return scene;
+}
+
+}  // namespace mote

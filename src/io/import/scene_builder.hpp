@@ -1,0 +1,22 @@
+#pragma once
+
+#include "io/import/placement.hpp"
+
+namespace mote {
+
+/// A run's particles in its first frame, in the dataset's units, and what its file says of them.
+struct Opening {
+    std::string label;
+    Frame frame;
+    RunFacts facts;  ///< attributes and flags by particle, but still in the file's units
+    Placement placement;
+    double thinning = 1;
+};
+
+/// `scene` gives the dimension and units.
+Vec3 gravity_of(const Opening& opening, const Scene& scene, const ImportOptions& options);
+
+/// All of a scene but its step and its walls.
+Scene build_scene(const Opening& opening, int dimension, const ImportOptions& options);
+
+}  // namespace mote

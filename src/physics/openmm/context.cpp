@@ -1,0 +1,94 @@
+#include "physics/openmm/context.hpp"
+
+#include <fmt/format.h>
+#include <openmm/VerletIntegrator.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "physics/openmm/platforms.hpp"
+#include "physics/openmm/system.hpp"
+
+namespace mote {
+namespace {
+
+/// It takes no step. It is there to learn the Context's inner half, which gives forces without building a State.
+class Listener final : public OpenMM::VerletIntegrator {
+public:
+    explicit Listener(ContextField& field) : VerletIntegrator(0.001), field_(field) {}
+
+private:
+    void initialize(OpenMM::ContextImpl& inner) override {
+        VerletIntegrator::initialize(inner);
+        field_.context = &inner;
+    }
+
+    ContextField& field_;
+};
+
+OpenMM::Platform& find_platform(const std::string& name) {
+    const std::vector<std::string> known = name == "Reference" ? std::vector{name} : openmm_platforms();
+    if (std::ranges::count(known, name) > 0) return OpenMM::Platform::getPlatformByName(name);
+    throw Error(Fault::usage, fmt::format("OpenMM has no platform '{}' here", name),
+                suggest(name, known) + "; OPENMM_PLUGIN_DIR names the folder of its plugins");
+}
+
+/// Reference has the least overhead, but is slow on many pairs, and on a custom formula for each.
+const char* usual_platform(const OpenMM::System& system) {
+    for (int k = 0; k < system.getNumForces(); ++k) {
+        const std::string name = class_of(system.getForce(k));
+        if (name == "CustomGBForce" || name == "CustomNonbondedForce") return "CPU";
+    }
+    return system.getNumParticles() <= 40 ? "Reference" : "CPU";
+}
+
+}  // namespace
+
+void from_openmm(const std::vector<OpenMM::Vec3>& vectors, Points& points) {
+    points.resize(3, std::ssize(vectors));
+    for (Eigen::Index i = 0; i < points.cols(); ++i) {
+        const OpenMM::Vec3& vector = vectors[static_cast<size_t>(i)];
+        points.col(i) = Eigen::Vector3d(vector[0], vector[1], vector[2]);
+    }
+}
+
+void to_openmm(const Points& points, std::vector<OpenMM::Vec3>& vectors) {
+    vectors.clear();
+    for (const auto& point : points.colwise()) vectors.emplace_back(point.x(), point.y(), point.z());
+}
+
+std::unique_ptr<OpenMM::Context> make_context(const OpenMM::System& system, OpenMM::Integrator& integrator,
+                                              const PlatformChoice& choice, const std::string& label) {
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    OpenMM::Platform& platform = find_platform(choice.name.empty() ? usual_platform(system) : choice.name);
+    std::map<std::string, std::string> properties;
+    if (platform.getName() == "CPU") properties["Threads"] = std::to_string(choice.threads);
+    try {
+        return std::make_unique<OpenMM::Context>(system, integrator, platform, properties);
+    } catch (const OpenMM::OpenMMException& error) {
+        throw Error(Fault::input,
+                    fmt::format("{}: cannot run on the {} platform: {}", label, platform.getName(), error.what()),
+                    "check the System, or choose another platform");
+    }
+}
+
+void ContextField::evaluate(const Points& position, Points& force, double* energy) {
+    to_openmm(position, buffer_);
+    context->setPositions(buffer_);
+    const double potential = context->calcForcesAndEnergy(true, energy != nullptr, groups);
+    context->getForces(buffer_);
+    from_openmm(buffer_, force);
+    if (energy != nullptr) *energy = potential;
+}
+
+SystemField::SystemField(std::shared_ptr<const OpenMM::System> system, const PlatformChoice& choice,
+                         const std::string& label)
+    : system_(std::move(system)),
+      integrator_(std::make_unique<Listener>(field_)),
+      context_(make_context(*system_, *integrator_, choice, label)) {}
+
+SystemField::~SystemField() = default;
+
+}  // namespace mote

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "core/config/settings.hpp"
+#include "core/rollout.hpp"
+#include "physics/molecular/mechanics.hpp"
+
+namespace mote {
+
+/// A structure file and the XML file of its System.
+using MoleculeReader = std::function<Molecule(const std::filesystem::path&, const std::filesystem::path&)>;
+
+/// A scene file for a molecule. Each start comes from a run of its own: hot, to cross barriers, and then at the
+/// temperature of the burst.
+class MoleculeSampler {
+public:
+    static bool describes(const Settings& file) { return file.has("system") || file.has("structure"); }
+
+    MoleculeSampler(Settings file, std::string label, const MoleculeReader& read_molecule);
+
+    size_t count() const { return file_.count("count", {.low = 1}, 1); }
+    size_t frames() const { return file_.count("frames", {.low = 1}); }
+    const Scene& scene() const { return scene_; }
+
+    /// Any number of threads may call it.
+    State draw(Draws& draws) const;
+
+    /// Thermostat-free classical steps, for this scene.
+    StepperFactory solver() const;
+
+private:
+    Settings file_;
+    std::string label_, platform_;
+    Scene scene_;
+};
+
+}  // namespace mote

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "physics/solvers/material_settings.hpp"
+#include "physics/solvers/solid_settings.hpp"
+
+namespace mote {
+
+/// Builds a scene's particles from its `[[body]]` tables.
+class BodyBuilder {
+public:
+    /// Adds masses and topology to `scene`.
+    BodyBuilder(Scene& scene, const Substance& substance, const Obstacles& obstacles, SolidReader& reader,
+                Random& random);
+
+    /// Returns why the draw is of no use, if so.
+    std::string add(const Settings& table);
+
+    State state;
+    Script script;
+
+private:
+    Solid read_fill(const Settings& table) const;
+    Topology discretize(const Settings& table, const Solid& solid);
+    void append(const Topology& body);
+    void add_grips(const Settings& table, const Solid& solid, size_t first);
+    std::vector<uint32_t> select(const Settings& table, const Solid& solid, size_t first) const;
+
+    Scene& scene_;
+    const Substance& substance_;
+    std::optional<Solid> tank_;
+    SolidReader& reader_;
+    Random& random_;
+    std::vector<Solid> solids_;  ///< all that is placed so far
+};
+
+}  // namespace mote

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/rollout.hpp"
+#include "physics/solvers/material.hpp"
+#include "physics/solvers/shape.hpp"
+
+namespace mote {
+
+struct MpmSettings {
+    float cell_size = 2;   ///< in particle spacings
+    float courant = 0.4F;  ///< the substep, as a share of the time that the fastest wave takes to cross a cell
+};
+
+/// The moving least squares material point method (Hu et al., 2018), explicit, with quadratic B-splines.
+///
+/// Obstacles act on particles, by a damped penalty spring with Coulomb friction (Cundall and Strack, 1979), not on grid
+/// nodes. A wall therefore stands where its boundary samples say, at any angle to the grid, and particles rest half a
+/// spacing from it. The result does not depend on the number of threads.
+std::unique_ptr<Stepper> make_mpm(const Scene& scene, const Material& material, const std::vector<Obstacle>& obstacles,
+                                  const MpmSettings& settings);
+
+}  // namespace mote

@@ -1,0 +1,78 @@
+#include "physics/solvers/vbd_obstacles.hpp"
+
+namespace mote::vbd {
+namespace {
+
+constexpr double standoff = 0.25, plane_depth = 0.5, margin = 0.02;  // in spacings
+
+}  // namespace
+
+ObstacleContacts::ObstacleContacts(const Scene& scene, std::vector<Obstacle> obstacles, Vec3 origin)
+    : obstacles_(std::move(obstacles)),
+      spacing_(scene.spacing),
+      recovery_speed_(0.05 * spacing_ / scene.dt),
+      contacts_(scene.size() * obstacles_.size()) {
+    for (Obstacle& obstacle : obstacles_) {
+        obstacle.solid.center -= origin;
+        obstacle.motion.pivot -= origin;
+    }
+}
+
+void ObstacleContacts::begin_substep(Points start, Points velocity, double time, double dt) {
+    for (size_t k = 0; k < obstacles_.size(); ++k) {
+        const Solid solid = obstacles_[k].at(time);
+        const Motion& motion = obstacles_[k].motion;
+        const bool moves = motion.moves();
+        for (size_t i = 0; i < start.size(); ++i) {
+            Contact& contact = contacts_[i * obstacles_.size() + k];
+            const Vec3d carried = moves ? dt * widen(motion.velocity_at(narrow(start[i]), time + dt / 2)) : Vec3d{};
+            const double travel = 2 * norm(dt * velocity[i] - carried);
+            contact.clearance -= travel;
+            if (contact.clearance <= 0) look(contact, solid, start[i], carried, travel + margin * spacing_, dt);
+        }
+    }
+}
+
+void ObstacleContacts::look(Contact& contact, const Solid& solid, Vec3d point, Vec3d carried, double reach,
+                            double dt) const {
+    const auto [distance, outward] = solid.nearest(narrow(point), static_cast<float>(plane_depth * spacing_));
+    const double gap = distance - standoff * spacing_;
+    if (gap > reach) {
+        // Beside a plane the distance is infinite, though its edge may be near.
+        contact = {};
+        contact.clearance = (std::isfinite(gap) ? gap - reach : standoff * spacing_);
+        return;
+    }
+    contact.active = true;
+    contact.normal = widen(outward);
+    contact.anchor = point + carried + std::min(-gap, recovery_speed_ * dt) * contact.normal;
+    contact.grip -= dot(contact.grip, contact.normal) * contact.normal;
+}
+
+Vec3d ObstacleContacts::constrain(size_t vertex, Vec3d free, const Symmetric& compliance) {
+    const auto contacts = std::span(contacts_).subspan(vertex * obstacles_.size(), obstacles_.size());
+    Vec3d position = free;
+    for (const Contact& contact : contacts) {
+        if (contact.active) position += compliance * (contact.push * contact.normal + contact.grip);
+    }
+    for (size_t k = 0; k < contacts.size(); ++k) {
+        Contact& contact = contacts[k];
+        if (!contact.active) continue;
+        const Vec3d yield = compliance * contact.normal;
+        const double across = dot(contact.normal, yield), along = compliance.trace() - across;
+        const auto settle = [&] {
+            const double push = std::max(contact.push + dot(contact.anchor - position, contact.normal) / across, 0.0);
+            position += (push - contact.push) * yield;
+            contact.push = push;
+        };
+        settle();
+        const Vec3d offset = position - contact.anchor, slip = offset - dot(offset, contact.normal) * contact.normal;
+        const Vec3d grip = clamped(contact.grip - 1.4 / along * slip, obstacles_[k].friction * contact.push);
+        position += compliance * (grip - contact.grip);
+        contact.grip = grip;
+        settle();
+    }
+    return position;
+}
+
+}  // namespace mote::vbd

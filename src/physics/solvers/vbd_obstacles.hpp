@@ -1,0 +1,40 @@
+#pragma once
+
+#include "physics/solvers/shape.hpp"
+#include "physics/solvers/vbd_block.hpp"
+
+namespace mote::vbd {
+
+/// Obstacles as hard constraints on vertices, with Coulomb friction. Each contact keeps its force from one substep to
+/// the next and improves it by projection (Alart and Curnier, 1991) whenever its vertex moves, so a vertex that sticks
+/// does not creep.
+class ObstacleContacts {
+public:
+    /// Positions will be measured from `origin`.
+    ObstacleContacts(const Scene& scene, std::vector<Obstacle> obstacles, Vec3 origin);
+
+    /// Finds the contacts of the substep that begins at `time`.
+    void begin_substep(Points start, Points velocity, double time, double dt);
+
+    /// Where a vertex ends that would go to `free` but for the obstacles. Called from many threads.
+    Vec3d constrain(size_t vertex, Vec3d free, const Symmetric& compliance);
+
+private:
+    struct Contact {
+        double clearance = 0;  ///< how far the vertex can go before it needs another look
+        bool active = false;
+        Vec3d normal;
+        Vec3d anchor;  ///< where the vertex ends if it sticks
+        double push = 0;
+        Vec3d grip;
+    };
+
+    void look(Contact& contact, const Solid& solid, Vec3d point, Vec3d carried, double reach, double dt) const;
+
+    std::vector<Obstacle> obstacles_;
+    double spacing_;
+    double recovery_speed_;          ///< at which a vertex that is too close is moved out
+    std::vector<Contact> contacts_;  ///< [vertex][obstacle]
+};
+
+}  // namespace mote::vbd

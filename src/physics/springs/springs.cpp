@@ -1,0 +1,114 @@
+#include "physics/springs/springs.hpp"
+
+#include <algorithm>
+
+#include "core/parallel.hpp"
+
+namespace mote {
+
+std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spacing, std::vector<uint32_t>& found,
+                                     Vec3& normal) {
+    const PeriodicSearch& samples = walls.samples();
+    const auto near = samples.find(point, found);
+    const auto nearest = walls.gap_among(point, near);
+    if (!nearest) return std::nullopt;
+    const Boundary& boundary = walls.boundary();
+    const float least = squared_norm(samples.position(nearest->sample, point) - point),
+                width = 1.5F * spacing * spacing;
+    float weights = 0, along_own = 0;
+    Vec3 normals, offsets;
+    for (const uint32_t k : near) {
+        const Vec3 offset = point - samples.position(k, point);
+        const float inside = 1 - (squared_norm(offset) - least) / width;
+        if (inside <= 0 || dot(boundary.normal[k], boundary.normal[nearest->sample]) < 0.75F) continue;
+        const float weight = boundary.area[k] * inside * inside * inside;
+        weights += weight;
+        normals += weight * boundary.normal[k];
+        offsets += weight * offset;
+        along_own += weight * dot(offset, boundary.normal[k]);
+    }
+    normal = normalized(normals);
+    return Walls::Gap{(along_own + dot(offsets, normal)) / (2 * weights), nearest->sample};
+}
+
+void SpringRun::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const Walls& walls,
+                        const State& state, State& predicted) {
+    origin_ = state.position[0];
+    nodes_.resize(state.size());
+    kick_.resize(state.size());
+    impulse_.assign(state.size(), {});
+    touching_.reserve(state.size());
+    drags_.assign(net.springs.size(), 0);
+    found_.resize(thread_count());
+    for (auto& found : found_) found.resize(PeriodicSearch::buffer_size(walls.boundary().size()));
+    // As in leapfrog, velocities run half a substep behind, which keeps free fall exact.
+    for (size_t i = 0; i < state.size(); ++i) {
+        const bool held = scene.is_prescribed(i);
+        kick_[i].value = held ? Vec3{} : net.substep * external_acceleration(scene, forcing, i);
+        nodes_[i].position.value = state.position[i] - origin_;
+        nodes_[i].velocity.value = held ? (predicted.position[i] - state.position[i]) / static_cast<float>(scene.dt)
+                                        : state.velocity[i] - 0.5F * kick_[i].value;
+    }
+    for (size_t stage = 0; stage < contact_stages; ++stage) {
+        find_contacts(net, scene, walls, stage);
+        for (size_t substep = 1; substep <= net.substeps; ++substep) {
+            add_impulses(net, nodes_, drags_, impulse_);
+            move_nodes(nodes_, kick_, net.mobility, net.substep, impulse_);
+            meet_walls(net, stage, static_cast<float>(substep) * net.substep);
+        }
+    }
+    for (size_t i = 0; i < state.size(); ++i) {
+        if (scene.is_prescribed(i)) continue;
+        predicted.position[i] = origin_ + nodes_[i].position.value;
+        predicted.velocity[i] = nodes_[i].velocity.value + 0.5F * kick_[i].value;
+    }
+}
+
+/// Looks from where each particle is heading. A moving wall is given at the end of the step, and is taken back.
+void SpringRun::find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage) {
+    const float length = static_cast<float>(net.substeps) * net.substep;
+    contacts_[stage].assign(nodes_.size(), {});
+    offsets_.assign(nodes_.size(), 0);
+    parallel_tiles(nodes_.size(), 64, [&](size_t begin, size_t count, size_t worker) {
+        for (size_t i = begin; i < begin + count; ++i) {
+            const Vec3 position = nodes_[i].position.value,
+                       ahead = position + (0.5F * length) * nodes_[i].velocity.value;
+            Contact& contact = contacts_[stage][i];
+            const auto gap = scene.is_prescribed(i)
+                                 ? std::nullopt
+                                 : smooth_gap(walls, origin_ + ahead, scene.spacing, found_[worker], contact.normal);
+            if (!gap) continue;
+            contact.velocity = walls.boundary().velocity_of(gap->sample);
+            const Vec3 asked = (origin_ + ahead) - origin_,
+                       earlier = (static_cast<float>(contact_stages - stage) * length) * contact.velocity;
+            contact.probe = asked;
+            contact.sample = gap->sample;
+            contact.offset = dot(contact.normal, asked - earlier) - gap->distance + net.standoff[i];
+            offsets_[i] =
+                contact.offset - contact_patience * std::max(contact.offset - dot(contact.normal, position), 0.0F);
+        }
+    });
+    touching_.clear();
+    for (uint32_t i = 0; i < nodes_.size(); ++i) {
+        if (contacts_[stage][i].normal != Vec3{}) touching_.push_back(i);
+    }
+}
+
+/// A wall takes away the speed that has carried a particle into it, and friction a share of that from the slip.
+void SpringRun::meet_walls(const SpringNet& net, size_t stage, float time) {
+    const float per_substep = 1 / net.substep;
+    for (const uint32_t i : touching_) {
+        const Contact& wall = contacts_[stage][i];
+        Vec3 &position = nodes_[i].position.value, &velocity = nodes_[i].velocity.value;
+        const float push = per_substep * (offsets_[i] + dot(wall.normal, time * wall.velocity - position));
+        if (!(push > 0)) continue;
+        const Vec3 relative = velocity - wall.velocity, slip = relative - dot(relative, wall.normal) * wall.normal;
+        const Vec3 change =
+            push * wall.normal -
+            std::min(net.friction[i] * push / std::sqrt(squared_norm(slip) + slip_epsilon), 1.0F) * slip;
+        velocity += change;
+        position += net.substep * change;
+    }
+}
+
+}  // namespace mote

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "geometry/walls.hpp"
+#include "physics/springs/spring_net.hpp"
+
+namespace mote {
+
+/// A particle that starts a stage behind a wall is left this share of its depth, rather than shot out in a substep.
+inline constexpr float contact_patience = 0.98F;
+inline constexpr float slip_epsilon = 1e-16F;
+
+/// The plane through the walls near a point, from the nearest sample and those beside it that face the same way.
+/// Measuring along the mean of a sample's normal and the plane's is exact on a sphere.
+std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spacing, std::vector<uint32_t>& found,
+                                     Vec3& normal);
+
+/// Runs a net for a step. Allocates only the first time.
+class SpringRun {
+public:
+    /// A particle x, measured from the origin, must keep normal . x >= offset. The normal is zero away from walls.
+    struct Contact {
+        Vec3 normal, velocity;
+        float offset = 0;  ///< at the start of the stage
+        Vec3 probe;        ///< where the wall was looked for, from the origin
+        uint32_t sample = 0;
+    };
+
+    /// `state` is the start of the step. Replaces the free particles' rows of `predicted`.
+    void advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const Walls& walls,
+                 const State& state, State& predicted);
+
+    Vec3 origin() const { return origin_; }
+    std::span<const Contact> contacts(size_t stage) const { return contacts_[stage]; }
+
+private:
+    void find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage);
+    void meet_walls(const SpringNet& net, size_t stage, float time);
+
+    Vec3 origin_;
+    std::vector<Node> nodes_;
+    std::vector<Padded> impulse_, kick_;
+    std::array<std::vector<Contact>, contact_stages> contacts_;
+    std::vector<float> offsets_;                ///< of the present stage's contacts, less the depth that is let be
+    std::vector<float> drags_;                  ///< each dashpot's last impulse, over its length
+    std::vector<uint32_t> touching_;            ///< the particles with a wall in the present stage
+    std::vector<std::vector<uint32_t>> found_;  ///< for each thread
+};
+
+}  // namespace mote

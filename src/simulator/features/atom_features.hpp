@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "physics/molecular/multiple_time_step.hpp"
+#include "simulator/model/model.hpp"
+
+namespace mote {
+
+/// The tokenizer's input for a molecule. Each atom sees a fixed list of others, nearest along the bonds first, in a
+/// right-handed frame built from two of them. So the step is the same wherever and however the molecule lies.
+class AtomFeatures {
+public:
+    /// The model must outlive it. Its weights are read at each use.
+    explicit AtomFeatures(const Model& model);
+
+    /// [atoms, columns], standardised: for each slot the offset, relative travel, relative kick and surprise; then the
+    /// atom's own surprise and a 1. Also gives each atom's frame.
+    void fill(std::span<const PredictedAtom> prediction, Matrix features, std::span<Basis> frames) const;
+
+    /// Adds `sign` times the fitted linear part of the correction to each atom's outputs.
+    void add_linear_part(ConstMatrix features, float sign, Matrix output) const;
+
+    /// The velocity and the displacement that outputs of 1 stand for. Light atoms move more.
+    float velocity_unit(double mass) const;
+    float position_unit(double mass) const;
+
+private:
+    const Model& model_;
+    const AtomLayer& layer_;
+    std::vector<uint32_t> slots_;                   ///< [atoms, slots]; the atom itself where others run out
+    std::vector<std::array<uint32_t, 2>> anchors_;  ///< the atom itself if it has no frame
+};
+
+/// Where attention sees the atoms: in the molecule's fixed structure, in radii.
+std::vector<Vec3> atom_token_positions(const Model& model);
+
+}  // namespace mote

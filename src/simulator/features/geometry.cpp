@@ -1,0 +1,182 @@
+#include "simulator/features/geometry.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/images.hpp"
+
+namespace mote {
+namespace {
+
+/// Writes the model's attributes, normalised, into the last columns of `table`.
+void fill_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given, Matrix table) {
+    for (size_t k = 0; k < ranges.size(); ++k) {
+        const Attribute* attribute = find_attribute(given, ranges[k].name);
+        for (size_t i = 0; attribute != nullptr && i < table.rows; ++i) {
+            table[i][table.cols - ranges.size() + k] = ranges[k].normalize(attribute->values[i]);
+        }
+    }
+}
+
+/// The nearest neighbour, and the one that best combines being near and at right angles to it. A later neighbour must
+/// win by a margin, so that rounding cannot choose among equal ones.
+std::optional<std::array<const RestNeighbour*, 2>> choose_anchors(std::span<const RestNeighbour> neighbours) {
+    constexpr float margin = 1.01F, least_sine = 0.2F;
+    const RestNeighbour *first = nullptr, *second = nullptr;
+    for (const RestNeighbour& neighbour : neighbours) {
+        if (first == nullptr || margin * neighbour.length < first->length) first = &neighbour;
+    }
+    float best = 0;
+    for (const RestNeighbour& neighbour : neighbours) {
+        const float sine = norm(cross(first->offset, neighbour.offset)) / (first->length * neighbour.length);
+        if (sine < least_sine || sine / neighbour.length <= margin * best) continue;
+        best = sine / neighbour.length;
+        second = &neighbour;
+    }
+    if (second == nullptr) return std::nullopt;
+    return std::array{first, second};
+}
+
+std::shared_ptr<const Scene> lengthened(const Scene& scene, size_t stride) {
+    if (stride == 1) return nullptr;
+    auto copy = std::make_shared<Scene>(scene);
+    copy->dt *= static_cast<double>(stride);
+    return copy;
+}
+
+}  // namespace
+
+Basis canonical_view(const Scene& scene) {
+    if (norm(scene.gravity) == 0) return {};
+    const Vec3 up = -normalized(scene.gravity);
+    const Vec3 side = scene.dimension == 3 ? perpendicular(up) : Vec3{up.y, -up.x, 0};
+    return {{side, up, cross(side, up)}};
+}
+
+Basis random_view(const Scene& scene, Random& random) {
+    Basis view = canonical_view(scene);
+    const bool weightless = norm(scene.gravity) == 0;
+    if (scene.dimension == 2) {
+        if (weightless) view = view.turned(view.axis[2], random.angle());
+    } else if (weightless) {
+        const Vec3 first = random.normal_vector();
+        view = basis_from(first, random.normal_vector());
+    } else {
+        view = view.turned(view.axis[1], random.angle());
+    }
+    return view;
+}
+
+Basis basis_from(Vec3 first, Vec3 second) {
+    const Vec3 x = normalized(first), z = normalized(cross(x, normalized(second)));
+    return {{x, cross(z, x), z}};
+}
+
+SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
+    : model_(model), lengthened_(lengthened(scene, model.spec.stride)), scene_(lengthened_ ? *lengthened_ : scene) {
+    walls_.build(scene.boundary, model.scales.boundary_radius, scene.dimension, scene.box.period());
+    if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
+
+    constants_.resize(constants().rows * constants().cols);
+    const Matrix table(constants_.data(), constants().rows, constants().cols);
+    const double mean_mass =
+        std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
+    for (size_t i = 0; i < scene.size(); ++i) {
+        table[i][0] = scene.is_prescribed(i) ? 1 : 0;
+        table[i][1] = static_cast<float>(std::log(scene.mass[i] / mean_mass));
+    }
+    fill_attributes(model.domain.attributes, scene.attributes, table);
+    wall_constants_.resize(wall_constants().rows * wall_constants().cols);
+    fill_attributes(model.domain.boundary_attributes, scene.boundary.attributes,
+                    {wall_constants_.data(), wall_constants().rows, wall_constants().cols});
+    if (has_topology() && !model.scales.springs.empty()) springs_ = SpringNet(model, scene, constants());
+}
+
+void SceneGeometry::link_topology() {
+    const Topology& topology = scene_.topology;
+    std::vector<Edge> links;
+    for (const Edge edge : topology.edges) links.insert(links.end(), {edge, {edge[1], edge[0]}});
+    std::ranges::sort(links);
+    links.erase(std::ranges::unique(links).begin(), links.end());
+
+    rest_start_.assign(scene_.size() + 1, 0);
+    for (const auto [from, to] : links) {
+        const Vec3 offset = topology.rest[to] - topology.rest[from];
+        rest_.push_back({to, offset, norm(offset)});
+        ++rest_start_[from + 1];
+    }
+    std::partial_sum(rest_start_.begin(), rest_start_.end(), rest_start_.begin());
+
+    for (uint32_t i = 0; model_.spec.local_frames && i < scene_.size(); ++i) {
+        anchors_.push_back({i, i});
+        const auto chosen = choose_anchors(rest_neighbours(i));
+        if (!chosen) continue;
+        const auto [first, second] = *chosen;
+        anchors_.back() = {first->particle, second->particle};
+        const Basis frame = basis_from(first->offset, second->offset);
+        for (size_t k = rest_start_[i]; k < rest_start_[i + 1]; ++k) rest_[k].offset = frame.to_local(rest_[k].offset);
+    }
+}
+
+void StepGeometry::predict(const State& state, const Forcing& forcing) {
+    const Scene& scene = geometry_->scene();
+    const auto dt = static_cast<float>(scene.dt);
+    forcing_ = &forcing;
+    walls_moved_ = !forcing.boundary.empty();
+    if (walls_moved_) {
+        moved_walls_.build(forcing.boundary, geometry_->model().scales.boundary_radius, scene.dimension,
+                           scene.box.period());
+    }
+    predicted_ = state;
+    mote::predict(scene, forcing, predicted_);
+    for (size_t i = 0; scene.periodic() && i < size(); ++i) {
+        if (scene.is_prescribed(i))
+            predicted_.position[i] = nearest_image(scene.box, predicted_.position[i], state.position[i]);
+    }
+    change_ = predicted_;
+    const bool sprung = !geometry_->springs().empty();
+    if (sprung) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
+    for (size_t i = 0; i < size(); ++i) {
+        change_.position[i] = sprung ? (predicted_.position[i] - state.position[i]) / dt
+                                     : state.velocity[i] + (0.5F * dt) * acceleration(i);
+        change_.velocity[i] = predicted_.velocity[i] - change_.velocity[i];
+    }
+}
+
+void StepGeometry::update(const State& state, const Forcing& forcing, const Basis& view) {
+    const Scene& scene = geometry_->scene();
+    const Model& model = geometry_->model();
+    view_ = view;
+    predict(state, forcing);
+    place_tokens();
+    curve_.sort(token_positions_, scene.spacing / model.scales.radius);
+    if (model.spec.spatial) neighbours_.build(predicted_.position, model.scales.radius, scene.box.period());
+}
+
+void StepGeometry::place_tokens() {
+    const Scene& scene = geometry_->scene();
+    token_positions_ = predicted_.position;
+    if (scene.periodic()) {
+        const Vec3 period = scene.box.period(), middle = periodic_center(token_positions_, period, scene.spacing);
+        for (Vec3& position : token_positions_) position = minimum_image(position - middle, period);
+    }
+    const Vec3 center = bounds_of(token_positions_).center();
+    for (Vec3& position : token_positions_)
+        position = view_.to_local(position - center) / geometry_->model().scales.radius;
+}
+
+Basis StepGeometry::frame(size_t particle) const {
+    if (!geometry_->has_local_frame(particle)) return view_;
+    const auto [first, second] = geometry_->anchors(particle);
+    const std::vector<Vec3>& x = predicted_.position;
+    Basis local = basis_from(x[first] - x[particle], x[second] - x[particle]);
+    if (view_.mirrors()) local.axis[2] = -local.axis[2];
+    return local;
+}
+
+Vec3 StepGeometry::rest_offset(size_t particle, const RestNeighbour& neighbour) const {
+    if (!geometry_->has_local_frame(particle)) return view_.to_local(neighbour.offset);
+    return {neighbour.offset.x, neighbour.offset.y, view_.mirrors() ? -neighbour.offset.z : neighbour.offset.z};
+}
+
+}  // namespace mote

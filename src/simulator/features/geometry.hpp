@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "core/random.hpp"
+#include "geometry/curve.hpp"
+#include "geometry/walls.hpp"
+#include "physics/springs/springs.hpp"
+
+// Who is next to whom, and which way is which: the discrete choices that both networks share.
+namespace mote {
+
+/// The basis in which the network sees a scene: gravity points along its -y, whichever way is up in the data.
+Basis canonical_view(const Scene& scene);
+
+/// That basis turned at random about gravity or, without gravity, about anything.
+Basis random_view(const Scene& scene, Random& random);
+
+/// The right-handed basis whose x runs along `first` and whose y leans towards `second`.
+Basis basis_from(Vec3 first, Vec3 second);
+
+struct RestNeighbour {
+    uint32_t particle;
+    Vec3 offset;  ///< in the rest shape's local frame, or in the world's if the particle has none
+    float length;
+};
+
+/// What a model needs of a scene at every step, worked out once. The model and the scene must outlive it.
+class SceneGeometry {
+public:
+    SceneGeometry(const Model& model, const Scene& scene);
+
+    const Model& model() const { return model_; }
+
+    /// Its `dt` is the model's step, which may be several frames.
+    const Scene& scene() const { return scene_; }
+    const Walls& walls() const { return walls_; }
+
+    const SpringNet& springs() const { return springs_; }
+
+    bool has_topology() const { return !rest_.empty(); }
+    std::span<const RestNeighbour> rest_neighbours(size_t particle) const {
+        if (rest_.empty()) return {};
+        return std::span(rest_).subspan(rest_start_[particle], rest_start_[particle + 1] - rest_start_[particle]);
+    }
+
+    /// Whether two rest neighbours give the particle a frame of its own, and which.
+    bool has_local_frame(size_t particle) const { return !anchors_.empty() && anchors_[particle][0] != particle; }
+    std::array<uint32_t, 2> anchors(size_t particle) const { return anchors_[particle]; }
+
+    /// For each particle: whether it is prescribed, the log of its mass over the scene's mean, and its attributes.
+    ConstMatrix constants() const { return {constants_.data(), scene_.size(), 2 + model_.domain.attributes.size()}; }
+    ConstMatrix wall_constants() const {
+        return {wall_constants_.data(), scene_.boundary.size(), model_.domain.boundary_attributes.size()};
+    }
+
+private:
+    void link_topology();
+
+    const Model& model_;
+    std::shared_ptr<const Scene> lengthened_;  ///< null for a stride of 1
+    const Scene& scene_;
+    Walls walls_;
+    SpringNet springs_;
+    std::vector<RestNeighbour> rest_;
+    std::vector<size_t> rest_start_;
+    std::vector<std::array<uint32_t, 2>> anchors_;
+    std::vector<float> constants_, wall_constants_;
+};
+
+/// The predicted state of one step, indexed. A row is a place along the curve; tokens come in that order.
+class StepGeometry {
+public:
+    explicit StepGeometry(const SceneGeometry& geometry) : geometry_(&geometry) {}
+
+    /// Runs the predictor and indexes its result. `forcing` must outlive the step. Allocates only the first time.
+    void update(const State& state, const Forcing& forcing, const Basis& view);
+
+    /// The predictor alone.
+    void predict(const State& state, const Forcing& forcing);
+
+    const SpringRun& springs() const { return springs_; }
+    const SceneGeometry& geometry() const { return *geometry_; }
+    const State& predicted() const { return predicted_; }
+    const Basis& view() const { return view_; }
+    const PeriodicSearch& neighbours() const { return neighbours_; }
+    const Walls& walls() const { return walls_moved_ ? moved_walls_ : geometry_->walls(); }
+
+    size_t size() const { return predicted_.size(); }
+    uint32_t particle(size_t row) const { return curve_.order()[row]; }
+    Vec3 acceleration(size_t particle) const { return external_acceleration(geometry_->scene(), *forcing_, particle); }
+
+    /// The predicted displacement over dt, and the part of the predicted velocity that is owed to springs and walls.
+    const State& change() const { return change_; }
+
+    /// The basis of a particle's inputs and outputs.
+    Basis frame(size_t particle) const;
+
+    /// A rest neighbour's offset in the rest shape's counterpart of that basis.
+    Vec3 rest_offset(size_t particle, const RestNeighbour& neighbour) const;
+
+    /// For the rotary encoding, which uses only differences. In radii from the middle of the scene, to keep digits.
+    /// A periodic scene is first cut open, around `periodic_center`.
+    Vec3 token_position(size_t particle) const { return token_positions_[particle]; }
+
+private:
+    void place_tokens();
+
+    const SceneGeometry* geometry_;
+    const Forcing* forcing_ = nullptr;
+    State predicted_, change_;
+    SpringRun springs_;
+    Basis view_;
+    std::vector<Vec3> token_positions_;
+    CurveOrder curve_;
+    PeriodicSearch neighbours_;
+    Walls moved_walls_;
+    bool walls_moved_ = false;
+};
+
+}  // namespace mote

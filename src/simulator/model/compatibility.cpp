@@ -1,0 +1,212 @@
+#include "simulator/model/compatibility.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/molecule.hpp"
+
+namespace mote {
+namespace {
+
+/// With two digits, or with as many as it takes to differ from 1.
+std::string ratio_text(double ratio) {
+    const double unit = std::pow(10.0, std::floor(ratio < 2 ? std::log10(ratio - 1) : std::log10(ratio) - 1));
+    return fmt::format("{:.9g}", std::round(ratio / unit) * unit);
+}
+
+/// How `value` compares with the end of the range that it lies beyond.
+std::string outside_text(const std::string& what, Interval range, double value) {
+    const double end = value < range.low ? range.low : range.high;
+    const std::string how_far = value > 0 && end > 0
+                                    ? fmt::format("{} times {}", ratio_text(std::max(value / end, end / value)),
+                                                  value < end ? "lower" : "higher")
+                                    : fmt::format("{:.2g}", value);
+    if (range.low == range.high)
+        return fmt::format("{} differs from its one value in training, {:.4g}: it is {}", what, range.low, how_far);
+    return fmt::format("{} lies outside the training range, {:.4g} to {:.4g}: it is {}", what, range.low, range.high,
+                       how_far);
+}
+
+/// A finite sample never quite reaches the ends of the range that it was drawn from, hence the margin. Below a wide
+/// range of a positive quantity it would reach past zero, so there it is a ratio.
+void warn_if_outside(const std::string& what, Interval range, Interval values, double relative_margin,
+                     std::vector<std::string>& warnings) {
+    constexpr double widest_ratio = 1.25;
+    const double margin = 0.05 * (range.high - range.low) + relative_margin * std::abs(range.high);
+    const double least = range.low > 0 ? std::max(range.low - margin, range.low / widest_ratio) : range.low - margin;
+    if (values.low < least) warnings.push_back(outside_text(what, range, values.low));
+    if (values.high > range.high + margin) warnings.push_back(outside_text(what, range, values.high));
+}
+
+/// A missing unit fits any.
+bool same_unit(const std::string& a, const std::string& b) {
+    const auto is_degree = [](const std::string& unit) {
+        return unit == "deg" || unit == "degree" || unit == "degrees" || unit == "°";
+    };
+    return a == b || a.empty() || b.empty() || (is_degree(a) && is_degree(b));
+}
+
+void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<AttributeRange>& constants,
+                        const std::vector<Attribute>& given, const char* kind, std::vector<std::string>& warnings) {
+    trained.insert(trained.end(), constants.begin(), constants.end());
+    for (const Attribute& attribute : given) {
+        const auto known = std::ranges::find(trained, attribute.name, &AttributeRange::name);
+        const std::string what = fmt::format("{} '{}'", kind, attribute.name);
+        if (known == trained.end()) {
+            warnings.push_back(what + " was not in the training data and has no effect");
+            continue;
+        }
+        Interval values;
+        for (const float value : attribute.values) values.include(value);
+        warn_if_outside(what, known->range, values, 1e-3, warnings);
+    }
+}
+
+void require_usable_box(const Trajectory& trajectory, bool molecular) {
+    const Scene& scene = trajectory.scene();
+    const auto refuse = [&](const std::string& problem, const std::string& hint) {
+        throw Error(Fault::input, fmt::format("{}: {}", trajectory.label(), problem), hint);
+    };
+    if (molecular || has_system(scene)) {
+        refuse("expected a molecule in vacuum or implicit solvent, found a periodic box",
+               "a molecular model does not see across periodic sides; use an implicit solvent");
+    }
+    if (scene.box.skewed()) {
+        refuse("expected a periodic box whose edges follow the axes, found a skewed one",
+               "simulate in a rectangular box");
+    }
+    for (size_t axis = 0; axis < 3; ++axis) {
+        if (const float length = scene.box.period()[axis]; scene.box.periodic[axis] && length < scene.spacing / 2) {
+            refuse(fmt::format("expected a periodic box at least half a spacing ({:.4g}) long in {}, found {:.4g}",
+                               scene.spacing / 2, "xyz"[axis], length),
+                   "check the units of the box and the spacing; flat data has dimension 2");
+        }
+    }
+    for (const auto [a, b] : scene.topology.edges) {
+        const Vec3 offset = scene.topology.rest[b] - scene.topology.rest[a];
+        if (scene.box.minimum_image(offset) == offset) continue;
+        refuse(fmt::format("edge {}-{}: expected it to span less than half the periodic box, found a length of {:.4g}",
+                           a, b, norm(offset)),
+               "a body may cross the sides, but cannot be joined to its own image");
+    }
+}
+
+void require_tractable(const Domain& domain, const Trajectory& trajectory) {
+    constexpr double stepping_bytes = 1000;  // for each particle; the default network takes a little more
+    const Scene& scene = trajectory.scene();
+    require_memory(stepping_bytes * static_cast<double>(scene.size()),
+                   fmt::format("{}: {} particles", trajectory.label(), scene.size()));
+    if (trajectory.frames() == 0) return;  // a scene alone, as a study checks it
+    State state;
+    trajectory.read(trajectory.start(), state);
+    const double trained = std::isfinite(domain.spacing.low) ? domain.spacing.low : 0;
+    require_uncrowded(state.position, std::max<double>(scene.spacing, trained), trajectory.label());
+}
+
+}  // namespace
+
+void require_compatible(const Domain& domain, const Trajectory& trajectory, const std::string& owner) {
+    const Scene& scene = trajectory.scene();
+    const auto refuse = [&](const std::string& expected, const std::string& found, const std::string& hint) {
+        throw Error(Fault::input,
+                    fmt::format("{}: expected {}, as in {}, found {}", trajectory.label(), expected, owner, found),
+                    hint);
+    };
+    if (scene.periodic()) require_usable_box(trajectory, domain.molecule != nullptr);
+    if (scene.units != domain.units) {
+        refuse(fmt::format("units '{}'", domain.units), fmt::format("'{}'", scene.units), "convert the data");
+    }
+    if (scene.dimension != domain.dimension) {
+        refuse(fmt::format("{}D data", domain.dimension), fmt::format("{}D", scene.dimension),
+               "train a model for each");
+    }
+    if (std::abs(scene.dt - domain.dt) > 1e-4 * domain.dt) {
+        refuse(fmt::format("a step (frame_dt) of {:.6g}", domain.dt), fmt::format("{:.6g}", scene.dt),
+               "a model takes steps of one length; resample the data, or train a model for this step");
+    }
+    if (domain.molecule) {
+        if (scene.size() != domain.molecule->size()) {
+            refuse(fmt::format("{} atoms", domain.molecule->size()), std::to_string(scene.size()),
+                   "a model knows one molecule; train one for this molecule");
+        }
+        const char* hint = "a molecular model knows one molecule; make its data with 'mote generate'";
+        if (!has_system(scene)) refuse("a molecule with a System", "none", hint);
+        if (trajectory.start() > 0) refuse("velocities", "none", hint);
+        Forcing forcing;
+        trajectory.read_forcing(0, forcing);
+        if (scene.gravity != Vec3{} || !scene.boundary.empty() || !scene.prescribed.empty() || !forcing.force.empty()) {
+            refuse("no forces but the System's", "gravity, a boundary, a force or prescribed atoms",
+                   "add restraints to the System instead");
+        }
+    }
+    const auto require_attributes = [&](const auto& needed, const std::vector<Attribute>& given, const char* kind) {
+        for (const AttributeRange& attribute : needed) {
+            const Attribute* found = find_attribute(given, attribute.name);
+            const std::string expected = fmt::format("the {} '{}'", kind, attribute.name);
+            if (found == nullptr) {
+                refuse(expected, "none",
+                       fmt::format("add it; it ran from {:.4g} to {:.4g}", attribute.range.low, attribute.range.high));
+            }
+            if (found != nullptr && !same_unit(found->unit, attribute.unit)) {
+                refuse(fmt::format("{} in '{}'", expected, attribute.unit), fmt::format("'{}'", found->unit),
+                       "convert its values and its unit");
+            }
+        }
+    };
+    require_attributes(domain.attributes, scene.attributes, "attribute");
+    if (!scene.boundary.empty()) {
+        require_attributes(domain.boundary_attributes, scene.boundary.attributes, "boundary attribute");
+    }
+    if (scene.topology.empty() && domain.saw_topology && !domain.saw_no_topology) {
+        refuse("a topology", "none", "add topology/edges, or import with --rigid or --topology");
+    }
+    require_tractable(domain, trajectory);
+}
+
+void require_molecular(const Model& model, const std::string& owner) {
+    if (model.spec.molecular()) return;
+    throw Error(Fault::input, owner + ": expected the model of a molecule, found one of other particles",
+                "train one on what 'mote prepare' and 'mote generate' make");
+}
+
+std::vector<std::string> compatibility_warnings(const Domain& domain, const Trajectory& trajectory) {
+    const Scene& scene = trajectory.scene();
+    std::vector<std::string> warnings;
+    const auto warn_if = [&](bool condition, const std::string& text) {
+        if (condition) warnings.push_back(text);
+    };
+    warn_of_attributes(domain.attributes, domain.constants, scene.attributes, "attribute", warnings);
+    warn_of_attributes(domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes,
+                       "boundary attribute", warnings);
+    const double gravity = norm(scene.gravity);
+    warn_if_outside("the spacing", domain.spacing, {scene.spacing, scene.spacing}, 0.15, warnings);
+    warn_if_outside("gravity", domain.gravity, {gravity, gravity}, 0.01, warnings);
+
+    State state;
+    Forcing forcing;
+    trajectory.read(trajectory.start(), state);
+    trajectory.read_forcing(trajectory.start(), forcing);
+    Interval speed;
+    for (const Vec3& velocity : state.velocity) speed.include(norm(velocity));
+    if (speed.high > 1.1 * domain.speed.high)
+        warnings.push_back(outside_text("the initial speed", domain.speed, speed.high));
+    const Vec3 span = bounds_of(state.position).size();
+    warn_if(std::max({span.x, span.y, span.z}) > 5e4F * scene.spacing,
+            "the scene spans over 50,000 spacings, for which 32-bit positions are too coarse; split it into parts");
+    warn_if(!forcing.force.empty() && !domain.saw_force, "the training data had no force besides gravity");
+    warn_if(!scene.boundary.empty() && !domain.saw_boundary,
+            "the training data had no boundary, so only projection acts there");
+    warn_if(scene.boundary_moves && !domain.saw_moving_boundary, "the training data had no moving boundary");
+    warn_if(!scene.prescribed.empty() && !domain.saw_prescribed, "the training data had no prescribed particles");
+    warn_if(!scene.topology.empty() && !domain.saw_topology, "the training data had no topology, so it has no effect");
+    warn_if(trajectory.start() > 0 && !domain.saw_derived_velocity,
+            "velocities are backward differences here, but were stored in the training data");
+    warn_if(trajectory.start() == 0 && trajectory.frames() > 1 && !domain.saw_true_velocity,
+            "velocities are stored here, but were backward differences in the training data");
+    return warnings;
+}
+
+}  // namespace mote

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/trajectory.hpp"
+#include "simulator/model/model.hpp"
+
+namespace mote {
+
+/// Throws if the trajectory has another step, other units or another dimension than the domain, or lacks an attribute
+/// or the topology that it needs, or has a periodic box that no model handles, or too many particles for memory or in
+/// one place. `owner` says whose domain it is.
+void require_compatible(const Domain& domain, const Trajectory& trajectory, const std::string& owner);
+
+/// Throws unless the model is of a molecule. `owner` names it.
+void require_molecular(const Model& model, const std::string& owner);
+
+/// The ways in which a trajectory lies outside what the model was trained on. Ratios are rounded, so that many
+/// trajectories with the same cause give few texts.
+std::vector<std::string> compatibility_warnings(const Domain& domain, const Trajectory& trajectory);
+
+}  // namespace mote

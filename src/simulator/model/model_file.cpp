@@ -1,0 +1,168 @@
+#include "simulator/model/model_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "core/molecule.hpp"
+#include "core/shipped.hpp"
+#include "physics/springs/springs.hpp"
+
+namespace mote {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius, velocity, acceleration, residual, lag,
+                                   drift, clearance, density_ceiling, springs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
+
+static void to_json(nlohmann::json& out, const AttributeRange& attribute) {
+    out = {{"name", attribute.name},
+           {"unit", attribute.unit},
+           {"range", attribute.range},
+           {"logarithmic", attribute.logarithmic}};
+}
+
+static void from_json(const nlohmann::json& in, AttributeRange& attribute) {
+    attribute = {in.at("name"), in.at("unit"), in.at("range")};
+    attribute.logarithmic = attribute.range.low > 0 && in.value("logarithmic", attribute.spans_factor(8));
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants,
+                                   boundary_constants, spacing, gravity, speed, saw_boundary, saw_moving_boundary,
+                                   saw_prescribed, saw_force, saw_topology, saw_no_topology, saw_true_velocity,
+                                   saw_derived_velocity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Vec3, x, y, z)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Atom, name, element, residue, chain, residue_number, insertion_code)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Molecule, atoms, bonds, structure, system, substep)
+
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* remedy = "the file is damaged or was edited; copy or train it again";
+
+std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+[[noreturn]] void refuse(const std::filesystem::path& path, const std::string& problem,
+                         const std::string& hint = remedy) {
+    throw Error(Fault::input, fmt::format("{}: {}", path.string(), problem), hint);
+}
+
+std::string metadata(const TensorFile& file, const std::string& key) {
+    const auto found = file.metadata.find(key);
+    return found == file.metadata.end() ? "" : found->second;
+}
+
+bool usable(const Scales& s, const Domain& domain) {
+    const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
+    return std::ranges::all_of(
+               std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
+               positive) &&
+           (s.springs.empty() || s.springs.size() == spring_parameters * (domain.attributes.size() + 1)) &&
+           positive(domain.dt) && (domain.dimension == 2 || domain.dimension == 3);
+}
+
+bool usable(const Molecule& molecule, double dt) {
+    const auto inside = [&](Edge bond) { return std::max(bond[0], bond[1]) < molecule.size(); };
+    return molecule.size() > 0 && molecule.structure.size() == molecule.size() && molecule.substep >= 1e-4 * dt &&
+           std::ranges::all_of(molecule.bonds, inside);
+}
+
+}  // namespace
+
+TensorFile pack_model(const Model& model, const std::string& format) {
+    json spec;
+    for (const auto& field : spec_fields()) {
+        std::visit([&](auto member) { spec[field.name] = model.spec.*member; }, field.member);
+    }
+    TensorFile file;
+    file.metadata = {{"format", format},
+                     {"version", std::to_string(version_of(model))},
+                     {"spec", text_of(spec)},
+                     {"scales", text_of(model.scales)},
+                     {"domain", text_of(model.domain)},
+                     {"training", model.training}};
+    if (model.domain.molecule) file.metadata["molecule"] = text_of(*model.domain.molecule);
+    for (size_t i = 0; i < model.weights.size(); ++i) {
+        const Parameter& parameter = model.table.parameters[i];
+        file.tensors[parameter.name] = {{parameter.rows, parameter.cols}, model.weights[i]};
+    }
+    return file;
+}
+
+const std::vector<float>& stored_parameter(const TensorFile& file, const std::string& prefix,
+                                           const Parameter& parameter, const std::filesystem::path& path) {
+    const std::string name = prefix + parameter.name;
+    const std::vector<size_t> shape{parameter.rows, parameter.cols};
+    const auto found = file.tensors.find(name);
+    if (found == file.tensors.end()) refuse(path, fmt::format("expected a tensor {}, found none", name));
+    const TensorFile::Tensor& tensor = found->second;
+    if (tensor.shape != shape) {
+        refuse(path, fmt::format("tensor {}: expected shape {}, found {}", name, shape, tensor.shape));
+    }
+    const auto bad = std::ranges::find_if_not(tensor.values, [](float value) { return std::isfinite(value); });
+    if (bad != tensor.values.end()) {
+        refuse(path, fmt::format("tensor {}: expected finite numbers, found {}", name, *bad));
+    }
+    return tensor.values;
+}
+
+Model unpack_model(const TensorFile& file, const std::string& format, const std::filesystem::path& path) {
+    if (const std::string found = metadata(file, "format"); found != format) {
+        refuse(path, fmt::format("expected format '{}', found '{}'", format, found),
+               "'mote train' writes a model when it finishes, and a checkpoint for --resume while it runs");
+    }
+    if (const std::string found = metadata(file, "version"); found != "1" && found != "2") {
+        refuse(path, fmt::format("expected version 1 or 2, found '{}'", found), "if a newer mote wrote it, upgrade");
+    }
+    ModelSpec spec;
+    Scales scales;
+    Domain domain;
+    std::string key;
+    const auto parse = [&](const char* name) { return json::parse(metadata(file, key = name)); };
+    try {
+        json fields = parse("spec");
+        fields.emplace("slots", 0);  // absent from some files of version 1
+        if (metadata(file, "version") == "1") fields["stride"] = 1;
+        for (const auto& field : spec_fields()) {
+            std::visit([&](auto member) { fields.at(field.name).get_to(spec.*member); }, field.member);
+        }
+        parse("scales").get_to(scales);
+        parse("domain").get_to(domain);
+        parse("training");
+        if (spec.molecular()) domain.molecule = std::make_shared<Molecule>(parse("molecule").get<Molecule>());
+    } catch (const json::exception& error) {
+        refuse(path, fmt::format("metadata '{}' cannot be read: {}", key, error.what()));
+    }
+    if (const std::string problem = spec_problem(spec); !problem.empty()) refuse(path, "metadata 'spec': " + problem);
+    if (!usable(scales, domain)) refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
+    if (spec.stride > 1 && !scales.springs.empty()) refuse(path, "metadata: expected a stride or springs, found both");
+    if (domain.molecule && !usable(*domain.molecule, domain.dt)) {
+        refuse(path, "metadata 'molecule': expected a position for each atom, bonds between them and a substep");
+    }
+
+    // The tensors are checked first, so that a damaged spec cannot ask for more memory than the file holds.
+    for (const Parameter& parameter : table_for(spec, domain).parameters) {
+        stored_parameter(file, "", parameter, path);
+    }
+    Model model(spec, scales, std::move(domain));
+    for (size_t i = 0; i < model.weights.size(); ++i) {
+        model.weights[i] = file.tensors.at(model.table.parameters[i].name).values;
+    }
+    model.training = metadata(file, "training");
+    return model;
+}
+
+Model load_model(const std::filesystem::path& path) {
+    require_model_file(path);
+    return unpack_model(read_safetensors(path), model_format, path);
+}
+
+std::string model_identity(const std::filesystem::path& path) { return checksum_of(read_safetensors(path)); }
+
+void save_model(const std::filesystem::path& path, const Model& model) {
+    write_safetensors(path, pack_model(model, model_format));
+}
+
+}  // namespace mote

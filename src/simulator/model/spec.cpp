@@ -1,0 +1,131 @@
+#include "simulator/model/spec.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numbers>
+
+namespace mote {
+
+ModelSpec preset(const std::string& name) {
+    if (name == "molecule") {
+        return {.width = 48,
+                .springs = false,
+                .spatial = false,
+                .boundary = false,
+                .topology = false,
+                .slots = 8,
+                .token_layers = 1,
+                .super_tokens = false,
+                .decoder_layers = 1,
+                .decoder_hidden = 48,
+                .decoder_self_attention = true,
+                .head_layers = 0,
+                .hold = false};
+    }
+    if (name != "paper") return {};
+    return {.width = 1152,
+            .springs = false,
+            .local_frames = false,
+            .concatenate = true,
+            .lattice = 4,
+            .radius = 2.25,  // 4.5 particle radii
+            .token_layers = 0,
+            .early_merges = 0,
+            .encoder_layers = 6,
+            .encoder_heads = 16,
+            .encoder_hidden = 1152,
+            .merge_window = 0,
+            .merge_floor = 1,
+            .decoder_layers = 8,
+            .decoder_heads = 12,
+            .decoder_hidden = 512,
+            .decoder_self_attention = true,
+            .attention_window = 0,
+            .rotate_values = false,
+            .shortest_wave = 1,
+            .longest_wave = 256,
+            .head_layers = 4,
+            .head_width = 512,
+            .head_gated = false,
+            .hold = false};
+}
+
+const std::vector<NamedMember<ModelSpec>>& spec_fields() {
+    using S = ModelSpec;
+    static const std::vector<NamedMember<ModelSpec>> fields{
+        {"width", &S::width, 6, 4096},
+        {"stride", &S::stride, 1, 16},
+        {"springs", &S::springs},
+        {"spring_substeps", &S::spring_substeps, 1, 1000},
+        {"spatial", &S::spatial},
+        {"boundary", &S::boundary},
+        {"topology", &S::topology},
+        {"local_frames", &S::local_frames},
+        {"concatenate", &S::concatenate},
+        {"lattice", &S::lattice, 2, 8},
+        {"radius", &S::radius, 1, 10},
+        {"slots", &S::slots, 0, 64},
+        {"token_layers", &S::token_layers, 0, 32},
+        {"super_tokens", &S::super_tokens},
+        {"early_merges", &S::early_merges, 0, 24},
+        {"encoder_layers", &S::encoder_layers, 0, 32},
+        {"encoder_heads", &S::encoder_heads, 1, 64},
+        {"encoder_hidden", &S::encoder_hidden, 1, 16384},
+        {"merge_window", &S::merge_window, 0, 1e9},
+        {"merge_floor", &S::merge_floor, 1, 1e9},
+        {"decoder_layers", &S::decoder_layers, 0, 32},
+        {"decoder_heads", &S::decoder_heads, 1, 64},
+        {"decoder_hidden", &S::decoder_hidden, 1, 16384},
+        {"decoder_self_attention", &S::decoder_self_attention},
+        {"attention_window", &S::attention_window, 0, 1e9},
+        {"rotate_values", &S::rotate_values},
+        {"shortest_wave", &S::shortest_wave, 0.1, 1e4},
+        {"longest_wave", &S::longest_wave, 0.1, 1e4},
+        {"head_layers", &S::head_layers, 0, 32},
+        {"head_width", &S::head_width, 1, 16384},
+        {"head_gated", &S::head_gated},
+        {"hold", &S::hold},
+    };
+    return fields;
+}
+
+std::string spec_problem(const ModelSpec& spec) {
+    for (const auto& field : spec_fields()) {
+        const double value = std::visit([&](auto member) { return static_cast<double>(spec.*member); }, field.member);
+        if (!(value >= field.low && value <= field.high)) {
+            return fmt::format("expected {} from {} to {}, found {}", field.name, field.low, field.high, value);
+        }
+    }
+    for (const size_t heads : {spec.encoder_heads, spec.decoder_heads}) {
+        if (spec.width % (2 * heads) != 0 || spec.width < 6 * heads) {
+            return fmt::format("expected a width that gives each of {} heads an even share of 6 or more, found {}",
+                               heads, spec.width);
+        }
+    }
+    if (spec.concatenate && spec.width % 3 != 0) {
+        return fmt::format("expected a width that three concatenated branches divide, found {}", spec.width);
+    }
+    if (spec.molecular() && (spec.spatial || spec.boundary || spec.topology || spec.springs || spec.hold)) {
+        return "expected spatial, boundary, topology, springs and hold to be off, since slots take their place";
+    }
+    if (spec.molecular() && spec.stride > 1)
+        return fmt::format("expected a stride of 1 for a molecule, found {}", spec.stride);
+    if (spec.merge_window % 2 != 0) return fmt::format("expected an even merge_window, found {}", spec.merge_window);
+    return {};
+}
+
+std::vector<float> rotary_frequencies(const ModelSpec& spec, size_t head_width) {
+    const size_t pairs = head_width / 2, bands = pairs / 3;
+    std::vector<float> table(3 * pairs);
+    for (size_t band = 0; band < bands; ++band) {
+        const double along = bands == 1 ? 0.5 : static_cast<double>(band) / static_cast<double>(bands - 1);
+        const double wave = spec.shortest_wave * std::pow(spec.longest_wave / spec.shortest_wave, along);
+        for (size_t axis = 0; axis < 3; ++axis) {
+            table[axis * pairs + 3 * band + axis] = static_cast<float>(2 * std::numbers::pi / wave);
+        }
+    }
+    return table;
+}
+
+}  // namespace mote

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/named_member.hpp"
+
+namespace mote {
+
+/// The sizes of the network's four stages. The initial values are the preset "default".
+struct ModelSpec {
+    size_t width = 64;
+    size_t stride = 1;  ///< the frames that one pass of the network covers; see simulator/step/strides.hpp
+
+    bool springs = true;          ///< edges act in the predictor, if that fits the data
+    size_t spring_substeps = 12;  ///< in each quarter of a step
+
+    // Tokenizer
+    bool spatial = true, boundary = true, topology = true;
+    bool local_frames = true;
+    bool concatenate = false;  ///< each branch fills a third of the token, rather than adding to all of it
+    size_t lattice = 3;        ///< cells along a side
+    double radius = 3;         ///< in spacings
+    size_t slots = 0;          ///< for one molecule: the neighbours that each atom sees, through its own weights
+    size_t token_layers = 1;   ///< feed-forward blocks before anything is merged
+
+    // Super-token encoder
+    bool super_tokens = true;  ///< without them there is no encoder and no cross-attention
+    size_t early_merges = 3, encoder_layers = 2, encoder_heads = 4, encoder_hidden = 64;
+    size_t merge_window = 32;  ///< tokens among which partners are sought; 0 for all
+    size_t merge_floor = 16;   ///< this many tokens or fewer are not merged
+
+    // Decoder
+    size_t decoder_layers = 1, decoder_heads = 4, decoder_hidden = 64;
+    bool decoder_self_attention = false;
+
+    // All attention
+    size_t attention_window = 64;                 ///< keys for each query; 0 for all
+    bool rotate_values = true;                    ///< values turn like keys, so that they tell where they came from
+    double shortest_wave = 4, longest_wave = 16;  ///< of the rotary positions, in radii
+
+    // Head
+    size_t head_layers = 1, head_width = 64;  ///< hidden layers
+    bool head_gated = true;
+    bool hold = true;  ///< the head can bring a slow particle to exact rest
+
+    bool molecular() const { return slots > 0; }
+    bool operator==(const ModelSpec&) const = default;
+};
+
+inline const std::vector<std::string> preset_names{"default", "paper", "molecule"};
+ModelSpec preset(const std::string& name);
+
+const std::vector<NamedMember<ModelSpec>>& spec_fields();
+
+/// Why no network can be built from this spec; empty if one can.
+std::string spec_problem(const ModelSpec& spec);
+
+/// [3, head_width / 2]: radians per radius, along each axis, for each rotating pair of a head. Pairs take the axes in
+/// turn, over wavelengths in geometric progression; the one or two left over do not rotate.
+std::vector<float> rotary_frequencies(const ModelSpec& spec, size_t head_width);
+
+}  // namespace mote

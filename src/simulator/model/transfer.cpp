@@ -1,0 +1,176 @@
+#include "simulator/model/transfer.hpp"
+
+#include <algorithm>
+
+#include "physics/springs/spring_net.hpp"
+#include "simulator/features/feature_builder.hpp"
+
+namespace mote {
+namespace {
+
+using Ranges = std::vector<AttributeRange>;
+
+/// Of a new attribute's input, where about 2 is usual. Muon moves every weight at the same pace, and in a few hundred
+/// updates those that start at zero reach only a fiftieth of the size of trained ones.
+constexpr float new_input_scale = 100;
+
+const AttributeRange* find_range(const Ranges& ranges, const std::string& name) {
+    const auto found = std::ranges::find(ranges, name, &AttributeRange::name);
+    return found == ranges.end() ? nullptr : &*found;
+}
+
+double on_scale(double value, bool logarithmic) { return logarithmic ? std::log(value) : value; }
+
+Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+
+/// Both, unless the gap between them would be over a quarter of the whole.
+Interval joined(Interval parent, Interval seen, bool logarithmic) {
+    const auto length = [&](double low, double high) {
+        return on_scale(high, logarithmic) - on_scale(low, logarithmic);
+    };
+    const Interval both = hull(parent, seen);
+    const double gap = length(std::min(parent.high, seen.high), std::max(parent.low, seen.low));
+    return gap > length(both.low, both.high) / 4 ? seen : both;
+}
+
+AttributeRange tuned_range(AttributeRange parent, const AttributeRange& seen, bool forgets) {
+    if (parent.logarithmic && seen.range.low <= 0) {  // which has no logarithm, and so stays outside
+        parent.range.high = std::max(parent.range.high, seen.range.high);
+    } else {
+        parent.range = forgets ? seen.range : joined(parent.range, seen.range, parent.logarithmic);
+    }
+    return parent;
+}
+
+/// `varying` and `constants` begin as the parent's. Of those, what the data lacks stays.
+void tune_attributes(Ranges& varying, Ranges& constants, Ranges seen, const Ranges& seen_constants, bool forgets) {
+    seen.insert(seen.end(), seen_constants.begin(), seen_constants.end());
+    for (const AttributeRange& attribute : seen) {
+        std::erase_if(constants, [&](const AttributeRange& other) { return other.name == attribute.name; });
+        const auto known = std::ranges::find(varying, attribute.name, &AttributeRange::name);
+        if (known == varying.end()) {
+            (attribute.constant() ? constants : varying).push_back(attribute);
+        } else if (*known = tuned_range(*known, attribute, forgets); known->constant()) {
+            constants.push_back(*known);
+            varying.erase(known);
+        }
+    }
+}
+
+/// A normalised attribute of the parent is `slope` times the child's at `place`, plus `offset`.
+struct Substitution {
+    std::optional<size_t> place;  ///< none for a constant
+    float slope = 0, offset = 0;
+};
+
+std::vector<Substitution> substitutions(const Ranges& parent, const Ranges& varying, const Ranges& constants) {
+    std::vector<Substitution> all;
+    for (const AttributeRange& old : parent) {
+        if (const AttributeRange* now = find_range(varying, old.name)) {
+            const auto scaled = [&](double value) { return on_scale(value, old.logarithmic); };
+            const double low = scaled(old.range.low), high = scaled(old.range.high);
+            const double new_low = scaled(now->range.low), new_high = scaled(now->range.high);
+            all.push_back({static_cast<size_t>(now - varying.data()),
+                           static_cast<float>((new_high - new_low) / (high - low)),
+                           static_cast<float>(((new_high + new_low) - (high + low)) / (high - low))});
+        } else if (const AttributeRange* fixed = find_range(constants, old.name)) {
+            all.push_back({{}, 0, old.normalize(static_cast<float>(fixed->range.low))});
+        } else {
+            all.emplace_back();
+        }
+    }
+    return all;
+}
+
+void transfer_springs(const std::vector<Substitution>& attributes, Model& child) {
+    const size_t before = attributes.size() + 1, after = child.domain.attributes.size() + 1;
+    std::vector<float> springs(spring_parameters * after);
+    for (size_t parameter = 0; parameter < spring_parameters; ++parameter) {
+        const float* old = &child.scales.springs[parameter * before];
+        float* now = &springs[parameter * after];
+        now[0] = old[0];
+        for (size_t k = 0; k < attributes.size(); ++k) {
+            const auto& [place, slope, offset] = attributes[k];
+            now[0] += offset * old[1 + k];
+            if (place) now[1 + *place] = slope * old[1 + k];
+        }
+    }
+    child.scales.springs = springs;
+}
+
+/// The layer of a particle's own features, whose rows are: motion, marks, attributes, density, wall, wall attributes.
+void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std::vector<Substitution>& attributes,
+                        Model& child) {
+    const size_t width = parent.spec.width, rows = own_feature_count(child.spec, child.domain);
+    const ConstMatrix old = parent.matrix(layer.mix.weight);
+    const std::vector<float>& old_scale = parent.weights[layer.scale];
+    std::vector<float>&weights = child.weights[layer.mix.weight], &scale = child.weights[layer.scale];
+    weights.assign(rows * width, 0);
+    scale.assign(rows, new_input_scale);
+    const auto add_row = [&](size_t from, float factor, float* to) {
+        for (size_t k = 0; k < width; ++k) to[k] += factor * old[from][k];
+    };
+    const auto move_row = [&](size_t from, size_t to, float factor) {
+        add_row(from, factor, &weights[to * width]);
+        scale[to] = old_scale[from];
+    };
+    // The offsets go to the weights of an input that is 1 wherever the attribute is seen.
+    const auto substitute = [&](const std::vector<Substitution>& all, size_t from, size_t to, float* unit_weights,
+                                float unit_scale) {
+        for (size_t k = 0; k < all.size(); ++k) {
+            const auto& [place, slope, offset] = all[k];
+            if (place) move_row(from + k, to + *place, slope);
+            if (unit_scale != 0) add_row(from + k, offset * old_scale[from + k] / unit_scale, unit_weights);
+        }
+    };
+
+    constexpr size_t first = motion_features + 2;
+    for (size_t row = 0; row < first; ++row) move_row(row, row, 1);
+    substitute(attributes, first, first, child.weights[layer.mix.bias.value_or(0)].data(), 1);
+    const size_t from = first + attributes.size(), to = first + child.domain.attributes.size();
+    const size_t fixed = density_features + (parent.spec.boundary ? wall_features : 0);
+    for (size_t row = 0; row < fixed; ++row) move_row(from + row, to + row, 1);
+    if (!parent.spec.boundary) return;
+    const size_t cover = to + density_features;
+    substitute(substitutions(parent.domain.boundary_attributes, child.domain.boundary_attributes,
+                             child.domain.boundary_constants),
+               from + fixed, to + fixed, &weights[cover * width], scale[cover]);
+}
+
+}  // namespace
+
+Domain tuned_domain(const Domain& parent, const Domain& seen, bool forgets) {
+    Domain tuned = parent;
+    tune_attributes(tuned.attributes, tuned.constants, seen.attributes, seen.constants, forgets);
+    tune_attributes(tuned.boundary_attributes, tuned.boundary_constants, seen.boundary_attributes,
+                    seen.boundary_constants, forgets);
+    tuned.spacing = forgets ? seen.spacing : hull(parent.spacing, seen.spacing);
+    tuned.speed = forgets ? seen.speed : hull(parent.speed, seen.speed);
+    tuned.gravity = forgets ? seen.gravity : joined(parent.gravity, seen.gravity, false);
+    for (const auto saw : {&Domain::saw_boundary, &Domain::saw_moving_boundary, &Domain::saw_prescribed,
+                           &Domain::saw_force, &Domain::saw_true_velocity, &Domain::saw_derived_velocity}) {
+        tuned.*saw = seen.*saw || (parent.*saw && !forgets);
+    }
+    return tuned;
+}
+
+Model with_domain(const Model& parent, const Domain& domain) {
+    Model child(parent.spec, parent.scales, domain);
+    child.weights = parent.weights;
+    const auto attributes = substitutions(parent.domain.attributes, domain.attributes, domain.constants);
+    if (!child.scales.springs.empty()) transfer_springs(attributes, child);
+    if (const auto& layer = child.table.branches[own_branch]) transfer_own_layer(parent, *layer, attributes, child);
+    return child;
+}
+
+void change_radius(Scales& scales, float radius) {
+    if (!scales.springs.empty()) {
+        const size_t stride = scales.springs.size() / spring_parameters;
+        const float growth = std::log(radius / scales.radius);
+        scales.springs[spring_stiffness * stride] -= 2 * growth;
+        scales.springs[spring_bending * stride] -= 4 * growth;
+    }
+    scales.radius = radius;
+}
+
+}  // namespace mote

@@ -1,0 +1,56 @@
+#include "simulator/step/guarded_langevin.hpp"
+
+#include "core/error.hpp"
+#include "simulator/step/learned_stepper.hpp"
+
+namespace mote {
+namespace {
+
+// This many fallbacks within one block of steps start a pause.
+constexpr uint64_t block = 100, too_many = 20, pause = 1000;
+
+}  // namespace
+
+double default_energy_threshold(const Mechanics& mechanics) {
+    const auto freedom = static_cast<double>(3 * mechanics.size() - std::ssize(mechanics.constraints));
+    return 0.25 * boltzmann * 300 * std::sqrt(freedom);
+}
+
+GuardedLangevin::GuardedLangevin(const Model& model, const Mechanics& mechanics)
+    : model_(model), mechanics_(mechanics), step_(model, mechanics, make_native_atom_network(model)) {}
+
+void GuardedLangevin::step(ForceField& field, const LangevinSettings& settings, uint64_t seed, Phase& phase,
+                           LangevinCounters& counters) {
+    Random random{seed, counters.draws++};
+    step_.verlet().thermalize(settings.temperature, settings.friction * model_.domain.dt, random, phase);
+    start_ = phase;
+    if (counters.steps % block == 0) counters.recent_fallbacks = 0;
+    const bool tried = settings.threshold > 0 && counters.steps >= counters.classical_until;
+    const bool whole = tried && step_.advance(field, phase, settings.tolerance);
+    const double kinetic = mechanics_.kinetic_energy(phase.velocity);
+    const double gain = phase.potential + kinetic - start_.energy(mechanics_);
+    if (!whole || !(std::abs(gain) < settings.threshold)) {
+        fall_back(field, settings.tolerance, phase);
+        ++counters.fallbacks;
+        if (tried && ++counters.recent_fallbacks == too_many) counters.classical_until = counters.steps + pause;
+    } else if (settings.rescale && std::abs(gain) < kinetic / 2) {
+        phase.velocity *= std::sqrt(1 - gain / kinetic);
+        ++counters.rescales;
+    }
+    ++counters.steps;
+}
+
+void GuardedLangevin::fall_back(ForceField& field, double tolerance, Phase& phase) {
+    Verlet& verlet = step_.verlet();
+    phase = start_;
+    phase.evaluate(field);
+    if (verlet.advance(field, model_.domain.dt, model_.domain.molecule->substep, phase) &&
+        verlet.constraints().hold_positions(phase.position, phase.position, tolerance)) {
+        return;
+    }
+    phase = start_;
+    throw Error(Fault::diverged, "the simulation is unstable, even with classical steps",
+                "minimize the energy first, and check the temperature and the stiffness of restraints");
+}
+
+}  // namespace mote

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "simulator/step/molecule_step.hpp"
+
+namespace mote {
+
+struct LangevinSettings {
+    double temperature = 300;  ///< K
+    double friction = 2;       ///< 1/ps
+    double threshold = 0;      ///< kJ/mol: the largest change of energy that a learned step may make
+    bool rescale = true;       ///< velocities are scaled so that an accepted step keeps the energy
+    double tolerance = Constraints::default_tolerance;
+};
+
+struct LangevinCounters {
+    uint64_t steps = 0, fallbacks = 0, rescales = 0;
+    uint64_t recent_fallbacks = 0, classical_until = 0;
+    uint64_t draws = 0;  ///< the place in the stream of noise, which goes on where `steps` is set back
+};
+
+/// A quarter of kT at 300 K times the root of the degrees of freedom, since the errors of independent atoms add so.
+double default_energy_threshold(const Mechanics& mechanics);
+
+/// Langevin dynamics by learned steps. A step that fails to conserve energy is taken again classically. Where many
+/// fail, the few that pass would bias the run, so for a while none is tried.
+/// The model and the mechanics must outlive it.
+class GuardedLangevin {
+public:
+    GuardedLangevin(const Model& model, const Mechanics& mechanics);
+
+    /// The noise depends on the seed and `counters.draws` alone. If even the classical steps fail, it throws, and
+    /// leaves the positions as they were.
+    void step(ForceField& field, const LangevinSettings& settings, uint64_t seed, Phase& phase,
+              LangevinCounters& counters);
+
+private:
+    void fall_back(ForceField& field, double tolerance, Phase& phase);
+
+    const Model& model_;
+    const Mechanics& mechanics_;
+    MoleculeStep step_;
+    Phase start_;
+};
+
+}  // namespace mote

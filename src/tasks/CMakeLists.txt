@@ -1,0 +1,20 @@
+mote_library(inverse IN inverse
+  SOURCES candidate.cpp descent.cpp design.cpp free_flight.cpp goal.cpp intervals.cpp linearisation.cpp profile.cpp
+          refinement.cpp rollout_loss.cpp stride_gradient.cpp variables.cpp
+  PUBLIC mote_simulator mote_solvers)
+
+mote_library(control IN control
+  SOURCES body.cpp coarse_sheet.cpp goal.cpp grip.cpp handles.cpp leg.cpp live_session.cpp planner.cpp protocol.cpp
+          registration.cpp session.cpp steering.cpp sweep.cpp
+  PUBLIC mote_geometry Threads::Threads
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
+add_subdirectory(control/window)
+
+mote_library(study IN study
+  SOURCES confidence.cpp ledger.cpp plan.cpp preflight.cpp process.cpp queue.cpp report.cpp resources.cpp results.cpp
+          runner.cpp slurm.cpp study.cpp tables.cpp
+  PUBLIC mote_config nlohmann_json::nlohmann_json
+  PRIVATE mote_dataset mote_evaluation mote_simulator Boost::headers)
+# The work is done by the verbs, so nothing here is worth the time that optimising takes.
+target_compile_options(mote_study PRIVATE -Og)
+mote_embed_assets(mote_study study/report STUDY study_assets.hpp page.html charts.js)

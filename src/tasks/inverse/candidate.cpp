@@ -1,0 +1,187 @@
+#include "tasks/inverse/candidate.hpp"
+
+#include <algorithm>
+
+#include "core/images.hpp"
+#include "geometry/walls.hpp"
+
+namespace mote {
+namespace {
+
+using Kind = Variable::Kind;
+
+/// Up to a spacing, and negative within a wall.
+float least_gap(const Scene& scene, const State& state) {
+    Walls walls;
+    walls.build(scene.boundary, 2 * scene.spacing, scene.dimension, scene.box.period());
+    std::vector<uint32_t> found;
+    float least = scene.spacing;
+    for (const Vec3& position : state.position) {
+        if (const auto gap = walls.gap(position, found)) least = std::min(least, gap->distance);
+    }
+    return least;
+}
+
+double slope_of_normalised(const AttributeRange& range, double value) {
+    const double step = 1e-3 * (range.range.low > 0 ? std::abs(value) : range.range.high - range.range.low);
+    const auto above = static_cast<float>(value + step), below = static_cast<float>(value - step);
+    return above == below ? 0 : (range.normalize(above) - range.normalize(below)) / (above - below);
+}
+
+}  // namespace
+
+Candidate::Candidate(const DesignSpace& space, std::vector<double> values)
+    : space_(space), values_(std::move(values)), first_(space.first_state()) {
+    if (space.drawn != nullptr) move_obstacles();
+    scene_ = base().scene();
+    center_ = BodyMotion(scene_, first_).center;
+    set_attributes();
+    for (uint32_t i = 0; varies(Kind::force) && i < first_.size(); ++i) {
+        if (!scene_.is_prescribed(i) && space.pushes(first_.position[i])) pushed_.push_back(i);
+    }
+}
+
+bool Candidate::varies(Kind kind) const { return std::ranges::count(space_.variables, kind, &Variable::kind) > 0; }
+
+Vec3 Candidate::change(Kind kind, size_t slot) const {
+    Vec3 change;
+    for (size_t k = 0; k < values_.size(); ++k) {
+        const Variable& variable = space_.variables[k];
+        if (variable.kind == kind && variable.slot == slot)
+            change[variable.axis] = static_cast<float>(values_[k] - variable.original);
+    }
+    return change;
+}
+
+/// They are sampled anew, since one that moves covers other parts of the floor.
+void Candidate::move_obstacles() {
+    obstacles_ = space_.drawn->stage->obstacles;
+    if (!varies(Kind::obstacle)) return;
+    for (size_t k = 0; k < obstacles_.list.size(); ++k) {
+        obstacles_.list[k].solid.center += change(Kind::obstacle, k);
+        obstacles_.list[k].motion.pivot += change(Kind::obstacle, k);
+    }
+    obstacles_.sample();
+    const ScriptedStart& start = space_.drawn->start;
+    Scene scene = start.scene();
+    if (scene.boundary.attributes.empty()) obstacles_.samples.attributes.clear();
+    scene.boundary = std::move(obstacles_.samples);
+    Script script = start.script();
+    script.walls = obstacles_.moving;
+    restaged_.emplace(start.label(), std::move(scene), start.state(), std::move(script));
+}
+
+void Candidate::set_attributes() {
+    const Domain& domain = space_.model.domain;
+    const auto set = [](std::vector<Attribute>& attributes, const std::string& name, float value) {
+        std::ranges::fill(std::ranges::find(attributes, name, &Attribute::name)->values, value);
+    };
+    for (size_t k = 0; k < values_.size(); ++k) {
+        const Variable& variable = space_.variables[k];
+        const auto value = static_cast<float>(values_[k]);
+        if (variable.kind == Kind::attribute) {
+            set(scene_.attributes, variable.name, value);
+            if (variable.name != "density") continue;
+            for (float& mass : scene_.mass) mass *= value / static_cast<float>(variable.original);
+            mass_ratio_ = value / static_cast<float>(variable.original);
+        } else if (variable.kind == Kind::boundary_attribute) {
+            set(scene_.boundary.attributes, domain.boundary_attributes[variable.slot].name, value);
+            for (Obstacle& obstacle : obstacles_.list) obstacle.friction = value;  // the only one that they have
+        }
+    }
+}
+
+void Candidate::read(size_t frame, State& state) const {
+    read_whole(base(), frame, state);
+    const Vec3 shift = change(Kind::position), velocity = change(Kind::velocity), spin = change(Kind::spin);
+    for (size_t i = 0; i < state.size(); ++i) {
+        if (scene_.is_prescribed(i)) continue;
+        const Vec3 added = velocity + cross(spin, first_.position[i] - center_);
+        state.velocity[i] += added;
+        // A frame before the start is history, from which the velocity is derived.
+        state.position[i] += frame < start() ? shift - static_cast<float>(scene_.dt) * added : shift;
+    }
+}
+
+float Candidate::knot_weight(size_t knot, size_t step) const {
+    const auto steps = static_cast<float>(space_.frames - 1 - start());
+    const float time = std::clamp((static_cast<float>(step) - static_cast<float>(start()) + 0.5F) / steps, 0.0F, 1.0F);
+    return std::max(1 - std::abs(time * static_cast<float>(space_.knots - 1) - static_cast<float>(knot)), 0.0F);
+}
+
+void Candidate::read_forcing(size_t step, Forcing& forcing) const {
+    forcing.force.clear();
+    base().read_forcing(step, forcing);
+    for (Vec3& force : forcing.force) force = mass_ratio_ * force;
+    if (!forcing.boundary.empty()) forcing.boundary.attributes = scene_.boundary.attributes;
+    if (pushed_.empty()) return;
+    Vec3 acceleration;
+    for (size_t knot = 0; knot < space_.knots; ++knot)
+        acceleration += knot_weight(knot, step) * change(Kind::force, knot);
+    forcing.force.resize(scene_.size());
+    for (const uint32_t i : pushed_) forcing.force[i] += scene_.mass[i] * acceleration;
+}
+
+bool Candidate::overlaps() const {
+    if (scene_.boundary.empty() || (!varies(Kind::position) && !varies(Kind::obstacle))) return false;
+    State state;
+    read(start(), state);
+    const float allowed = std::min(least_gap(space_.source.scene(), first_), space_.model.scales.clearance);
+    return least_gap(scene_, state) < allowed - 0.05F * scene_.spacing;
+}
+
+std::unique_ptr<Stepper> Candidate::make_solver() const { return space_.drawn->stage->solver(scene_, obstacles_.list); }
+
+Sensitivity Candidate::blank_sensitivity() const {
+    const Domain& domain = space_.model.domain;
+    const std::vector<Vec3> zeros(scene_.size());
+    Sensitivity blank{{zeros, zeros}, {}, {}, {}, {}};
+    if (varies(Kind::force)) blank.acceleration = zeros;
+    if (varies(Kind::obstacle)) blank.boundary.resize(scene_.boundary.size());
+    if (varies(Kind::attribute)) blank.attributes.resize(domain.attributes.size());
+    if (varies(Kind::boundary_attribute)) blank.boundary_attributes.resize(domain.boundary_attributes.size());
+    return blank;
+}
+
+void Candidate::collect_step(size_t step, const Sensitivity& sensitivity, std::span<double> gradient) const {
+    Vec3 total;
+    for (const uint32_t i : pushed_) total += sensitivity.acceleration[i];
+    for (size_t k = 0; k < gradient.size(); ++k) {
+        const Variable& variable = space_.variables[k];
+        if (variable.kind == Kind::force) gradient[k] += knot_weight(variable.slot, step) * total[variable.axis];
+    }
+}
+
+void Candidate::collect_start(const Sensitivity& sensitivity, std::span<double> gradient) const {
+    const Domain& domain = space_.model.domain;
+    Vec3 by_position, by_velocity, grad_spin;
+    for (size_t i = 0; i < scene_.size(); ++i) {
+        if (scene_.is_prescribed(i)) continue;
+        by_position += sensitivity.state.position[i];
+        by_velocity += sensitivity.state.velocity[i];
+        grad_spin += cross(first_.position[i] - center_, sensitivity.state.velocity[i]);
+    }
+    std::vector<Vec3> grad_obstacle(obstacles_.list.size());
+    for (size_t m = 0; m < sensitivity.boundary.size(); ++m)
+        grad_obstacle[obstacles_.owners[m]] += sensitivity.boundary[m];
+
+    for (size_t k = 0; k < gradient.size(); ++k) {
+        const size_t slot = space_.variables[k].slot, axis = space_.variables[k].axis;
+        switch (space_.variables[k].kind) {
+            case Kind::attribute:
+                gradient[k] += sensitivity.attributes[slot] * slope_of_normalised(domain.attributes[slot], values_[k]);
+                break;
+            case Kind::boundary_attribute:
+                gradient[k] += sensitivity.boundary_attributes[slot] *
+                               slope_of_normalised(domain.boundary_attributes[slot], values_[k]);
+                break;
+            case Kind::position: gradient[k] += by_position[axis]; break;
+            case Kind::velocity: gradient[k] += by_velocity[axis]; break;
+            case Kind::spin: gradient[k] += grad_spin[axis]; break;
+            case Kind::obstacle: gradient[k] += grad_obstacle[slot][axis]; break;
+            case Kind::force: break;
+        }
+    }
+}
+
+}  // namespace mote

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "simulator/step/adjoint.hpp"
+#include "tasks/inverse/variables.hpp"
+
+namespace mote {
+
+/// The scene of a design space with its variables set.
+class Candidate final : public Trajectory {
+public:
+    Candidate(const DesignSpace& space, std::vector<double> values);
+
+    std::string label() const override { return base().label(); }
+    const Scene& scene() const override { return scene_; }
+    size_t frames() const override { return start() + 1; }
+    size_t start() const override { return base().start(); }
+    void read(size_t frame, State& state) const override;
+    void read_forcing(size_t step, Forcing& forcing) const override;
+
+    const Model& model() const { return space_.model; }
+
+    /// The number of variables.
+    size_t size() const { return values_.size(); }
+
+    /// Whether the body has been placed in a wall, or a wall in the body.
+    bool overlaps() const;
+
+    /// The true solver. The space must have come from a scene file.
+    std::unique_ptr<Stepper> make_solver() const;
+
+    /// Zeros in the members that the variables need.
+    Sensitivity blank_sensitivity() const;
+
+    // These add to the derivatives by the variables: after each step is taken back, and once the start is reached.
+    void collect_step(size_t step, const Sensitivity& sensitivity, std::span<double> gradient) const;
+    void collect_start(const Sensitivity& sensitivity, std::span<double> gradient) const;
+
+private:
+    const Trajectory& base() const { return restaged_ ? *restaged_ : space_.source; }
+    bool varies(Variable::Kind kind) const;
+
+    /// How far the variables of a vector are from what the scene had.
+    Vec3 change(Variable::Kind kind, size_t slot = 0) const;
+
+    void move_obstacles();
+    void set_attributes();
+    float knot_weight(size_t knot, size_t step) const;
+
+    const DesignSpace& space_;
+    std::vector<double> values_;
+    Obstacles obstacles_;
+    std::optional<ScriptedStart> restaged_;
+    Scene scene_;
+    State first_;  ///< as the source has it
+    Vec3 center_;
+    float mass_ratio_ = 1;  ///< a varied density changes the masses, and forces in proportion
+    std::vector<uint32_t> pushed_;
+};
+
+}  // namespace mote

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "tasks/inverse/candidate.hpp"
+#include "tasks/inverse/goal.hpp"
+
+namespace mote {
+
+using AdjointFactory = std::function<std::unique_ptr<Adjoint>(const Scene&)>;
+
+/// How a candidate turned out.
+struct Outcome {
+    double loss = 0;  ///< infinite if it diverged
+    RolloutResult rollout;
+    std::vector<State> checkpoints;  ///< the start, and about the square root of the number of frames after it
+    State last;
+};
+
+/// Every frame also goes to `sink`, if there is one.
+Outcome run_candidate(Stepper& stepper, const Candidate& candidate, const Goal& goal, size_t frames,
+                      FrameSink* sink = nullptr);
+
+/// The derivatives of the loss by the candidate's variables. It replays the frames between checkpoints with `stepper`,
+/// which must remember nothing beyond a stride, and takes them back a stride at a time.
+std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Candidate& candidate, const Goal& goal,
+                                  const Outcome& outcome);
+
+}  // namespace mote

@@ -1,0 +1,91 @@
+#include "tasks/inverse/stride_gradient.hpp"
+
+#include "simulator/step/strides.hpp"
+
+namespace mote {
+namespace {
+
+/// The transpose of the blend: adds the derivatives by a frame to those by the two ends of its stride.
+void pass_interpolation(const HermiteWeights& weights, const State& grad, State& grad_start, State& grad_end) {
+    for (size_t i = 0; i < grad.size(); ++i) {
+        const auto through = [&](size_t k) {
+            return weights.position[k] * grad.position[i] + weights.velocity[k] * grad.velocity[i];
+        };
+        grad_start.position[i] += through(0);
+        grad_start.velocity[i] += through(1);
+        grad_end.position[i] += through(2);
+        grad_end.velocity[i] += through(3);
+    }
+}
+
+/// Takes back one frame of the free drift that a change of force within a stride causes. Sets the derivatives by that
+/// frame's accelerations, if any are wanted.
+void pass_drift(const State& grad, float dt, State& grad_drift, std::span<Vec3> grad_acceleration) {
+    for (size_t i = 0; i < grad_acceleration.size(); ++i) {
+        grad_drift.position[i] += grad.position[i];
+        grad_drift.velocity[i] += grad.velocity[i];
+        grad_acceleration[i] = dt * (grad_drift.velocity[i] + (dt / 2) * grad_drift.position[i]);
+        grad_drift.velocity[i] += dt * grad_drift.position[i];
+    }
+}
+
+}  // namespace
+
+StrideGradient::StrideGradient(Adjoint& adjoint, const Candidate& candidate, const Goal& goal)
+    : adjoint_(adjoint), candidate_(candidate), goal_(goal) {}
+
+void StrideGradient::pass_walls(const State& interpolated, State& grad, Sensitivity& sensitivity) {
+    const Scene& scene = candidate_.scene();
+    const Scales& scales = candidate_.model().scales;
+    const Boundary& boundary = forcing_.boundary.empty() ? scene.boundary : forcing_.boundary;
+    walls_.build(boundary, scales.radius, scene.dimension, scene.box.period());
+    std::vector<uint32_t> found;
+    for (size_t i = 0; i < scene.size(); ++i) {
+        Vec3 position = interpolated.position[i], velocity = interpolated.velocity[i];
+        if (scene.is_prescribed(i)) {
+            grad.position[i] = grad.velocity[i] = {};
+        } else if (const auto sample = walls_.project(position, velocity, scales.clearance, found)) {
+            const Vec3 normal = boundary.normal[*sample], blocked = dot(grad.position[i], normal) * normal;
+            grad.position[i] -= blocked;
+            if (!sensitivity.boundary.empty()) sensitivity.boundary[*sample] += blocked;
+        }
+    }
+}
+
+void StrideGradient::take_back(size_t first, std::span<const State> states, size_t count, Sensitivity& sensitivity,
+                               std::span<double> gradient) {
+    const Model& model = candidate_.model();
+    const size_t size = candidate_.scene().size();
+    const auto dt = static_cast<float>(model.domain.dt);
+    const State zero{std::vector<Vec3>(size), std::vector<Vec3>(size)}, &start = states.front(), &end = states.back();
+    State grad = sensitivity.state, grad_start = zero, grad_end = zero, grad_drift = zero, interpolated = zero;
+    std::vector<Vec3> grad_changes(sensitivity.acceleration.size());  // of the force, from that of the first frame
+    for (size_t taken = count; taken > 0; --taken) {
+        const HermiteWeights weights(model, taken);
+        if (taken < count) goal_.loss(first + taken, states[taken].position, (grad = zero).position);
+        if (taken < model.spec.stride) {
+            for (size_t i = 0; i < size; ++i) interpolated.position[i] = weights.position_of(start, end, i);
+            candidate_.read_forcing(first + taken - 1, forcing_);
+            pass_walls(interpolated, grad, sensitivity);
+        }
+        pass_interpolation(weights, grad, grad_start, grad_end);
+        if (taken == 1) break;
+        pass_drift(grad, dt, grad_drift, sensitivity.acceleration);
+        for (size_t i = 0; i < grad_changes.size(); ++i) grad_changes[i] += sensitivity.acceleration[i];
+        candidate_.collect_step(first + taken - 1, sensitivity, gradient);
+    }
+
+    candidate_.read_forcing(first, forcing_);
+    extend_forcing(model, forcing_, foreseen_);
+    sensitivity.state = std::move(grad_end);
+    adjoint_.step_back(start, foreseen_, sensitivity);
+    for (size_t i = 0; i < grad_changes.size(); ++i) sensitivity.acceleration[i] -= grad_changes[i];
+    candidate_.collect_step(first, sensitivity, gradient);
+    for (size_t i = 0; i < size; ++i) {
+        sensitivity.state.position[i] += grad_start.position[i];
+        sensitivity.state.velocity[i] += grad_start.velocity[i];
+    }
+    goal_.loss(first, start.position, sensitivity.state.position);
+}
+
+}  // namespace mote

@@ -1,0 +1,23 @@
+mote_library(autodiff IN autodiff
+  SOURCES compute.cpp fused_operations.cpp fused_springs.cpp plain_operations.cpp tensor_features.cpp tensor_memory.cpp
+          tensor_network.cpp tensor_springs.cpp tensor_step.cpp torch_adjoint.cpp torch_stepper.cpp
+  PUBLIC mote_simulator
+  PRIVATE mote_ranks torch)
+
+mote_library(training
+  SOURCES calibration/calibration.cpp calibration/estimates.cpp calibration/fine_tuning.cpp
+          calibration/fitting_windows.cpp calibration/linear_fit.cpp calibration/spring_fit.cpp calibration/survey.cpp
+          calibration/tracking.cpp losses/molecule_gradient.cpp losses/molecule_samples.cpp losses/objective.cpp
+          losses/physical_terms.cpp losses/rollout_gradient.cpp loop/checkpoint.cpp loop/episode.cpp loop/job.cpp
+          loop/optimizer.cpp loop/sharing.cpp loop/train.cpp loop/training_data.cpp loop/validation.cpp
+  PUBLIC mote_autodiff mote_recipe mote_dataset
+  PRIVATE mote_evaluation mote_ranks torch Eigen3::Eigen nlohmann_json::nlohmann_json)
+
+# Apart, so that a study can check training settings without LibTorch.
+mote_library(recipe IN loop SOURCES recipe.cpp PUBLIC mote_simulator mote_config PRIVATE nlohmann_json::nlohmann_json)
+
+# Apart, so that MPI's compiler flags reach no other file.
+mote_library(ranks IN loop SOURCES ranks.cpp PRIVATE mote_core MPI::MPI_C)
+# MPI's own search path would come before that of an installation, and CMake adds it after that anyway.
+string(REGEX REPLACE "-Wl,-rpath(,| -Wl,)[^ ]+" "" mpi_options "${MPI_C_LINK_FLAGS}")
+set_property(TARGET MPI::MPI_C PROPERTY INTERFACE_LINK_OPTIONS "SHELL:${mpi_options}")

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "kernels/attention.hpp"
+#include "training/autodiff/compute.hpp"
+#include "training/autodiff/tensor.hpp"
+
+namespace mote {
+
+/// What the network is made of. The kernel headers give each formula. There are two sets: one in plain tensor
+/// operations, and one fused on the native kernels with hand-written gradients. The first is the second's oracle.
+struct Operations {
+    /// `bias` is [1, outputs] or undefined.
+    Tensor (*linear)(const Tensor& x, const Tensor& weight, const Tensor& bias);
+    Tensor (*rms_norm)(const Tensor& x);
+    Tensor (*gate)(const Tensor& x);
+    Tensor (*rotate)(const Tensor& x, const Tensor& cos_sin, float sign);
+    Tensor (*attention)(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& key_bias,
+                        std::span<const AttentionBlock> blocks, size_t heads);
+    Tensor (*merge)(const Tensor& x, std::span<const uint32_t> target, std::span<const float> share, size_t merged);
+
+    /// Spreads `channel` [P,8] at `offset` [P,3] over the lattice of `row` [P], which is sorted.
+    Tensor (*bin)(const Tensor& row, const Tensor& offset, const Tensor& channel, size_t rows, size_t side);
+};
+
+const Operations& plain_operations();
+const Operations& fused_operations();
+
+/// The plain ones, with `linear` in bfloat16.
+const Operations& bf16_operations();
+
+const Operations& operations_for(const Compute& compute);
+
+}  // namespace mote

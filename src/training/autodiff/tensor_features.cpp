@@ -1,0 +1,282 @@
+#include "training/autodiff/tensor_features.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/linalg_cross.h>
+#include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/where.h>
+
+#include "simulator/features/feature_builder.hpp"
+
+namespace mote {
+namespace {
+
+Tensor pick(const Tensor& x, const Tensor& rows) { return x.index_select(0, rows); }
+Tensor length(const Tensor& x) { return (row_dot(x, x) + 1e-24).sqrt(); }
+Tensor unit(const Tensor& x) { return x / length(x); }
+Tensor direction(const Tensor& velocity, float creep) {
+    return velocity * (row_dot(velocity, velocity) + creep * creep).rsqrt();
+}
+Tensor ones_beside(const Tensor& x) { return x.new_ones({x.size(0), 1}); }
+
+/// Mirrors FeatureBuilder, a whole scene at a time.
+class TensorFeatures {
+public:
+    TensorFeatures(const StepGeometry& step, const TensorState& predicted, const Operations& operations,
+                   const Perturbations& perturbations)
+        : step_(step),
+          perturbations_(perturbations),
+          geometry_(step.geometry()),
+          scales_(geometry_.model().scales),
+          units_(geometry_.model(), geometry_.scene()),
+          operations_(operations),
+          state_(predicted),
+          order_(by_row<int64_t>([](size_t i) { return extent(i); })),
+          position_(pick(predicted.position, order_)),
+          velocity_(pick(predicted.velocity, order_)),
+          frames_(frames()) {}
+
+    NetworkInput build(const Tensor& impulse) const {
+        const ModelSpec& spec = geometry_.model().spec;
+        const Tensor velocity = to_local(frames_, velocity_);
+        Tensor acceleration = by_row<Vec3>([&](size_t i) { return step_.acceleration(i); });
+        if (perturbations_.acceleration.defined())
+            acceleration = acceleration + pick(perturbations_.acceleration, order_);
+        const Tensor constants = pick(to_tensor(geometry_.constants()), order_);
+        std::vector<Tensor> own{velocity / scales_.velocity,
+                                direction(velocity, units_.creep),
+                                to_local(frames_, acceleration) / scales_.acceleration,
+                                to_local(frames_, pick(impulse, order_)) / scales_.velocity,
+                                constants.narrow(1, 0, 2),
+                                perturbed(constants.slice(1, 2), perturbations_.attributes)};
+        NetworkInput input;
+        Tensor density = velocity.new_zeros({extent(step_.size()), density_features}), wall;
+        if (spec.spatial) input.features[spatial_branch] = spatial(density);
+        if (spec.boundary) input.features[boundary_branch] = boundary(density, wall);
+        own.push_back(describe_density(density));
+        if (spec.boundary) own.push_back(wall);
+        if (spec.topology && geometry_.has_topology()) input.features[topology_branch] = topology();
+        input.features[own_branch] = at::cat(own, 1);
+        const Tensor view = to_tensor(std::span(&step_.view(), 1))[0];
+        input.position = by_row<Vec3>([&](size_t i) { return step_.token_position(i); }) +
+                         variation(position_).mm(view.t()) / scales_.radius;
+        input.frames = frames_;
+        return input;
+    }
+
+private:
+    /// Pairs of a row and a neighbour, with the row's frame.
+    struct Pairs {
+        Tensor row, other;
+        Tensor frames;  ///< [P,3,3], or [3,3] where all rows share the view
+        Tensor shift;   ///< in a periodic scene: from where the neighbour is stored to the image that is seen
+    };
+
+    template <class T, class Value>
+    Tensor by_row(const Value& value) const {
+        std::vector<T> values(step_.size());
+        for (size_t row = 0; row < values.size(); ++row) values[row] = value(step_.particle(row));
+        return to_tensor(values);
+    }
+
+    /// `each(particle, add)` calls add(neighbour) for the particle's neighbours.
+    template <class Each>
+    Pairs pairs_of(const Each& each) const {
+        std::vector<int64_t> rows, others;
+        for (size_t row = 0; row < step_.size(); ++row) {
+            each(step_.particle(row), [&](uint32_t other) { others.push_back(other); });
+            rows.resize(others.size(), extent(row));
+        }
+        const Tensor row = to_tensor(rows);
+        return {row, to_tensor(others), has_local_frames() ? pick(frames_, row) : frames_[0], {}};
+    }
+
+    /// Each particle with the images of `points` in reach of it. With `particles`, those are the particles themselves.
+    Pairs pairs_within(const PeriodicSearch& search, const std::vector<Vec3>& points, bool particles) const {
+        const float look_back = particles ? 0 : units_.look_back;
+        const Vec3 period = geometry_.scene().box.period();
+        std::vector<uint32_t> found;
+        std::vector<Vec3> shifts;
+        Pairs pairs = pairs_of([&](uint32_t i, const auto& add) {
+            const Vec3 center = step_.predicted().position[i] - look_back * step_.predicted().velocity[i];
+            search.each_image(center, found, [&](const PeriodicSearch::Image& image) {
+                for (const uint32_t j : image.points) {
+                    if (particles && image.is_self(j, i)) continue;
+                    add(j);
+                    if (period != Vec3{})
+                        shifts.push_back(whole_periods(image.offset(j) - (points[j] - center), period));
+                }
+            });
+        });
+        if (!shifts.empty()) pairs.shift = to_tensor(shifts);
+        return pairs;
+    }
+
+    Tensor offsets(const Pairs& pairs, const Tensor& theirs) const {
+        const Tensor stored = pick(theirs, pairs.other) - pick(position_, pairs.row);
+        return to_local(pairs.frames, pairs.shift.defined() ? stored + pairs.shift : stored);
+    }
+
+    static Tensor relative(const Pairs& pairs, const Tensor& theirs, const Tensor& own) {
+        return to_local(pairs.frames, pick(theirs, pairs.other) - pick(own, pairs.row));
+    }
+
+    Tensor bin(const Pairs& pairs, const Tensor& offset, const Tensor& weight, at::TensorList channels) const {
+        const Tensor window = (1 - row_dot(offset, offset)).clamp_min(0).pow(3);
+        const Tensor stretch = length(offset) / offset.abs().amax(1, true).clamp_min(1e-12);
+        return operations_.bin(pairs.row, offset * stretch, at::cat(channels, 1) * (weight * window), step_.size(),
+                               geometry_.model().spec.lattice);
+    }
+
+    bool has_local_frames() const { return geometry_.has_topology() && geometry_.model().spec.local_frames; }
+
+    Tensor frames() const {
+        Tensor fixed = by_row<Basis>([&](size_t) { return step_.view(); });
+        if (!has_local_frames()) return fixed;
+        const auto towards = [&](size_t anchor) {
+            const Tensor other = by_row<int64_t>([&](size_t i) { return geometry_.anchors(i)[anchor]; });
+            return pick(state_.position, other) - position_;
+        };
+        const Tensor local =
+            by_row<int64_t>([&](size_t i) { return geometry_.has_local_frame(i) ? 1 : 0; }).to(at::kBool);
+        // Rows without anchors take the view's axes here, so that no zero is normalised on the way to a gradient.
+        const Tensor x = unit(at::where(local.unsqueeze(1), towards(0), fixed.select(1, 0)));
+        const Tensor z = unit(at::linalg_cross(x, unit(at::where(local.unsqueeze(1), towards(1), fixed.select(1, 1)))));
+        return at::stack({x, at::linalg_cross(z, x), step_.view().mirrors() ? -z : z}, 1);
+    }
+
+    /// Adds the pairs to the sums of density, rate and gradient. Offsets are in spacings.
+    void add_density(const Pairs& pairs, const Tensor& offset, const Tensor& velocity, const Tensor& volume,
+                     Tensor& sums) const {
+        if (scales_.density_ceiling == 0) return;
+        const Tensor q = (row_dot(offset, offset) + 1e-12).sqrt(), outer = (2 - q).clamp_min(0),
+                     inner = (1 - q).clamp_min(0);
+        const Tensor gradient = (0.75 * outer.square() - 3 * inner.square()) / q * offset;
+        const Tensor values = at::cat({0.25 * outer.pow(3) - inner.pow(3), -row_dot(gradient, velocity), gradient}, 1);
+        sums = sums.index_add(0, pairs.row, spline_peak(geometry_.scene().dimension) * volume * values);
+    }
+
+    Tensor describe_density(const Tensor& sums) const {
+        if (scales_.density_ceiling == 0) return sums;
+        const auto parts = sums.split_with_sizes({1, 1, 3}, 1);
+        const Tensor density = parts[0] + spline_peak(geometry_.scene().dimension);
+        return at::cat({(10 * (density / scales_.density_ceiling - 1)).tanh(),
+                        (units_.per_relative_velocity * parts[1]).tanh(), 2 * parts[2]},
+                       1);
+    }
+
+    Tensor spatial(Tensor& density) const {
+        const Pairs pairs = pairs_within(step_.neighbours(), step_.predicted().position, true);
+        const Tensor offset = offsets(pairs, state_.position) / scales_.radius;
+        const Tensor velocity = relative(pairs, state_.velocity, velocity_), one = ones_beside(offset);
+        add_density(pairs, offset * (scales_.radius / geometry_.scene().spacing), velocity, one, density);
+        const Tensor crowding = 8 * (1 - 4 * row_dot(offset, offset)).clamp_min(0).pow(3);
+        return bin(pairs, offset, units_.per_volume * one,
+                   {one, units_.per_relative_velocity * velocity, direction(velocity, units_.creep), crowding});
+    }
+
+    Tensor boundary(Tensor& density, Tensor& wall) const {
+        const Boundary& samples = step_.walls().boundary();
+        const Pairs pairs = pairs_within(step_.walls().samples(), samples.position, false);
+        const Tensor points = perturbed(to_tensor(samples.position), perturbations_.boundary);
+        const Tensor motion = samples.velocity.empty() ? points.new_zeros(points.sizes()) : to_tensor(samples.velocity);
+        Tensor offset = offsets(pairs, points);
+        if (units_.look_back > 0)
+            offset = offset.add(to_local(pairs.frames, pick(velocity_, pairs.row)), units_.look_back);
+        offset = offset / scales_.boundary_radius;
+        const Tensor velocity = relative(pairs, motion, velocity_), one = ones_beside(offset);
+        const Tensor normal = to_local(pairs.frames, pick(to_tensor(samples.normal), pairs.other));
+        const Tensor area = pick(to_tensor(samples.area), pairs.other).unsqueeze(1), weight = units_.per_area * area;
+        const Scene& scene = geometry_.scene();
+        add_density(pairs, offset * (scales_.boundary_radius / scene.spacing) - 0.5 * normal, velocity,
+                    area / std::pow(scene.spacing, scene.dimension - 1), density);
+        const Tensor distance = -row_dot(offset, normal), inside = 1 - row_dot(offset, offset);
+
+        const Tensor constants = perturbed(to_tensor(geometry_.wall_constants()), perturbations_.boundary_attributes);
+        const Tensor values = at::cat({one, distance, normal, velocity, pick(constants, pairs.other)}, 1);
+        const Tensor sharp = weight * (inside * (inside > 0.01)).pow(wall_sharpness);
+        const Tensor sums = values.new_zeros({extent(step_.size()), values.size(1)})
+                                .scatter_add(0, pairs.row.unsqueeze(1).expand_as(values), sharp * values);
+        wall = describe_wall(sums / (sums.narrow(1, 0, 1) + wall_epsilon));
+        return bin(pairs, offset, weight, {one, normal, units_.per_relative_velocity * velocity, 4 * distance});
+    }
+
+    Tensor describe_wall(const Tensor& means) const {
+        const auto parts = means.split_with_sizes({1, 1, 3, 3, means.size(1) - 8}, 1);
+        const Tensor &cover = parts[0], &normal = parts[2], &velocity = parts[3];
+        Tensor distance = parts[1] * scales_.boundary_radius;
+        if (units_.look_back > 0)
+            distance = distance.add(row_dot(to_local(frames_, velocity_), normal), units_.look_back);
+        const Tensor gap = (distance - scales_.clearance) / units_.contact_length;
+        const Tensor touch = cover * (2 - 6 * gap).sigmoid(), near = cover * (2 - 1.5 * gap).sigmoid();
+        const Tensor depth = cover * at::softplus(-6 * gap) / 2;
+        const Tensor approach = row_dot(velocity, normal), impact = touch * approach * units_.per_relative_velocity;
+        return at::cat({cover, normal, near, touch, touch * normal, depth, depth * normal, impact, impact * normal,
+                        touch * direction(velocity - approach * normal, units_.creep), parts[4]},
+                       1);
+    }
+
+    Tensor topology() const {
+        std::vector<Vec3> rest_offsets;
+        const Pairs pairs = pairs_of([&](uint32_t i, const auto& add) {
+            for (const RestNeighbour& neighbour : geometry_.rest_neighbours(i)) {
+                add(neighbour.particle);
+                rest_offsets.push_back(step_.rest_offset(i, neighbour));
+            }
+        });
+        const Tensor rest = to_tensor(rest_offsets), one = ones_beside(rest);
+        const Tensor offset = offsets(pairs, state_.position);
+        return bin(pairs, rest / scales_.rest_radius, 4 * one,
+                   {one, units_.per_stretch * (offset - rest),
+                    units_.per_relative_velocity * relative(pairs, state_.velocity, velocity_),
+                    units_.per_stretch * (length(offset) - length(rest))});
+    }
+
+    const StepGeometry& step_;
+    const Perturbations& perturbations_;
+    const SceneGeometry& geometry_;
+    const Scales& scales_;
+    FeatureUnits units_;
+    const Operations& operations_;
+    const TensorState& state_;
+    Tensor order_, position_, velocity_, frames_;
+};
+
+}  // namespace
+
+NetworkInput native_input(std::span<const StepGeometry> steps) {
+    const Model& model = steps.front().geometry().model();
+    std::vector<Vec3> positions;
+    std::vector<Basis> frames;
+    bool any_topology = false;
+    for (const StepGeometry& step : steps) {
+        any_topology = any_topology || step.geometry().has_topology();
+        for (size_t row = 0; row < step.size(); ++row) {
+            positions.push_back(step.token_position(step.particle(row)));
+            frames.push_back(step.frame(step.particle(row)));
+        }
+    }
+    NetworkInput input{{}, to_tensor(positions), to_tensor(frames)};
+    for (size_t b = 0; b < branch_count; ++b) {
+        const auto& branch = model.table.branches[b];
+        if (!branch || (b == topology_branch && !any_topology)) continue;
+        input.features[b] = empty_matrix(positions.size(), model.matrix(branch->mix.weight).rows);
+    }
+    size_t first = 0;
+    for (const StepGeometry& step : steps) {
+        FeatureRows rows;
+        for (size_t b = 0; b < branch_count; ++b) {
+            if (input.features[b].defined()) rows[b] = as_matrix(input.features[b]).row_range(first, step.size());
+        }
+        FeatureBuilder(step.geometry()).fill(step, 0, rows);
+        first += step.size();
+    }
+    return input;
+}
+
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
+                          const Operations& operations, const Perturbations& perturbations) {
+    return TensorFeatures(step, predicted, operations, perturbations).build(impulse);
+}
+
+}  // namespace mote

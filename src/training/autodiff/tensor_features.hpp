@@ -1,0 +1,45 @@
+#pragma once
+
+#include "simulator/features/geometry.hpp"
+#include "training/autodiff/tensor_network.hpp"
+
+namespace mote {
+
+/// [N,3] each.
+struct TensorState {
+    Tensor position, velocity;
+};
+
+inline TensorState to_tensors(const State& state) { return {to_tensor(state.position), to_tensor(state.velocity)}; }
+inline State to_state(const TensorState& state) { return {to_vectors(state.position), to_vectors(state.velocity)}; }
+
+/// Zeros that are added to a scene's givens, so that a step can be differentiated by those. Any may be undefined.
+struct Perturbations {
+    Tensor acceleration, boundary;           ///< [N,3] and [M,3]
+    Tensor attributes, boundary_attributes;  ///< normalised, one for each of the model's
+
+    /// For each attribute, the springs with it lowered and raised by `attribute_step`.
+    std::span<const std::array<SpringNet, 2>> nets;
+    static constexpr float attribute_step = 0.01F;
+};
+
+inline Tensor perturbed(const Tensor& value, const Tensor& perturbation) {
+    return perturbation.defined() ? value + perturbation : value;
+}
+
+/// What the network is given for one or more scenes, by rows.
+struct NetworkInput {
+    FeatureTensors features;
+    Tensor position;  ///< for the rotary encoding
+    Tensor frames;    ///< [N,3,3]
+};
+
+/// From the native feature builder: fast, but constant as far as gradients go.
+NetworkInput native_input(std::span<const StepGeometry> steps);
+
+/// The same in tensor operations, differentiable with respect to the predicted state, which is given by particles,
+/// and to `impulse`, the velocity of StepGeometry::change.
+NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
+                          const Operations& operations, const Perturbations& perturbations = {});
+
+}  // namespace mote

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "training/autodiff/tensor_features.hpp"
+
+namespace mote {
+
+/// Mirrors SpringRun in differentiable tensor operations, against the wall planes that it found for this step.
+/// Only the free particles' rows mean anything.
+TensorState tensor_springs(const StepGeometry& step, const TensorState& state, const Operations& operations,
+                           const Perturbations& perturbations = {});
+
+/// From positions and velocities to the impulses of the next substep. It remembers the dashpots.
+using TensorImpulses = std::function<Tensor(const Tensor& x, const Tensor& v)>;
+
+/// On the native forces and their hand-written derivatives, which `tensor_springs` uses with the fused operations.
+/// The net must outlive the gradient.
+TensorImpulses fused_impulses(const SpringNet& net, const Perturbations& perturbations);
+
+}  // namespace mote

@@ -1,0 +1,91 @@
+#include "training/autodiff/torch_adjoint.hpp"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include "training/autodiff/tensor_step.hpp"
+
+namespace mote {
+namespace {
+
+/// The springs with one normalised attribute changed everywhere.
+SpringNet net_with(const SceneGeometry& geometry, size_t attribute, float change) {
+    const ConstMatrix constants = geometry.constants();
+    std::vector<float> values(constants.data, constants.data + constants.rows * constants.cols);
+    const size_t column = constants.cols - geometry.model().domain.attributes.size() + attribute;
+    for (size_t i = 0; i < constants.rows; ++i) values[i * constants.cols + column] += change;
+    return {geometry.model(), geometry.scene(), ConstMatrix(values.data(), constants.rows, constants.cols)};
+}
+
+Tensor zero_leaf(size_t rows, at::IntArrayRef shape) {
+    return rows == 0 ? Tensor() : at::zeros(shape, at::kFloat).requires_grad_();
+}
+
+void accumulate(const Tensor& gradient, std::vector<double>& sums) {
+    for (size_t k = 0; gradient.defined() && k < sums.size(); ++k) sums[k] += gradient[extent(k)].item<double>();
+}
+
+void accumulate(const Tensor& gradient, std::vector<Vec3>& sums) {
+    if (gradient.defined()) std::ranges::transform(to_vectors(gradient), sums, sums.begin(), std::plus());
+}
+
+class TorchAdjoint final : public Adjoint {
+public:
+    TorchAdjoint(const Model& model, const Scene& scene)
+        : geometry_(model, scene), network_(model, fused_operations(), false) {
+        at::set_num_threads(1);  // so that the result does not depend on their number
+    }
+
+    void step_back(const State& before, const Forcing& forcing, Sensitivity& sensitivity) override {
+        const Perturbations perturbations = perturbations_for(sensitivity);
+        const TensorState state{to_tensor(before.position).requires_grad_(),
+                                to_tensor(before.velocity).requires_grad_()};
+        const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene()), &perturbations};
+        size_t projections = 0;
+        const TensorState after = TensorStep(network_, {&scene, 1}, state).projected(projections);
+
+        const std::array wanted{state.position,         state.velocity,           perturbations.acceleration,
+                                perturbations.boundary, perturbations.attributes, perturbations.boundary_attributes};
+        std::vector<Tensor> leaves;
+        std::ranges::copy_if(wanted, std::back_inserter(leaves), &Tensor::defined);
+        const TensorState seed = to_tensors(sensitivity.state);
+        const auto gradients = torch::autograd::grad({after.position, after.velocity}, leaves,
+                                                     {seed.position, seed.velocity}, false, false, true);
+        auto next = gradients.begin();
+        const auto take = [&](auto& sums) {
+            if (!sums.empty()) accumulate(*next++, sums);
+        };
+        sensitivity.state.position = to_vectors(*next++);
+        sensitivity.state.velocity = to_vectors(*next++);
+        std::ranges::fill(sensitivity.acceleration, Vec3{});
+        take(sensitivity.acceleration);
+        take(sensitivity.boundary);
+        take(sensitivity.attributes);
+        take(sensitivity.boundary_attributes);
+    }
+
+private:
+    Perturbations perturbations_for(const Sensitivity& wanted) {
+        while (!geometry_.springs().empty() && nets_.size() < wanted.attributes.size()) {
+            nets_.push_back({net_with(geometry_, nets_.size(), -Perturbations::attribute_step),
+                             net_with(geometry_, nets_.size(), Perturbations::attribute_step)});
+        }
+        const auto vectors = [](size_t count) { return zero_leaf(count, {extent(count), 3}); };
+        const auto numbers = [](size_t count) { return zero_leaf(count, {extent(count)}); };
+        return {vectors(wanted.acceleration.size()), vectors(wanted.boundary.size()), numbers(wanted.attributes.size()),
+                numbers(wanted.boundary_attributes.size()), nets_};
+    }
+
+    SceneGeometry geometry_;
+    Network network_;
+    std::vector<std::array<SpringNet, 2>> nets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Adjoint> make_torch_adjoint(const Model& model, const Scene& scene) {
+    return std::make_unique<TorchAdjoint>(model, scene);
+}
+
+}  // namespace mote

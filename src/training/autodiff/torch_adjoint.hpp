@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "simulator/model/model.hpp"
+#include "simulator/step/adjoint.hpp"
+
+namespace mote {
+
+/// Takes each step again in tensor operations, and differentiates that. The model and the scene must outlive it.
+std::unique_ptr<Adjoint> make_torch_adjoint(const Model& model, const Scene& scene);
+
+}  // namespace mote

@@ -1,0 +1,292 @@
+#include "training/calibration/calibration.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/images.hpp"
+#include "core/interrupt.hpp"
+#include "geometry/density.hpp"
+#include "simulator/features/feature_builder.hpp"
+#include "simulator/step/strides.hpp"
+#include "training/calibration/estimates.hpp"
+#include "training/calibration/spring_fit.hpp"
+#include "training/loop/episode.hpp"
+
+namespace mote {
+namespace {
+
+constexpr size_t sampled_trajectories = 48, sampled_steps = 8;
+
+/// Calls visit(trajectory, steps) for trajectories spread over the training split, with steps spread over each.
+template <class Visit>
+void sample_steps(const TrainingData& data, size_t stride, const Visit& visit) {
+    const size_t count = std::min(sampled_trajectories, data.train().size());
+    Random random{0xca1};
+    for (size_t k = 0; k < count; ++k) {
+        const TrainingData::Item& item = data.train()[k * data.train().size() / count];
+        const StoredTrajectory trajectory = item.open();
+        const size_t available =
+            item.entry.observed && !item.estimate ? 0 : trajectory.frames() - stride - trajectory.start();
+        const size_t taken = std::min(available, sampled_steps * sampled_trajectories / count);
+        std::vector<size_t> steps(taken);
+        for (size_t i = 0; i < taken; ++i) {
+            steps[i] = trajectory.start() + (i * available + random.below(available)) / taken;
+        }
+        visit(trajectory, steps);
+    }
+}
+
+/// Springs can blow up in a crushed state, which must not set the scales for all others.
+bool blew_up(const StepGeometry& step, const State& start) {
+    const SceneGeometry& geometry = step.geometry();
+    if (geometry.springs().empty()) return false;
+    const float limit = 10 * geometry.scene().spacing / static_cast<float>(geometry.scene().dt);
+    const float fastest = norm(std::ranges::max(start.velocity, {}, squared_norm));
+    return !std::ranges::all_of(step.change().velocity,
+                                [&](Vec3 change) { return norm(change) < limit + 2 * fastest; });
+}
+
+struct Mean {
+    double sum = 0, count = 0;
+
+    void add(double value) {
+        sum += value;
+        ++count;
+    }
+    double value() const { return count > 0 ? sum / count : 0; }
+    float root() const { return static_cast<float>(std::sqrt(value())); }
+};
+
+/// What the predictor misses: dv, and dx over dt.
+struct Residuals {
+    Mean speed, acceleration, dv, dx, product;
+
+    void add(const SceneGeometry& geometry, const Trajectory& trajectory, size_t step) {
+        const Scene& scene = geometry.scene();
+        const size_t stride = geometry.model().spec.stride;
+        State state, next;
+        Forcing forcing;
+        read_whole(trajectory, step, state);
+        trajectory.read(step + stride, next);
+        read_long_forcing(trajectory, step, stride, forcing);
+        StepGeometry predictor(geometry);
+        predictor.predict(state, forcing);
+        if (blew_up(predictor, state)) return;
+        state = predictor.predicted();
+        move_near(scene.box, state.position, next.position);
+        for (size_t i = 0; i < state.size(); ++i) {
+            if (scene.is_prescribed(i)) continue;
+            const Vec3 v = next.velocity[i] - state.velocity[i];
+            const Vec3 x = (next.position[i] - state.position[i]) / static_cast<float>(scene.dt);
+            speed.add(squared_norm(next.velocity[i]));
+            acceleration.add(squared_norm(external_acceleration(scene, forcing, i)));
+            dv.add(squared_norm(v));
+            dx.add(squared_norm(x));
+            product.add(dot(v, x));
+        }
+    }
+};
+
+/// Adds the least gap between a free particle and a wall in a frame.
+void add_least_gap(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& gaps) {
+    std::vector<uint32_t> found;
+    float least = INFINITY;
+    for (size_t i = 0; i < state.size(); ++i) {
+        const auto gap = scene.is_prescribed(i) ? std::nullopt : walls.gap(state.position[i], found);
+        if (gap) least = std::min(least, gap->distance);
+    }
+    if (least < INFINITY) gaps.push_back(least);
+}
+
+float quantile(std::vector<float> values, double fraction, float otherwise) {
+    if (values.empty()) return otherwise;
+    std::ranges::sort(values);
+    return values[static_cast<size_t>(fraction * static_cast<double>(values.size() - 1))];
+}
+
+void add_densities(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& densities) {
+    DensityField field(scene);
+    field.measure(state, walls);
+    for (size_t i = 0; i < state.size(); i += 1 + state.size() / 2000) densities.push_back(field.points()[i].density);
+}
+
+/// Data is incompressible if most of its particles sit just under one density.
+float density_ceiling(const std::vector<float>& densities) {
+    const float ceiling = quantile(densities, 0.95, 0);
+    return ceiling > 0.5F && quantile(densities, 0.6, 0) > 0.97F * ceiling ? ceiling : 0;
+}
+
+/// A solver takes only the nearest image of a particle, so in a box with no open side nothing acts from beyond half
+/// of it. A wider radius would spend the lattice on images that do not matter.
+float widest_radius(const Scene& scene) {
+    const Vec3 period = scene.box.period();
+    const bool closed = period.x > 0 && period.y > 0 && (period.z > 0 || scene.dimension == 2);
+    return closed ? std::max({period.x / 2, period.y / 2, period.z / 2, scene.spacing}) : INFINITY;
+}
+
+}  // namespace
+
+Scales measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
+    std::vector<float> spacings, pitches, gaps, top_speeds, densities;
+    float longest_edge = 0, widest = 0;
+    sample_steps(data, spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+        const Scene& scene = trajectory.scene();
+        spacings.push_back(scene.spacing);
+        widest = std::max(widest, widest_radius(scene));
+        if (!scene.boundary.empty()) {
+            pitches.push_back(
+                std::pow(quantile(scene.boundary.area, 0.5, 0), 1.0F / static_cast<float>(scene.dimension - 1)));
+        }
+        for (const Edge edge : scene.topology.edges) {
+            longest_edge = std::max(longest_edge, scene.topology.rest_length(edge));
+        }
+        const Vec3 period = scene.box.period();
+        Walls walls;
+        walls.build(scene.boundary, 2 * scene.spacing, scene.dimension, period);
+        State state;
+        Forcing forcing;
+        for (const size_t step : steps) {
+            throw_if_interrupted();
+            trajectory.read(step + 1, state);
+            trajectory.read_forcing(step, forcing);
+            if (scene.boundary_moves) walls.build(forcing.boundary, 2 * scene.spacing, scene.dimension, period);
+            add_least_gap(scene, state, walls, gaps);
+            if (!domain.saw_topology) add_densities(scene, state, walls, densities);
+            top_speeds.push_back(norm(std::ranges::max(state.velocity, {}, squared_norm)));
+        }
+    });
+
+    Scales scales;
+    const float spacing = quantile(spacings, 0.5, 1);
+    scales.radius = std::min(static_cast<float>(spec.radius) * spacing, widest);
+    scales.density_ceiling = density_ceiling(densities);
+    // A wall must still be in sight from as deep as the predictor carries a fast particle into it.
+    const auto step = static_cast<float>(domain.dt * static_cast<double>(spec.stride));
+    const float share = sees_walls_from_halfway(spec, scales) ? 0.5F : 1;
+    const float travel = std::min(quantile(top_speeds, 0.9, 0) * share * step, 4 * scales.radius);
+    scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
+    scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
+    // Projection must not fight the data: it acts only where true particles hardly ever are.
+    scales.clearance = std::clamp(quantile(gaps, 0.1, 0), -spacing, spacing / 2);
+    return scales;
+}
+
+namespace {
+
+/// The scales of speeds and of what the model's predictor misses.
+void measure_motion(const TrainingData& data, Model& model) {
+    Residuals residuals;
+    sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+        const SceneGeometry geometry(model, trajectory.scene());
+        for (const size_t step : steps) {
+            throw_if_interrupted();
+            residuals.add(geometry, trajectory, step);
+        }
+    });
+    Scales& scales = model.scales;
+    const auto dt = static_cast<float>(model.step());
+    scales.velocity = std::max(residuals.speed.root(), 1e-6F * scales.radius / dt);
+    scales.residual = std::max(residuals.dv.root(), 1e-3F * scales.velocity);
+    scales.acceleration = std::max(residuals.acceleration.root(), scales.residual / dt);
+    if (const double dv = residuals.dv.value(); dv > 0) {
+        const double lag = std::clamp(residuals.product.value() / dv, 0.0, 1.0);
+        const double rest = residuals.dx.value() - 2 * lag * residuals.product.value() + lag * lag * dv;
+        scales.lag = static_cast<float>(lag);
+        scales.drift = std::max(static_cast<float>(std::sqrt(std::max(rest, 0.0))) / scales.residual, 0.1F);
+    }
+}
+
+/// Scales each input to about unit size. One that is always zero gets the scale zero: its weights never train, and
+/// would otherwise answer at random when a later scene sets it.
+void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model& model) {
+    constexpr size_t most_rows = 64;
+    std::array<std::vector<Mean>, branch_count> squares;
+    std::array<MatrixBuffer, branch_count> buffers;
+    for (size_t b = 0; b < branch_count; ++b) {
+        if (const auto& branch = model.table.branches[b]) squares[b].resize(model.weights[branch->scale].size());
+        buffers[b] = MatrixBuffer(most_rows, squares[b].size());
+    }
+    Random random{recipe.seed, 0x5ca1e};
+    sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+        const SceneGeometry geometry(model, trajectory.scene());
+        FeatureBuilder builder(geometry);
+        StepGeometry step(geometry);
+        State state;
+        Forcing forcing;
+        for (const size_t frame : steps) {
+            throw_if_interrupted();
+            read_whole(trajectory, frame, state);
+            read_long_forcing(trajectory, frame, model.spec.stride, forcing);
+            add_noise(model, trajectory.scene(), recipe, random, state);
+            step.update(state, forcing, training_view(trajectory.scene(), recipe, random));
+            if (blew_up(step, state)) continue;
+            const size_t count = std::min(most_rows, state.size());
+            FeatureRows rows;
+            for (size_t b = 0; b < branch_count; ++b) {
+                if (!squares[b].empty()) rows[b] = buffers[b].view(count, squares[b].size());
+            }
+            builder.fill(step, random.below(state.size() - count + 1), rows);
+            for (size_t b = 0; b < branch_count; ++b) {
+                for (size_t k = 0; k < rows[b].rows * rows[b].cols; ++k) {
+                    squares[b][k % rows[b].cols].add(rows[b].data[k] * rows[b].data[k]);
+                }
+            }
+        }
+    });
+    // A sample can miss the few particles that are prescribed or carry a rare attribute value; the survey has not.
+    std::vector<Mean>& own = squares[own_branch];
+    if (model.domain.saw_prescribed) own[motion_features] = {1, 1};
+    for (size_t k = 0; k < model.domain.attributes.size(); ++k) {
+        own[motion_features + 2 + k] = {1, 3};
+    }
+    for (size_t b = 0; b < branch_count; ++b) {
+        const auto& branch = model.table.branches[b];
+        for (size_t k = 0; branch && k < squares[b].size(); ++k) {
+            const double square = squares[b][k].value();
+            model.weights[branch->scale][k] = square < 1e-12 ? 0 : static_cast<float>(1 / std::sqrt(square + 0.04));
+        }
+    }
+}
+
+}  // namespace
+
+void open_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model) {
+    Model measured = model;
+    measure_input_scales(data, recipe, measured);
+    for (const auto& branch : model.table.branches) {
+        if (!branch) continue;
+        std::vector<float>& scales = model.weights[branch->scale];
+        const size_t width = model.table.parameters[branch->mix.weight].cols;
+        for (size_t k = 0; k < scales.size(); ++k) {
+            if (scales[k] != 0 || measured.weights[branch->scale][k] == 0) continue;
+            scales[k] = measured.weights[branch->scale][k];
+            std::fill_n(&model.weights[branch->mix.weight][k * width], width, 0.0F);
+        }
+    }
+}
+
+Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {
+    if (recipe.spec.molecular()) {  // its other scales need the force field, and are fitted with its lessons
+        Model model(recipe.spec, {.radius = static_cast<float>(recipe.spec.radius * domain.spacing.high)}, domain);
+        model.initialize(recipe.seed);
+        return model;
+    }
+    // Springs track clouds best, and need no length that takes states to measure: their standoff makes up for the
+    // clearance.
+    const bool sprung = recipe.spec.springs && domain.saw_topology;
+    if (sprung && recipe.spec.stride > 1) {
+        throw Error(Fault::usage,
+                    "expected a stride of 1 for data with a topology, found " + std::to_string(recipe.spec.stride),
+                    "springs take the same substeps however long a step is; remove stride, or set springs = false");
+    }
+    if (data.observed() && !sprung) estimate_states(data, {}, domain);
+    Model model(recipe.spec, measure_lengths(data, domain, recipe.spec), domain);
+    if (sprung) fit_springs(data, model);
+    if (data.observed() && sprung) estimate_states(data, springs_of(model), model.domain);
+    measure_motion(data, model);
+    measure_input_scales(data, recipe, model);
+    model.initialize(recipe.seed);
+    return model;
+}
+
+}  // namespace mote

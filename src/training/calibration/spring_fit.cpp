@@ -1,0 +1,201 @@
+#include "training/calibration/spring_fit.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+
+#include "core/interrupt.hpp"
+#include "core/parallel.hpp"
+#include "training/calibration/fitting_windows.hpp"
+
+namespace mote {
+namespace {
+
+constexpr size_t most_particles = 30'000, most_descents = 8;
+
+/// Lowers the sum of the stretches' misses by changing the model's springs.
+class Search {
+public:
+    /// A change must lower the sum by the share `least_gain`.
+    Search(Model& model, std::vector<FittingWindow> windows, double least_gain)
+        : model_(model), windows_(std::move(windows)), least_gain_(least_gain), best_(misses()) {}
+
+    double least() const { return sum(best_); }
+
+    /// What the plain predictor misses.
+    double without_springs() {
+        const std::vector<float> coefficients = std::exchange(model_.scales.springs, {});
+        const double plain = sum(misses());
+        model_.scales.springs = coefficients;
+        return plain;
+    }
+
+    /// Finds the order of magnitude of each trait.
+    void walk_all() {
+        for (size_t k = 0; k < model_.scales.springs.size(); k += model_.scales.springs.size() / spring_parameters) {
+            if (!walk(k, 1)) walk(k, -1);
+        }
+    }
+
+    void descend_at_most(size_t steps) {
+        while (steps-- > 0 && descend()) {
+        }
+    }
+
+    /// In noisy data a valley is lost in the errors of differences across it. So after each step, this turns the
+    /// differences to the axes of the curvature, and lengthens those along which it is low.
+    void descend_valleys(size_t steps) {
+        while (steps-- > 0) {
+            descend();
+            const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> parts(curvature_ / least());
+            const Eigen::Index live = (parts.eigenvalues().array() > 1e-9).count();
+            if (live == 0) return;
+            axes_ = axes_.lazyProduct(parts.eigenvectors().rightCols(live)).eval();
+            perturbations_ = (0.01 / parts.eigenvalues().tail(live).array()).sqrt().max(0.05).min(0.4).cast<float>();
+        }
+    }
+
+    void replace(std::vector<FittingWindow> windows) {
+        windows_ = std::move(windows);
+        best_ = misses();
+    }
+
+private:
+    using Misses = std::vector<Eigen::VectorXf>;
+
+    /// The misses a nudge away along each axis.
+    std::vector<Misses> probe() {
+        std::vector<Misses> perturbed;
+        perturbed.reserve(static_cast<size_t>(axes_.cols()));
+        const std::vector<float> before = model_.scales.springs;
+        const size_t stride = axes_.isIdentity() ? before.size() / spring_parameters : 1;
+        for (Eigen::Index k = 0; k < axes_.cols(); ++k) {
+            coefficients() += perturbations_[k] * axes_.col(k).cast<float>();
+            // A trait that does nothing, as bending in a solid, has no slopes to try.
+            const bool idle = perturbed.size() % stride > 0 && perturbed[perturbed.size() / stride * stride] == best_;
+            perturbed.push_back(idle ? best_ : misses());
+            model_.scales.springs = before;
+        }
+        return perturbed;
+    }
+
+    Eigen::Map<Eigen::VectorXf> coefficients() { return {model_.scales.springs.data(), size()}; }
+
+    /// Moves one value on by `stride` for as long as that helps. Returns whether it did.
+    bool walk(size_t which, float stride) {
+        Eigen::VectorXd change = Eigen::VectorXd::Zero(size());
+        change[static_cast<Eigen::Index>(which)] = stride;
+        size_t moves = 0;
+        while (moves < 8 && attempt(change)) ++moves;
+        return moves > 0;
+    }
+
+    /// A Levenberg-Marquardt step on all values, which follows the narrow valleys where stiffness trades against
+    /// damping. Weighting each stretch by its inverse miss makes least squares lower their plain sum.
+    bool descend() {
+        const std::vector<Misses> perturbed = probe();
+        const Eigen::Index count = axes_.cols();
+        curvature_ = Eigen::MatrixXd::Zero(count, count);
+        Eigen::VectorXd slope = Eigen::VectorXd::Zero(count);
+        for (size_t s = 0; s < best_.size(); ++s) {
+            Eigen::MatrixXd jacobian(best_[s].size(), count);
+            for (Eigen::Index k = 0; k < count; ++k) {
+                jacobian.col(k) =
+                    ((perturbed[static_cast<size_t>(k)][s] - best_[s]) / perturbations_[k]).cast<double>();
+            }
+            if (!jacobian.allFinite()) continue;
+            const double weight = 1 / (best_[s].norm() + 1e-3 * least() / static_cast<double>(best_.size()));
+            curvature_ += weight * jacobian.transpose().lazyProduct(jacobian);
+            slope += weight * jacobian.transpose().lazyProduct(best_[s].cast<double>());
+        }
+        for (const double damping : {0.003, 0.03, 0.3}) {
+            const Eigen::MatrixXd damped = curvature_ + damping * least() * Eigen::MatrixXd::Identity(count, count);
+            const Eigen::VectorXd change = -axes_.lazyProduct(damped.llt().solve(slope));
+            if (!attempt(change)) continue;
+            attempt(change);  // rough contacts overstate the curvature, so a step often falls short
+            return true;
+        }
+        return false;
+    }
+
+    Eigen::Index size() const { return static_cast<Eigen::Index>(model_.scales.springs.size()); }
+
+    Misses misses() const {
+        Misses all(windows_.size());
+        parallel_for(all.size(), [&](size_t s, size_t) {
+            throw_if_interrupted();
+            all[s] = windows_[s](model_);
+        });
+        return all;
+    }
+
+    static double sum(const Misses& all) {
+        double total = 0;
+        for (const Eigen::VectorXf& errors : all) total += errors.norm();
+        return std::isfinite(total) ? total : HUGE_VAL;
+    }
+
+    /// Keeps the change if it clearly helps.
+    bool attempt(const Eigen::VectorXd& change) {
+        const std::vector<float> before = model_.scales.springs;
+        coefficients() += change.cast<float>();
+        Misses now = change.allFinite() ? misses() : best_;
+        if (sum(now) < (1 - least_gain_) * least()) {
+            best_ = std::move(now);
+            return true;
+        }
+        model_.scales.springs = before;
+        return false;
+    }
+
+    Model& model_;
+    std::vector<FittingWindow> windows_;
+    double least_gain_;
+    Misses best_;
+    Eigen::MatrixXd axes_ = Eigen::MatrixXd::Identity(size(), size());  ///< columns along which slopes are taken
+    Eigen::VectorXf perturbations_ = Eigen::VectorXf::Constant(size(), 0.1F);
+    Eigen::MatrixXd curvature_;  ///< along those axes, in the last descent
+};
+
+std::vector<float> first_guess(const Domain& domain) {
+    const size_t stride = domain.attributes.size() + 1;
+    std::vector<float> coefficients(spring_parameters * stride);
+    coefficients[spring_stiffness * stride] = 3;
+    coefficients[spring_damping * stride] = -1.5F;
+    coefficients[spring_bending * stride] = -5;
+    coefficients[spring_friction * stride] = -0.7F;
+    coefficients[spring_bulk * stride] = 1;
+    coefficients[spring_standoff * stride] = -4;
+    return coefficients;
+}
+
+/// Each returns whether the springs clearly beat the plain predictor.
+bool fit_to_particles(const TrainingData& data, Model& model) {
+    Model plain = model;
+    plain.scales.springs.clear();
+    Search search(model, particle_windows(data, plain, most_particles), 0.002);
+    search.walk_all();
+    search.descend_at_most(most_descents);
+    return search.least() < 0.7 * search.without_springs();
+}
+
+/// The starts of the stretches depend on the springs, so they are found again as those improve. Noise makes up most of
+/// what good springs miss, so small gains count.
+bool fit_to_clouds(const TrainingData& data, Model& model) {
+    Search(model, cloud_windows(data, model, most_particles / 5), 0.002).walk_all();
+    Search search(model, cloud_windows(data, model, most_particles / 5), 2e-4);
+    search.descend_valleys(3);
+    search.replace(cloud_windows(data, model, most_particles / 2));
+    search.descend_valleys(2);
+    return search.least() < 0.9 * search.without_springs();
+}
+
+}  // namespace
+
+void fit_springs(const TrainingData& data, Model& model) {
+    const bool fresh = model.scales.springs.empty();
+    if (fresh) model.scales.springs = first_guess(model.domain);
+    const bool useful = data.observed() ? fit_to_clouds(data, model) : fit_to_particles(data, model);
+    if (fresh && !useful) model.scales.springs.clear();
+}
+
+}  // namespace mote

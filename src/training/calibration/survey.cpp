@@ -1,0 +1,102 @@
+#include "training/calibration/survey.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "core/error.hpp"
+#include "core/interrupt.hpp"
+#include "core/molecule.hpp"
+#include "simulator/model/compatibility.hpp"
+
+namespace mote {
+namespace {
+
+void widen(std::vector<AttributeRange>& ranges, const std::vector<Attribute>& attributes) {
+    for (const Attribute& attribute : attributes) {
+        auto known = std::ranges::find(ranges, attribute.name, &AttributeRange::name);
+        if (known == ranges.end()) known = ranges.insert(known, {attribute.name, attribute.unit, {}});
+        for (const float value : attribute.values) known->range.include(value);
+    }
+}
+
+void include_scene(Domain& domain, const Trajectory& trajectory) {
+    const Scene& scene = trajectory.scene();
+    widen(domain.attributes, scene.attributes);
+    if (!scene.boundary.empty()) widen(domain.boundary_attributes, scene.boundary.attributes);
+    domain.spacing.include(scene.spacing);
+    domain.gravity.include(norm(scene.gravity));
+    domain.saw_boundary = domain.saw_boundary || !scene.boundary.empty();
+    domain.saw_moving_boundary = domain.saw_moving_boundary || scene.boundary_moves;
+    domain.saw_prescribed = domain.saw_prescribed || !scene.prescribed.empty();
+    (scene.topology.empty() ? domain.saw_no_topology : domain.saw_topology) = true;
+    (trajectory.start() == 0 ? domain.saw_true_velocity : domain.saw_derived_velocity) = true;
+}
+
+void include_frames(Domain& domain, const StoredTrajectory& trajectory) {
+    State state;
+    Forcing forcing;
+    for (size_t frame = 0; frame < trajectory.frames(); ++frame) {
+        throw_if_interrupted();
+        if (trajectory.entry().observed) trajectory.read_cloud(frame);  // for its checks
+        if (!trajectory.entry().observed || frame == 0) trajectory.read(frame, state);
+        trajectory.read_forcing(frame, forcing);
+        for (const Vec3& velocity : state.velocity) domain.speed.include(norm(velocity));
+    }
+    domain.saw_force = domain.saw_force || !forcing.force.empty();
+}
+
+void require_same_system(const Trajectory& first, const Trajectory& other) {
+    const Scene &a = first.scene(), &b = other.scene();
+    if (!has_system(a) && !has_system(b)) return;
+    if (has_system(a) && has_system(b) && a.molecule->system == b.molecule->system &&
+        a.molecule->substep == b.molecule->substep) {
+        return;
+    }
+    throw Error(Fault::input,
+                other.label() + ": expected the System and substep of " + first.label() + ", found others",
+                "a molecular model knows one molecule; train one for each");
+}
+
+/// Moves the attributes that have one value throughout from `ranges` to `constants`, and chooses the scale of the rest.
+void set_constants_apart(std::vector<AttributeRange>& ranges, std::vector<AttributeRange>& constants) {
+    std::ranges::copy_if(ranges, std::back_inserter(constants), &AttributeRange::constant);
+    std::erase_if(ranges, std::mem_fn(&AttributeRange::constant));
+    // Springs are exponential in what the network reads, so only a logarithm lets them be proportional to a modulus.
+    for (AttributeRange& attribute : ranges) attribute.logarithmic = attribute.spans_factor(2.5);
+}
+
+}  // namespace
+
+Domain survey(const TrainingData& data, std::set<std::string>& notes) {
+    const StoredTrajectory first = data.train().front().open();
+    Domain domain;
+    domain.dt = first.scene().dt;
+    domain.units = first.scene().units;
+    domain.dimension = first.scene().dimension;
+    if (has_system(first.scene())) domain.molecule = first.scene().molecule;
+    for (const TrainingData::Item& item : data.train()) {
+        const StoredTrajectory trajectory = item.open();
+        notes.insert(trajectory.notes().begin(), trajectory.notes().end());
+        require_same_system(first, trajectory);
+        include_scene(domain, trajectory);
+        include_frames(domain, trajectory);
+    }
+    set_constants_apart(domain.attributes, domain.constants);
+    set_constants_apart(domain.boundary_attributes, domain.boundary_constants);
+
+    const std::string owner = "other training trajectories";
+    for (const TrainingData::Item& item : data.train()) {
+        throw_if_interrupted();
+        require_compatible(domain, item.open(), owner);
+    }
+    for (const TrainingData::Item& item : data.valid()) {
+        const StoredTrajectory trajectory = item.open();
+        require_same_system(first, trajectory);
+        require_compatible(domain, trajectory, owner);
+        Domain unused;
+        include_frames(unused, trajectory);
+    }
+    return domain;
+}
+
+}  // namespace mote

@@ -1,0 +1,61 @@
+#include "training/loop/episode.hpp"
+
+#include <algorithm>
+
+#include "core/images.hpp"
+
+namespace mote {
+namespace {
+
+constexpr size_t batches_in_pool = 16;
+
+}  // namespace
+
+EpisodePool::EpisodePool(TrajectoryCache& cache, const Recipe& recipe, std::vector<Episode>& episodes)
+    : cache_(cache), recipe_(recipe), episodes_(episodes) {
+    episodes_.resize(batches_in_pool * recipe.lanes * recipe.scenes);
+}
+
+void EpisodePool::start(Episode& episode, size_t window, Random& random) {
+    episode.trajectory = random.below(cache_.size());
+    episode.source = cache_.get(episode.trajectory);
+    const Trajectory& truth = episode.source->trajectory;
+    const size_t stride = recipe_.spec.stride, span = truth.frames() - 1 - truth.start();
+    // A window with gradients through it is taken whole; a pushforward one may be cut short by the end.
+    const size_t starts = span + 1 - stride * (recipe_.through_window ? std::min(window, span / stride) : 1);
+    const auto offset =
+        static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
+    episode.frame = truth.start() + std::min(offset, starts - 1);
+    episode.remaining = std::min(window, (truth.frames() - 1 - episode.frame) / stride);
+    read_whole(truth, episode.frame, episode.state);
+}
+
+std::vector<Episode*> EpisodePool::draw(size_t window, Random& random) {
+    std::vector<Episode*> by_size;
+    for (Episode& episode : episodes_) {
+        if (episode.remaining == 0) start(episode, window, random);
+        if (!episode.source) episode.source = cache_.get(episode.trajectory);  // after a resume
+        by_size.push_back(&episode);
+    }
+    std::ranges::stable_sort(by_size, {}, [](const Episode* episode) { return episode->state.size(); });
+    const size_t batch = episodes_.size() / batches_in_pool;
+    const auto chosen = std::span(by_size).subspan(random.below(batches_in_pool) * batch, batch);
+    return {chosen.begin(), chosen.end()};
+}
+
+void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Random& random, State& state) {
+    const auto spread = static_cast<float>(recipe.noise) * model.scales.residual;
+    for (size_t i = 0; spread > 0 && i < state.size(); ++i) {
+        if (!scene.is_prescribed(i)) state.velocity[i] += spread * random.normal_vector(scene.dimension);
+    }
+}
+
+Basis training_view(const Scene& scene, const Recipe& recipe, Random& random) {
+    // A mirrored molecule is another molecule.
+    const bool mirror = recipe.mirror && scene.units != "md";
+    Basis view = recipe.rotate ? random_view(scene, random) : canonical_view(scene);
+    if (mirror && random.chance(0.5)) view.axis[0] = -view.axis[0];
+    return view;
+}
+
+}  // namespace mote

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "training/loop/recipe.hpp"
+#include "training/loop/training_data.hpp"
+
+namespace mote {
+
+/// A short rollout of the model in training, under way beside its truth.
+struct Episode {
+    size_t trajectory = 0;
+    size_t frame = 0;      ///< the true frame that `state` stands for
+    size_t remaining = 0;  ///< steps; at 0 the episode is over
+    State state;
+    std::shared_ptr<const PreparedTrajectory> source;
+};
+
+/// The running episodes. Updates draw from them at random, so that successive updates see different scenes.
+class EpisodePool {
+public:
+    EpisodePool(TrajectoryCache& cache, const Recipe& recipe, std::vector<Episode>& episodes);
+
+    /// Replaces those that are over by new ones of `window` steps, and picks `lanes * scenes` of about equal size,
+    /// so that no lane waits for another.
+    std::vector<Episode*> draw(size_t window, Random& random);
+
+private:
+    void start(Episode& episode, size_t window, Random& random);
+
+    TrajectoryCache& cache_;
+    const Recipe& recipe_;
+    std::vector<Episode>& episodes_;
+};
+
+/// Shakes the free particles, as the model's own errors will.
+void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Random& random, State& state);
+
+/// Augmentation: the scene is not turned, but seen from a new direction.
+Basis training_view(const Scene& scene, const Recipe& recipe, Random& random);
+
+}  // namespace mote

@@ -1,0 +1,118 @@
+#include "training/loop/job.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/molecule.hpp"
+#include "core/parallel.hpp"
+#include "simulator/model/model_file.hpp"
+#include "simulator/model/transfer.hpp"
+#include "training/calibration/calibration.hpp"
+#include "training/calibration/estimates.hpp"
+#include "training/calibration/fine_tuning.hpp"
+#include "training/calibration/survey.hpp"
+
+namespace mote {
+namespace {
+
+using nlohmann::json;
+
+constexpr double default_minutes = 5;
+
+/// The job's settings laid over `base`, with what they leave open taken from it.
+Recipe apply_job(const TrainJob& job, const Recipe& base) {
+    const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
+    Recipe recipe = job.config ? read_recipe(Settings::load(*job.config), base.spec.molecular(), inherited) : base;
+    auto budget = std::tie(recipe.minutes, recipe.cpu_minutes, recipe.steps);
+    if (job.minutes || job.steps) budget = std::tuple(job.minutes.value_or(0), 0.0, job.steps.value_or(0));
+    if (budget == std::tuple(0.0, 0.0, 0U)) budget = std::tie(base.minutes, base.cpu_minutes, base.steps);
+    if (job.config) recipe.lanes *= job.ranks->size();
+    recipe.seed = job.seed.value_or(recipe.seed == 0 ? base.seed : recipe.seed);
+    if (recipe.lanes == 0) recipe.lanes = base.lanes;
+    if (recipe.scenes == 0) recipe.scenes = base.scenes;
+    return recipe;
+}
+
+Recipe default_recipe(const TrainingData& data, const Ranks& ranks, const ModelSpec* inherited) {
+    size_t particles = 0;
+    for (const TrainingData::Item& item : data.train()) particles += item.entry.particles;
+    const bool molecular = has_system(data.train().front().open().scene());
+    Recipe recipe = usual_recipe(molecular, inherited);
+    recipe.minutes = default_minutes;
+    recipe.lanes = static_cast<size_t>(ranks.total(std::clamp(static_cast<double>(thread_count()), 2.0, 16.0)));
+    // Each atom has weights of its own, so a batch needs many copies of a molecule however large it is.
+    const size_t filling = (molecular ? 4096 : 256) * data.train().size() / particles;
+    recipe.scenes = molecular ? std::clamp<size_t>(filling, 32, 128) : std::clamp<size_t>(filling, 1, 32);
+    return recipe;
+}
+
+void require_same_run(const TrainJob& job, const Checkpoint& run, const TrainingData& data) {
+    const std::string path = TrainFiles(job.output).checkpoint.string(), hash = hash_files(job.data);
+    const char* hint = "repeat the first command with --resume, or start again with --force and without --resume";
+    if (run.data_hash != hash) {
+        throw Error(Fault::input, fmt::format("{}: expected data with hash {}, found {}", path, run.data_hash, hash),
+                    hint);
+    }
+    if (const std::string parent = job.init_from.empty() ? "" : model_identity(job.init_from);
+        parent != run.parent.hash) {
+        throw Error(
+            Fault::usage,
+            fmt::format("{}: expected {}, found {}", path,
+                        run.parent.hash.empty() ? "no --init-from" : "--init-from " + run.parent.file + " as it was",
+                        parent.empty() ? "none" : "another model"),
+            hint);
+    }
+    const Recipe &stored = run.recipe, asked = apply_job(job, stored);
+    const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
+    for (const auto& [key, value] : before.items()) {
+        if (now.at(key) == value) continue;
+        throw Error(Fault::usage,
+                    fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
+    }
+    if (asked.spec != stored.spec) throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
+    const auto fits = [&](const Episode& e) {
+        if (e.remaining == 0) return true;
+        if (e.trajectory >= data.train().size()) return false;
+        const TrajectoryEntry& entry = data.train()[e.trajectory].entry;
+        return e.state.size() == entry.particles && e.frame + e.remaining * stored.spec.stride < entry.frames;
+    };
+    if (!std::ranges::all_of(run.episodes, fits)) {
+        throw Error(Fault::input, path + ": its episodes do not fit the data", hint);
+    }
+}
+
+/// With the predictor that the run began with.
+void estimate_again(const TrainJob& job, const Checkpoint& run, TrainingData& data) {
+    Model first = run.model;
+    if (job.init_from.empty()) return estimate_states(data, springs_of(run.model), first.domain);
+    first.weights = with_domain(load_model(job.init_from), first.domain).weights;
+    estimate_states(data, [&](const Scene& scene) { return job.make_stepper(first, scene); }, first.domain);
+}
+
+}  // namespace
+
+Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
+    const std::optional<Model> parent = job.init_from.empty() ? std::nullopt : std::optional(load_model(job.init_from));
+    const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, parent ? &parent->spec : nullptr));
+    if (!parent) data.keep_strides(recipe.spec.stride);
+    std::set<std::string> notes(data.notes().begin(), data.notes().end());
+    Checkpoint run = parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
+                            : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
+    run.recipe = recipe;
+    run.data_hash = hash_files(job.data);
+    std::ranges::for_each(notes, job.on_note);
+    return run;
+}
+
+Checkpoint resume_run(const TrainJob& job, TrainingData& data) {
+    Checkpoint run = load_checkpoint(TrainFiles(job.output).checkpoint);
+    data.keep_strides(run.model.spec.stride);
+    require_same_run(job, run, data);
+    if (data.observed()) estimate_again(job, run, data);
+    return run;
+}
+
+}  // namespace mote

@@ -1,0 +1,107 @@
+#include "training/loop/training_data.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "io/dataset/observations.hpp"
+
+namespace mote {
+namespace {
+
+void require_same_kind(const TrainingData::Item& first, const TrainingData::Item& other) {
+    if (first.entry.observed == other.entry.observed) return;
+    const auto kind = [](const TrainingData::Item& item) { return item.entry.observed ? "point clouds" : "particles"; };
+    throw Error(
+        Fault::input,
+        fmt::format("{}: {}: expected {}, as in {}: {}, found {}", other.dataset->path().string(), other.entry.name,
+                    kind(first), first.dataset->path().string(), first.entry.name, kind(other)),
+        "train on the particles first, and then on the clouds with --init-from");
+}
+
+}  // namespace
+
+StoredTrajectory TrainingData::Item::open() const {
+    StoredTrajectory trajectory = dataset->open(entry);
+    trajectory.adopt(estimate);
+    return trajectory;
+}
+
+void TrainingData::set_estimate(size_t index, std::vector<State> states) {
+    train_[index].estimate = std::make_shared<const std::vector<State>>(std::move(states));
+}
+
+TrainingData::TrainingData(const std::vector<std::filesystem::path>& paths) : datasets_(paths.begin(), paths.end()) {
+    for (const Dataset& dataset : datasets_) {
+        for (const TrajectoryEntry& entry : dataset.entries()) {
+            if (entry.split == "test") continue;
+            if (entry.frames < entry.start + 2) {
+                notes_.push_back(fmt::format("{}: {} is too short to hold a step and is left out",
+                                             dataset.path().string(), entry.name));
+                continue;
+            }
+            if (!train_.empty() || !valid_.empty())
+                require_same_kind((train_.empty() ? valid_ : train_).front(), {&dataset, entry});
+            (entry.split == "train" ? train_ : valid_).push_back({&dataset, entry});
+        }
+    }
+    if (train_.empty()) {
+        throw Error(Fault::input,
+                    paths.front().string() +
+                        ": expected a trajectory with a step to learn from in the split 'train', found none",
+                    "'mote info' lists the splits; a step takes 2 frames, or 3 without velocities");
+    }
+    if (valid_.empty()) hold_out_validation();
+}
+
+void TrainingData::hold_out_validation() {
+    if (train_.size() == 1) {
+        valid_ = train_;
+        notes_.emplace_back("there is one trajectory, so the validation error is that of the training data");
+        return;
+    }
+    std::vector<Item> all = std::exchange(train_, {});
+    for (size_t i = 0; i < all.size(); ++i) {
+        (default_split(i, all.size()) == "test" ? valid_ : train_).push_back(all[i]);
+    }
+    notes_.push_back(
+        fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
+}
+
+void TrainingData::keep_strides(size_t stride) {
+    const auto too_short = [&](const Item& item) { return item.entry.frames <= item.entry.start + stride; };
+    if (std::ranges::all_of(train_, too_short)) {
+        throw Error(Fault::input,
+                    fmt::format("{}: expected a trajectory of more than {} frames, the model's stride, found none",
+                                train_.front().dataset->path().string(), stride),
+                    "train a new model with a smaller stride");
+    }
+    if (const size_t count = std::erase_if(train_, too_short); count > 0) {
+        notes_.push_back(
+            fmt::format("{} trajectories are shorter than a stride of {} frames and are left out", count, stride));
+    }
+}
+
+PreparedTrajectory::PreparedTrajectory(const Model& model, const TrainingData::Item& item)
+    : trajectory(item.open()),
+      geometry(model, trajectory.scene()),
+      observations(item.entry.observed ? std::make_shared<Observations>(trajectory) : nullptr) {}
+
+std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {
+    constexpr size_t budget = 400'000'000;
+    {
+        const std::scoped_lock lock(mutex_);
+        if (kept_[index]) return kept_[index];
+    }
+    auto prepared = std::make_shared<const PreparedTrajectory>(model_, data_.train()[index]);
+    const Scene& scene = prepared->trajectory.scene();
+    const size_t bytes = 4096 + (model_.spec.stride > 1 ? 88 : 56) *
+                                    (scene.size() + scene.boundary.size() + scene.topology.edges.size());
+    const std::scoped_lock lock(mutex_);
+    if (bytes_ + bytes <= budget) {
+        kept_[index] = prepared;
+        bytes_ += bytes;
+    }
+    return prepared;
+}
+
+}  // namespace mote

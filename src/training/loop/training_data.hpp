@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "io/dataset/dataset.hpp"
+#include "simulator/features/geometry.hpp"
+
+namespace mote {
+
+class Observations;
+
+/// The training and validation trajectories of one or more datasets. Test trajectories are never opened.
+class TrainingData {
+public:
+    /// Takes the validation set from the training split if the files have none.
+    explicit TrainingData(const std::vector<std::filesystem::path>& paths);
+
+    struct Item {
+        const Dataset* dataset;
+        TrajectoryEntry entry;
+        std::shared_ptr<const std::vector<State>> estimate{};  ///< of an observed trajectory, once it is tracked
+
+        StoredTrajectory open() const;
+    };
+
+    /// Leaves out the training trajectories that do not hold a step of this many frames. Throws if none does.
+    void keep_strides(size_t stride);
+
+    const std::vector<Item>& train() const { return train_; }
+    const std::vector<Item>& valid() const { return valid_; }
+    const std::vector<std::string>& notes() const { return notes_; }
+
+    /// Whether the trajectories are point clouds: all are, or none.
+    bool observed() const { return train_.front().entry.observed; }
+    void set_estimate(size_t index, std::vector<State> states);
+
+private:
+    void hold_out_validation();
+
+    std::vector<Dataset> datasets_;
+    std::vector<Item> train_, valid_;
+    std::vector<std::string> notes_;
+};
+
+/// A training trajectory, ready for a model. Its frames stay on disk.
+struct PreparedTrajectory {
+    PreparedTrajectory(const Model& model, const TrainingData::Item& item);
+
+    StoredTrajectory trajectory;
+    SceneGeometry geometry;
+    std::shared_ptr<const Observations> observations;  ///< null unless it is observed
+};
+
+/// Keeps prepared trajectories up to a fixed amount of memory, and prepares the rest each time. Thread-safe.
+class TrajectoryCache {
+public:
+    TrajectoryCache(const Model& model, const TrainingData& data)
+        : model_(model), data_(data), kept_(data.train().size()) {}
+
+    size_t size() const { return kept_.size(); }
+    std::shared_ptr<const PreparedTrajectory> get(size_t index);
+
+private:
+    const Model& model_;
+    const TrainingData& data_;
+    std::mutex mutex_;
+    std::vector<std::shared_ptr<const PreparedTrajectory>> kept_;
+    size_t bytes_ = 0;
+};
+
+}  // namespace mote

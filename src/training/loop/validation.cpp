@@ -1,0 +1,92 @@
+#include "training/loop/validation.hpp"
+
+#include "core/parallel.hpp"
+#include "evaluation/baseline.hpp"
+#include "evaluation/comparison.hpp"
+#include "io/dataset/observations.hpp"
+#include "training/loop/stopping.hpp"
+
+namespace mote {
+namespace {
+
+// Work is counted in particle-steps rather than timed, so that the choices are the same on every machine.
+constexpr double work_per_second = 4e5, usual_share = 0.05, largest_share = 0.25;
+
+double counted_particles(const TrainingData::Item& item) {
+    constexpr double least_particles = 64;
+    return std::max(static_cast<double>(item.entry.particles), least_particles);
+}
+
+/// The rollouts that would take as long as the whole run.
+double work_of_run(const Recipe& recipe, double particles) {
+    constexpr double steps_per_update = 4;  // for each scene, with its gradient
+    if (recipe.steps == 0) return 60 * work_per_second * (recipe.minutes + recipe.cpu_minutes / 2);
+    return steps_per_update * static_cast<double>(recipe.steps * recipe.lanes * recipe.scenes) * particles;
+}
+
+Score score_one(Stepper& stepper, const StoredTrajectory& truth) {
+    if (truth.entry().observed) {
+        const SetScore score = compare_with_clouds(stepper, truth);
+        return {score.relative(), score.rollout.diverged() ? 1U : 0U};
+    }
+    RelativeError error(truth.scene());
+    const RolloutResult result = compare(stepper, truth, {&error});
+    return {error.value(), result.diverged() ? 1U : 0U};
+}
+
+}  // namespace
+
+Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ranks& ranks)
+    : ranks_(ranks),
+      most_frames_(recipe.spec.molecular() ? 17 : SIZE_MAX) {  // beyond that, chaos drowns the differences of models
+    constexpr size_t fewest = 4;
+    constexpr double free_frames = 1600;  // however few the updates, since they set no limit in time
+    const size_t most = recipe.spec.molecular() ? 24 : SIZE_MAX;  // each costs a Context of OpenMM
+    const double particles = counted_particles(data.valid().front()), run = work_of_run(recipe, particles);
+    const auto asked = static_cast<double>(recipe.validations);
+    const double ceiling = std::max(largest_share * run, recipe.steps > 0 ? free_frames * particles : 0);
+    size_t count = 0;
+    for (const TrainingData::Item& item : data.valid()) {
+        const double own = counted_particles(item) * static_cast<double>(std::min(item.entry.frames, most_frames_));
+        const double allowed = count < fewest ? ceiling / std::min(asked, 2.0) : usual_share * run / asked;
+        if (count == most || (count > 0 && work_ + own > allowed)) break;
+        work_ += own;
+        ++count;
+    }
+    items_ = std::span(data.valid()).first(count);
+    rounds_ = static_cast<size_t>(std::clamp(ceiling / work_, 1.0, asked));
+}
+
+size_t Validation::frames() const {
+    size_t longest = 0;
+    for (const TrainingData::Item& item : items_) longest = std::max(longest, item.entry.frames);
+    return std::min(longest, most_frames_);
+}
+
+double Validation::expected_seconds() const { return work_ / work_per_second; }
+
+Score Validation::score(const StepperFactory& make_stepper) const {
+    std::vector<double> errors(items_.size()), diverged(items_.size());
+    const Range own = ranks_.share(items_.size());
+    const auto score_item = [&](size_t k, size_t) {
+        const size_t i = own.begin + k;
+        StoredTrajectory truth = items_[i].open();
+        truth.shorten(most_frames_);
+        const Score score = score_one(*make_stepper(truth.scene()), truth);
+        errors[i] = score.error;
+        diverged[i] = static_cast<double>(score.diverged);
+    };
+    run_or_stop(ranks_, [&] { parallel_for(own.count, score_item); });
+    ranks_.sum(errors);
+    ranks_.sum(diverged);
+    Score total;
+    for (size_t i = 0; i < items_.size(); ++i) {
+        total.error += errors[i] / static_cast<double>(items_.size());
+        total.diverged += static_cast<size_t>(diverged[i]);
+    }
+    return total;
+}
+
+Score Validation::baseline() const { return score(make_no_interaction); }
+
+}  // namespace mote

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/rollout.hpp"
+#include "training/loop/ranks.hpp"
+#include "training/loop/recipe.hpp"
+#include "training/loop/training_data.hpp"
+
+namespace mote {
+
+struct Score {
+    double error = 0;  ///< the mean relative error, or set error for observed data
+    size_t diverged = 0;
+
+    /// Whether this is the better one.
+    bool operator<(const Score& other) const {
+        return std::pair(diverged, error) < std::pair(other.diverged, other.error);
+    }
+};
+
+/// Whole rollouts of as many validation trajectories as take a few per cent of the budget, and at least four. Where
+/// those would take over a quarter of it, there are fewer validations, and then fewer trajectories.
+class Validation {
+public:
+    Validation(const TrainingData& data, const Recipe& recipe, const Ranks& ranks);
+
+    /// Throws TrainingStopped if a signal arrives.
+    Score score(const StepperFactory& make_stepper) const;
+    Score baseline() const;
+
+    size_t rounds() const { return rounds_; }
+    size_t trajectories() const { return items_.size(); }
+
+    /// Of the longest rollout.
+    size_t frames() const;
+
+    /// A guess at how long `score` takes on one thread.
+    double expected_seconds() const;
+
+private:
+    const Ranks& ranks_;
+    std::span<const TrainingData::Item> items_;
+    size_t most_frames_;
+    size_t rounds_ = 1;  ///< validations in the whole run
+    double work_ = 0;    ///< of one, in particle-steps
+};
+
+}  // namespace mote

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "simulator/features/atom_features.hpp"
+#include "training/loop/job.hpp"
+
+namespace mote {
+
+/// The predictor's run over every training step of a molecule, and what it missed.
+class MoleculeSamples {
+public:
+    /// This takes one evaluation of the force field for each step.
+    MoleculeSamples(const Model& model, const TrainingData& data, const TrainJob& job);
+
+    size_t size() const { return predictions_.size() / atoms_; }
+    size_t atoms() const { return atoms_; }
+
+    /// One step's inputs [atoms, features], and the outputs [atoms, atom_outputs] that would correct it.
+    void fill(size_t sample, const AtomFeatures& features, Matrix inputs, Matrix outputs) const;
+
+private:
+    struct Miss {
+        Vec3 velocity, position;
+    };
+
+    void add(const Trajectory& trajectory, const Physics& physics, size_t first);
+
+    size_t atoms_;
+    std::vector<float> mass_;
+    std::vector<PredictedAtom> predictions_;
+    std::vector<Miss> misses_;
+};
+
+/// Sets a molecular model's input scales; fits its linear part by ridge regression; and scales its outputs to what
+/// that leaves.
+void fit_linear_part(const MoleculeSamples& samples, Model& model);
+
+}  // namespace mote

@@ -1,0 +1,49 @@
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "training/loop/sharing.hpp"
+#include "training/losses/batch_gradient.hpp"
+#include "training/losses/objective.hpp"
+
+namespace mote {
+namespace {
+
+class RolloutGradient final : public BatchGradient {
+public:
+    RolloutGradient(Checkpoint& run, const TrainingData& data, const TrainJob& job)
+        : recipe_(run.recipe),
+          ranks_(*job.ranks),
+          cache_(run.model, data),
+          pool_(cache_, recipe_, run.episodes),
+          objective_(run.model, recipe_, job.compute) {}
+
+    double compute(size_t update, size_t window, Range lanes, std::span<Gradient> gradients) override {
+        Random random{recipe_.seed, update};
+        const std::vector<Episode*> batch = pool_.draw(window, random);
+        std::vector<double> losses(lanes.count);
+        parallel_for(lanes.count, [&](size_t k, size_t) {
+            const size_t lane = lanes.begin + k;
+            Random own{recipe_.seed, update, lane};
+            losses[k] = objective_.evaluate(std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes), own,
+                                            gradients[lane]);
+        });
+        if (ranks_.size() > 1)
+            share_episodes(ranks_, batch, {lanes.begin * recipe_.scenes, lanes.count * recipe_.scenes});
+        return std::accumulate(losses.begin(), losses.end(), 0.0);
+    }
+
+private:
+    const Recipe& recipe_;
+    const Ranks& ranks_;
+    TrajectoryCache cache_;
+    EpisodePool pool_;
+    Objective objective_;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchGradient> make_rollout_gradient(Checkpoint& run, const TrainingData& data, const TrainJob& job) {
+    return std::make_unique<RolloutGradient>(run, data, job);
+}
+
+}  // namespace mote

@@ -1,0 +1,256 @@
+#include <boost/test/unit_test.hpp>
+
+#include "core/files.hpp"
+#include "core/molecule.hpp"
+#include "geometry/rigid_topology.hpp"
+#include "io/dataset/dataset.hpp"
+#include "io/dataset/dataset_writer.hpp"
+#include "physics/solvers/solid_settings.hpp"
+#include "simulator/features/feature_builder.hpp"
+#include "simulator/model/compatibility.hpp"
+#include "simulator/model/model_file.hpp"
+#include "simulator/model/transfer.hpp"
+#include "support/scenes.hpp"
+
+using namespace mote;
+using namespace mote::test;
+
+namespace {
+
+/// Looks up what the head would have to say, and applies it as the learned step does.
+class Oracle final : public Stepper {
+public:
+    Oracle(const Model& model, const Trajectory& truth)
+        : truth_(truth), geometry_(model, truth.scene()), step_(geometry_) {}
+
+    void advance(const Forcing& forcing, State& state) override {
+        const Scales& scales = geometry_.model().scales;
+        State next;
+        truth_.read(++frame_, next);
+        step_.update(state, forcing, random_view(truth_.scene(), random_));
+        for (size_t i = 0; i < state.size(); ++i) {
+            const Vec3 dv = next.velocity[i] - step_.predicted().velocity[i],
+                       dx = next.position[i] - step_.predicted().position[i];
+            const Vec3 drift = (dx / static_cast<float>(truth_.scene().dt) - scales.lag * dv) / scales.drift;
+            const Vec3 a = step_.frame(i).to_local(dv) / scales.residual,
+                       b = step_.frame(i).to_local(drift) / scales.residual;
+            apply_correction(step_, i, std::array{a.x, a.y, a.z, b.x, b.y, b.z, 0.0F}.data(), state);
+        }
+    }
+
+private:
+    const Trajectory& truth_;
+    SceneGeometry geometry_;
+    StepGeometry step_;
+    Random random_{0};
+    size_t frame_ = 0;
+};
+
+/// One branch's features of every particle, in the order of the particles.
+std::vector<float> features_of(const Model& model, const Case& block, Branch branch) {
+    const SceneGeometry geometry(model, block.scene);
+    StepGeometry step(geometry);
+    step.update(block.state, block.forcing, canonical_view(block.scene));
+    FeatureBuilder builder(geometry);
+    const size_t width = lattice_size(model.spec.lattice);
+    std::vector<float> values(step.size() * width), own(own_feature_count(model.spec, model.domain));
+    for (size_t row = 0; row < step.size(); ++row) {
+        FeatureRows rows;
+        rows[own_branch] = {own.data(), 1, own.size()};
+        rows[branch] = {&values[step.particle(row) * width], 1, width};
+        builder.fill(step, row, rows);
+    }
+    return values;
+}
+
+double relative_difference(const std::vector<float>& a, const std::vector<float>& b) {
+    double difference = 0, size = 0;
+    for (size_t i = 0; i < a.size(); ++i) {
+        difference += (a[i] - b[i]) * (a[i] - b[i]);
+        size += a[i] * a[i];
+    }
+    return std::sqrt(difference / size);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(model_suite)
+
+BOOST_AUTO_TEST_CASE(an_oracle_corrector_reproduces_a_stored_trajectory) {
+    const Scratch scratch;
+    Case block = rich_block(4);
+    DatasetWriter writer(scratch / "walk.h5");
+    writer.begin({"walk"}, block.scene);
+    Random random{3};
+    for (size_t frame = 0; frame < 30; ++frame) {
+        writer.write(block.state, frame == 0 ? Forcing{} : block.forcing);
+        for (Vec3& position : block.state.position) position += 0.001F * random.normal_vector();
+        for (Vec3& velocity : block.state.velocity) velocity = random.normal_vector();
+    }
+    writer.commit();
+    const Dataset dataset(scratch / "walk.h5");
+    const StoredTrajectory truth = dataset.open(dataset.entry("walk"));
+    const Model model = zero_model({}, truth.scene());
+    Oracle oracle(model, truth);
+    const Recording replay = record(oracle, truth, 30);
+    for (size_t frame = 0; frame < 30; ++frame) {
+        truth.read(frame, block.state);
+        BOOST_TEST(largest_difference(replay[frame].position, block.state.position) < 1e-6F);
+        BOOST_TEST(largest_difference(replay[frame].velocity, block.state.velocity) < 1e-5F);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(the_paper_preset_has_the_size_of_the_paper) {
+    const ParameterTable table(preset("paper"), 32);
+    BOOST_TEST_MESSAGE("paper: " << table.trained_size() << " parameters");
+    BOOST_TEST(std::abs(static_cast<double>(table.trained_size()) / 156.7e6 - 1) < 0.005);
+    for (const std::string& name : preset_names) BOOST_TEST(spec_problem(preset(name)) == "");
+}
+
+BOOST_AUTO_TEST_CASE(sampling_a_wall_more_densely_leaves_its_features) {
+    const Case coarse = sand_block(4);
+    Case fine = coarse;
+    fine.scene.boundary = make_plane({}, {0, 1, 0}, 0.4F, 3).sample_surface(0.007F);
+    const Model model = zero_model({}, coarse.scene);
+    BOOST_TEST(relative_difference(features_of(model, coarse, boundary_branch),
+                                   features_of(model, fine, boundary_branch)) < 0.1);
+}
+
+BOOST_AUTO_TEST_CASE(in_local_frames_a_turned_and_moving_body_has_the_same_features) {
+    Case block = sand_block(3);
+    block.scene.topology = rigid_topology(block.state.position);
+    Case turned = block;
+    const Basis turn = Basis{}.turned(normalized({1, 2, 3}), 2);
+    for (Vec3& position : turned.state.position) position = turn.to_world(position);
+    for (Vec3& velocity : turned.state.velocity) velocity = turn.to_world(velocity) + Vec3{1, 0, 0};
+    const Model model = zero_model({}, block.scene);
+    for (const Branch branch : {spatial_branch, topology_branch}) {
+        BOOST_TEST(relative_difference(features_of(model, block, branch), features_of(model, turned, branch)) < 1e-4);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
+    const Scratch scratch;
+    ModelSpec spec;
+    spec.decoder_self_attention = true;
+    const Model model = random_model(spec, rich_block(2).scene);
+    const auto path = scratch / "model.safetensors";
+    save_model(path, model);
+    const Model loaded = load_model(path);
+    BOOST_TEST(
+        (loaded.spec == spec && loaded.weights == model.weights && loaded.scales.clearance == model.scales.clearance));
+    BOOST_TEST(loaded.domain.attributes.at(0).range.high == 45);
+
+    const std::string bytes = read_file(path);
+    for (const size_t length : {size_t{0}, size_t{20}, size_t{3000}, bytes.size() - 1}) {
+        write_file(path, bytes.substr(0, length));
+        BOOST_TEST(has(refusal([&] { load_model(path); }), "model.safetensors: "), length);
+    }
+    const auto refusal_after = [&](const auto& change) {
+        TensorFile file = pack_model(model, model_format);
+        change(file);
+        write_safetensors(path, file);
+        return refusal([&] { load_model(path); });
+    };
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.tensors.at("head.out.bias").values[1] = NAN; }),
+                   "head.out.bias: expected finite"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.tensors.erase("head.out.bias"); }),
+                   "expected a tensor head.out.bias"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "3"; }), "found '3'"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["spec"] = "{}"; }), "metadata 'spec'"));
+}
+
+BOOST_AUTO_TEST_CASE(only_a_model_with_a_stride_needs_version_2) {
+    for (const size_t stride : {1, 3}) {
+        const TensorFile file = pack_model(zero_model({.stride = stride}, sand_block(2).scene), model_format);
+        BOOST_TEST(file.metadata.at("version") == (stride == 1 ? "1" : "2"));
+        BOOST_TEST(unpack_model(file, model_format, "model").spec.stride == stride);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_model_that_names_no_scale_for_an_attribute_takes_the_logarithm_over_a_factor_of_eight) {
+    Model model = random_model({}, rich_block(2).scene);
+    const auto middle = [&](double high, float value, bool named) {
+        model.domain.attributes.at(0) = {"modulus", "Pa", {1, high}, true};
+        TensorFile file = pack_model(model, model_format);
+        std::string& domain = file.metadata["domain"];
+        const std::string key = R"("logarithmic":true,)";
+        if (!named) domain.erase(domain.find(key), key.size());
+        return std::abs(unpack_model(file, model_format, "model").domain.attributes.at(0).normalize(value));
+    };
+    BOOST_TEST(middle(4, 2, true) < 1e-6F);
+    BOOST_TEST(middle(4, 2.5F, false) < 1e-6F);
+    BOOST_TEST(middle(9, 3, false) < 1e-6F);
+}
+
+BOOST_AUTO_TEST_CASE(a_scene_that_does_not_fit_is_refused_and_one_out_of_range_is_warned_of) {
+    const Case block = sand_block(2);
+    const Model model = zero_model({}, block.scene);
+    const auto refusal_after = [&](const auto& change) {
+        Case changed = block;
+        change(changed.scene);
+        return refusal([&] { require_compatible(model.domain, first_frame(changed), "m"); });
+    };
+    BOOST_TEST(
+        has(refusal_after([](Scene& s) { s.dt = 0.02; }), "expected a step (frame_dt) of 0.01, as in m, found 0.02"));
+    BOOST_TEST(has(refusal_after([](Scene& s) { s.units = "md"; }), "expected units 'si'"));
+    BOOST_TEST(has(refusal_after([](Scene& s) { s.dimension = 2; }), "expected 3D"));
+    BOOST_TEST(has(refusal_after([](Scene& s) { s.box = Box::with_period({1, 0, 0}); }), "nothing was refused"));
+    BOOST_TEST(has(refusal_after([](Scene& s) { s.box = Box::from_cell({1, 1, 1}, {90, 90, 60}); }), "skewed"));
+    const auto box_a_molecule = [](Scene& s) {
+        s.box = Box::with_period({1, 1, 1});
+        auto molecule = std::make_shared<Molecule>();
+        molecule->system = "<System/>";
+        s.molecule = molecule;
+    };
+    BOOST_TEST(has(refusal_after(box_a_molecule), "implicit solvent, found a periodic box"));
+    BOOST_TEST(has(refusal_after([](Scene& s) { s.attributes.clear(); }), "attribute 'friction_angle'"));
+    BOOST_TEST(has(refusal_after([](Scene& s) { s.attributes[0].unit = "rad"; }), "found 'rad'"));
+
+    Case steep = block;
+    BOOST_TEST(compatibility_warnings(model.domain, first_frame(steep)).empty());
+    steep.scene.attributes[0].values[1] = 60;
+    BOOST_TEST(has(compatibility_warnings(model.domain, first_frame(steep)).at(0),
+                   "'friction_angle' lies outside the training range, 20 to 45: it is 1.3 times higher"));
+}
+
+BOOST_AUTO_TEST_CASE(a_positive_quantity_is_judged_by_ratio_on_either_scale) {
+    Case block = sand_block(2);
+    Model model = zero_model({}, block.scene);
+    const auto warned = [&](float value) {
+        block.scene.attributes[0].values.assign(block.scene.size(), value);
+        const std::vector<std::string> warnings = compatibility_warnings(model.domain, first_frame(block));
+        return warnings.empty() ? "" : warnings[0];
+    };
+    for (const bool logarithmic : {true, false}) {
+        model.domain.attributes[0].range = {0.05, 3};
+        model.domain.attributes[0].logarithmic = logarithmic;
+        BOOST_TEST(has(warned(1e-6F), "0.05 to 3: it is 50000 times lower"));
+        BOOST_TEST(has(warned(1e-3F), "it is 50 times lower"));
+        BOOST_TEST(has(warned(0), "it is 0"));
+        BOOST_TEST(has(warned(3.2F), "it is 1.07 times higher"));
+        BOOST_TEST((warned(0.045F).empty() && warned(3.1F).empty()));
+    }
+    model.domain.spacing = {0.04, 0.4};
+    BOOST_TEST(has(warned(1), "the spacing lies outside the training range, 0.04 to 0.4: it is 2 times lower"));
+}
+
+BOOST_AUTO_TEST_CASE(a_tuned_model_claims_no_wide_gap_between_its_parents_range_and_the_datas) {
+    Domain parent, seen;
+    parent.attributes = {{"near", "", {20, 45}}, {"far", "", {0.05, 3}, true}, {"zero", "", {1, 10}, true}};
+    parent.constants = {{"changed", "", {1, 1}}, {"absent", "", {2, 2}}};
+    parent.gravity = {9.81, 9.81};
+    seen.attributes = {{"near", "", {40, 60}}, {"far", "", {1e-6, 1e-5}, true}, {"zero", "", {0, 20}}};
+    seen.constants = {{"changed", "", {5, 5}}};
+    seen.gravity = {1.62, 1.62};
+    const auto is = [](Interval range, double low, double high) { return range.low == low && range.high == high; };
+    const Domain tuned = tuned_domain(parent, seen, false);
+    BOOST_TEST(is(tuned.attributes.at(0).range, 20, 60));
+    BOOST_TEST(is(tuned.attributes.at(1).range, 1e-6, 1e-5));
+    BOOST_TEST(is(tuned.attributes.at(2).range, 1, 20));
+    BOOST_TEST((is(tuned.constants.at(0).range, 2, 2) && is(tuned.constants.at(1).range, 5, 5)));
+    BOOST_TEST(is(tuned.gravity, 1.62, 1.62));
+    BOOST_TEST(is(tuned_domain(parent, seen, true).attributes.at(0).range, 40, 60));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

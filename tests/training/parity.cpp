@@ -1,0 +1,135 @@
+#include <boost/test/unit_test.hpp>
+
+#include "simulator/network/native_network.hpp"
+#include "simulator/step/learned_stepper.hpp"
+#include "support/scenes.hpp"
+#include "support/targets.hpp"
+#include "training/autodiff/tensor_step.hpp"
+#include "training/autodiff/torch_stepper.hpp"
+
+using namespace mote;
+using namespace mote::test;
+
+namespace {
+
+/// The default, the paper's layout made narrow, and one with each stage cut down or off.
+std::vector<ModelSpec> specs() {
+    ModelSpec windowed, paper = preset("paper"), bare;
+    windowed.attention_window = 8;
+    windowed.decoder_self_attention = true;
+    paper.width = 36;
+    paper.encoder_heads = 2;
+    paper.decoder_heads = 3;
+    paper.decoder_layers = 2;
+    paper.encoder_hidden = paper.decoder_hidden = paper.head_width = 21;
+    bare.spatial = bare.boundary = bare.topology = bare.super_tokens = false;
+    bare.head_layers = bare.token_layers = 0;
+    return {{}, windowed, paper, bare};
+}
+
+void require_close(const char* stage, ConstMatrix native, const Tensor& tensor) {
+    const Tensor packed = tensor.contiguous();
+    const auto size = packed.abs().max().item<float>();
+    BOOST_TEST(size > 0.1F, stage << " is all but zero");
+    BOOST_TEST(largest_difference(native, as_matrix(packed)) < 5e-5F * size,
+               stage << ": " << largest_difference(native, as_matrix(packed)) << " of " << size);
+}
+
+/// The largest difference between the engines after a step, over the RMS displacement of that step.
+float disagreement(const Model& model, const Case& block) {
+    State native = block.state, reference = block.state;
+    make_learned_stepper(model, block.scene, true)->advance(block.forcing, native);
+    make_torch_stepper(model, block.scene, true)->advance(block.forcing, reference);
+    const auto displacement =
+        (to_tensor(native.position) - to_tensor(block.state.position)).square().mean().sqrt().item<float>();
+    return std::max(largest_difference(native.position, reference.position),
+                    0.01F * largest_difference(native.velocity, reference.velocity)) /
+           displacement;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(parity_suite)
+
+BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
+    on_every_target([] {
+        for (const ModelSpec& spec : specs()) {
+            for (const Case& block : {sand_block(7), rich_block(5), sand_block(9, 2), boxed(sand_block(4), 0.08F, 1)}) {
+                const Model model = with_priors(random_model(spec, block.scene));
+                const SceneGeometry geometry(model, block.scene);
+                Random random{1};
+                Basis view = random_view(block.scene, random);
+                view.axis[0] = -view.axis[0];
+                StepGeometry step(geometry);
+                step.update(block.state, block.forcing, view);
+
+                NativeNetwork native(geometry);
+                const Network network(model, plain_operations(), false);
+                const NetworkInput input = tensor_input(step, to_tensors(step.predicted()),
+                                                        to_tensor(step.change().velocity), plain_operations());
+                const NetworkInput fast = native_input({&step, 1});
+                for (size_t b = 0; b < branch_count; ++b) {
+                    BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());
+                    if (fast.features[b].defined()) {
+                        require_close("features", as_matrix(fast.features[b]), input.features[b]);
+                    }
+                }
+                native.tokenize(step);
+                const Tokens tokens = network.tokenize(input.features, input.position, {{0, step.size()}});
+                require_close("tokenizer", native.tokens(), tokens.feature);
+                native.encode();
+                const Matches matches = native.matches();
+                const Tokens super_tokens = network.encode(tokens, &matches);
+                require_close("encoder", native.super_tokens(), super_tokens.feature);
+                native.decode();
+                const Tokens decoded = network.decode(tokens, super_tokens);
+                require_close("decoder", native.tokens(), decoded.feature);
+                native.run_head();
+                require_close("head", native.output(), network.run_head(decoded));
+            }
+        }
+    });
+}
+
+BOOST_AUTO_TEST_CASE(the_engines_agree_to_a_thousandth_of_the_displacement) {
+    on_every_target([] {
+        Case no_walls = sand_block(4);
+        no_walls.scene.boundary = {};
+        for (const Case& block :
+             {sand_block(9), rich_block(6), sand_block(12, 2), sand_block(1), no_walls, boxed(sand_block(7), 0.14F, 1),
+              boxed(sand_block(2, 2), 0.04F, 2), boxed(rich_block(5), 0.1F, 3)}) {
+            BOOST_TEST(disagreement(random_model({}, block.scene), block) < 1e-3F);
+            BOOST_TEST(disagreement(with_priors(random_model({}, block.scene)), block) < 1e-3F);
+            BOOST_TEST(disagreement(random_model({.stride = 3}, block.scene), block) < 1e-3F);
+        }
+    });
+}
+
+BOOST_AUTO_TEST_CASE(scenes_in_one_batch_do_not_see_each_other) {
+    const std::array<Case, 3> blocks{rich_block(5), sand_block(2), sand_block(6)};
+    const Model model = random_model({}, blocks[0].scene);
+    std::vector<SceneGeometry> geometries;
+    geometries.reserve(blocks.size());
+    std::vector<SceneStep> scenes;
+    State all, expected;
+    for (const Case& block : blocks) {
+        scenes.push_back({&geometries.emplace_back(model, block.scene), &block.forcing, canonical_view(block.scene)});
+        State alone = block.state;
+        all.append(alone);
+        make_learned_stepper(model, block.scene, false)->advance(block.forcing, alone);
+        expected.append(alone);
+    }
+    for (const Operations* operations : {&plain_operations(), &fused_operations()}) {
+        const TensorStep step(Network(model, *operations, false), scenes, to_tensors(all));
+        BOOST_TEST(largest_difference(to_vectors(step.corrected().velocity), expected.velocity) < 2e-5F);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(the_paper_preset_takes_a_step_at_full_size) {
+    const Case block = rich_block(4);
+    const Model model = random_model(preset("paper"), block.scene);
+    BOOST_TEST(model.table.trained_size() > 156'000'000U);
+    BOOST_TEST(disagreement(model, block) < 1e-3F);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
