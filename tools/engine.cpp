@@ -6,27 +6,20 @@
 #include "simulator/model/compatibility.hpp"
 #include "simulator/model/model_file.hpp"
 #include "simulator/step/learned_stepper.hpp"
-#include "simulator/step/molecule_step.hpp"
 
 namespace mote {
 namespace {
 
-constexpr const char* system_label = "the data's System";
-
-std::unique_ptr<Stepper> make_stepper(const Model& model, const Scene& scene, bool project, const TorchBackend* torch,
-                                      const Compute& compute) {
-    if (!model.spec.molecular()) {
-        return torch != nullptr ? torch->make_stepper(model, scene, project, compute)
-                                : make_learned_stepper(model, scene, project);
-    }
-    AtomNetwork network = torch != nullptr ? torch->make_atom_network(model, compute) : make_native_atom_network(model);
-    return make_jump_stepper(model, open_physics(*scene.molecule, system_label), std::move(network), project);
+StepOptions step_options(bool use_network, bool project) {
+    return {.use_network = use_network, .project = project, .open_physics = [](const Molecule& molecule) {
+                return open_physics(molecule, "the data's System");
+            }};
 }
 
 }  // namespace
 
 std::unique_ptr<Stepper> make_native_stepper(const Model& model, const Scene& scene) {
-    return make_stepper(model, scene, true, nullptr, {});
+    return make_learned_stepper(model, scene, step_options(true, true));
 }
 
 void Engine::declare_model(Command& command) { command.model("MODEL", path); }
@@ -44,11 +37,6 @@ void Engine::load(Context& context) {
         torch_->require_device(options.compute);
     }
     model_ = std::make_unique<Model>(load_model(path));
-    if (model_->scales.springs.empty() && model_->scales.density_ceiling == 0) return;
-    ModelSpec bare = model_->spec;
-    bare.spatial = bare.boundary = bare.topology = bare.super_tokens = bare.concatenate = false;
-    bare.token_layers = bare.head_layers = 0;
-    without_network_ = std::make_unique<Model>(bare, model_->scales, model_->domain);
 }
 
 void Engine::admit(const Trajectory& source, Console& console) const {
@@ -61,17 +49,17 @@ void Engine::admit(const Trajectory& source, Console& console) const {
 }
 
 StepperFactory Engine::steppers() const {
-    return [this](const Scene& scene) { return make_stepper(*model_, scene, !no_project, torch_, options.compute); };
+    return [this](const Scene& scene) {
+        const StepOptions step = step_options(true, !no_project);
+        return torch_ != nullptr ? torch_->make_stepper(*model_, scene, step, options.compute)
+                                 : make_learned_stepper(*model_, scene, step);
+    };
 }
 
 StepperFactory Engine::steppers_without_network() const {
-    if (model_->spec.molecular()) {
-        return [this](const Scene& scene) {
-            return make_jump_stepper(*model_, open_physics(*scene.molecule, system_label), {}, true);
-        };
-    }
-    if (!without_network_) return {};
-    return [this](const Scene& scene) { return make_learned_stepper(*without_network_, scene, !no_project); };
+    if (model_->spec.kind == Kind::material && !model_->stages.springs && !model_->stages.incompressible) return {};
+    return
+        [this](const Scene& scene) { return make_learned_stepper(*model_, scene, step_options(false, !no_project)); };
 }
 
 }  // namespace mote

@@ -33,7 +33,7 @@ public:
     bool no_project = false;
 
 private:
-    std::unique_ptr<Model> model_, without_network_;
+    std::unique_ptr<Model> model_;
     const TorchBackend* torch_ = nullptr;  ///< null for the native engine
 };
 

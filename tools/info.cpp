@@ -83,11 +83,12 @@ Json describe_dataset(const std::filesystem::path& path, Console& console) {
 }
 
 Json describe_model(const std::filesystem::path& path) {
-    const TensorFile file = read_safetensors(path);
+    TensorFile file = read_safetensors(path);
+    const std::string version = file.metadata["version"];  // before it is migrated
     const bool stopped = file.metadata.contains("run");
     const Model model = unpack_model(file, stopped ? checkpoint_format : model_format, path);
     Json info{{"kind", stopped ? "checkpoint" : "model"},
-              {"version", version_of(model)},
+              {"version", std::stoi(version)},
               {"parameters", model.table.trained_size()},
               {"units", model.domain.units},
               {"dimension", model.domain.dimension},
@@ -97,7 +98,7 @@ Json describe_model(const std::filesystem::path& path) {
         info["attributes"][attribute.name] = {{"min", attribute.range.low}, {"max", attribute.range.high}};
     }
     if (model.domain.molecule) info["molecule"] = describe_molecule(*model.domain.molecule);
-    for (const char* key : {"training", "spec", "scales"}) info[key] = Json::parse(file.metadata.at(key));
+    for (const char* key : {"training", "stages", "spec", "scales"}) info[key] = Json::parse(file.metadata.at(key));
     info["simd"] = simd_target();
     return info;
 }

@@ -10,7 +10,6 @@
 #include "console.hpp"
 #include "core/limits.hpp"
 #include "core/rollout.hpp"
-#include "kernels/matrix.hpp"
 
 namespace CLI {
 class App;
@@ -22,6 +21,7 @@ class Adjoint;
 class Ranks;
 struct Compute;
 struct Model;
+struct StepOptions;
 struct TorchFacts;
 struct TrainJob;
 struct TrainResult;
@@ -36,8 +36,7 @@ struct TorchBackend {
     void (*require_device)(const Compute&);
     std::unique_ptr<Ranks> (*join_ranks)(const std::filesystem::path& output);
     TrainResult (*train)(const TrainJob&);
-    std::unique_ptr<Stepper> (*make_stepper)(const Model&, const Scene&, bool project, const Compute&);
-    std::function<void(ConstMatrix, Matrix)> (*make_atom_network)(const Model&, const Compute&);
+    std::unique_ptr<Stepper> (*make_stepper)(const Model&, const Scene&, const StepOptions&, const Compute&);
     std::unique_ptr<Adjoint> (*make_adjoint)(const Model&, const Scene&);
     TorchFacts (*facts)();
 };

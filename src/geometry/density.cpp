@@ -73,12 +73,12 @@ DensitySum DensityField::sum_walls(const Walls& walls, Vec3 position, Vec3 veloc
     walls.samples().each_image(position, worker.found, [&](const Image& image) {
         in_batches(image.points, pairs, [&](Points part) {
             gather_local(part, image.positions, image.center, {}, per_spacing, pairs.offset.data());
-            gather_local(part, boundary.normal.data(), {}, {}, 1, &pairs.channel[1]);
+            gather_local(part, boundary.normal.data(), {}, {}, 1, &pairs.channel[sample_normal]);
             gather_local(part, boundary.velocity.empty() ? nullptr : boundary.velocity.data(), velocity, {}, 1,
-                         &pairs.channel[4]);
+                         &pairs.channel[sample_velocity]);
             for (size_t k = 0; k < part.size(); ++k) pairs.weight[k] = boundary.area[part[k]];
-            sum.add(pairs, 1, per_spacing * (scene_.dimension == 3 ? per_spacing : 1), &pairs.channel[4],
-                    &pairs.channel[1]);
+            sum.add(pairs, 1, per_spacing * (scene_.dimension == 3 ? per_spacing : 1), &pairs.channel[sample_velocity],
+                    &pairs.channel[sample_normal]);
         });
     });
     sum.squares = 0;  // walls do not give way
@@ -100,9 +100,10 @@ void DensityField::measure(const State& state, const Walls& walls) {
             search_.each_image(positions_[i], worker.found, [&](const Image& image) {
                 in_batches(image.points, pairs, [&](Points part) {
                     gather_local(part, image.positions, image.center, {}, 1 / scene_.spacing, pairs.offset.data());
-                    gather_local(part, state.velocity.data(), state.velocity[i], {}, 1, &pairs.channel[1]);
+                    gather_local(part, state.velocity.data(), state.velocity[i], {}, 1,
+                                 &pairs.channel[particle_velocity]);
                     weigh_others(part, image.home ? i : no_point, 1, pairs);
-                    sum.add(pairs, 1, 1, &pairs.channel[1]);
+                    sum.add(pairs, 1, 1, &pairs.channel[particle_velocity]);
                 });
             });
             points_[i] = {sum.density, sum.rate, sum.squares + squared_norm(sum.gradient), sum.gradient};

@@ -7,12 +7,6 @@
 namespace mote {
 
 /// A run of tokens.
-struct Range {
-    size_t begin = 0, count = 0;
-
-    size_t end() const { return begin + count; }
-};
-
 /// Queries that all attend to the same keys.
 struct AttentionBlock {
     Range queries, keys;

@@ -6,6 +6,12 @@
 
 namespace mote {
 
+struct Range {
+    size_t begin = 0, count = 0;
+
+    size_t end() const { return begin + count; }
+};
+
 /// A row-major window onto floats owned elsewhere.
 template <class T>
 struct MatrixView {

@@ -48,14 +48,16 @@ void particle_columns(PairBatch& pairs, float creep) {
     const Full d;
     const auto one = hn::Set(d, 1);
     for (size_t i = 0; i < pairs.count; i += hn::Lanes(d)) {
-        const Triple offset = load_triple(pairs.offset.data(), i), velocity = load_triple(&pairs.channel[1], i);
+        const Triple offset = load_triple(pairs.offset.data(), i),
+                     velocity = load_triple(&pairs.channel[particle_velocity], i);
         const auto per_speed = hn::Div(one, hn::Sqrt(hn::Add(dot(velocity, velocity), hn::Set(d, creep * creep))));
-        const auto inside = hn::ZeroIfNegative(hn::NegMulAdd(dot(offset, offset), hn::Set(d, 8), hn::Set(d, 2)));
-        hn::Store(one, d, &pairs.channel[0][i]);
+        const auto inside = hn::ZeroIfNegative(hn::NegMulAdd(
+            dot(offset, offset), hn::Set(d, crowding_base * crowding_narrowing), hn::Set(d, crowding_base)));
+        hn::Store(one, d, &pairs.channel[particle_one][i]);
         for (size_t axis = 0; axis < 3; ++axis) {
-            hn::Store(hn::Mul(velocity.axis[axis], per_speed), d, &pairs.channel[4 + axis][i]);
+            hn::Store(hn::Mul(velocity.axis[axis], per_speed), d, &pairs.channel[particle_direction + axis][i]);
         }
-        hn::Store(hn::Mul(inside, hn::Mul(inside, inside)), d, &pairs.channel[7][i]);
+        hn::Store(hn::Mul(inside, hn::Mul(inside, inside)), d, &pairs.channel[particle_crowding][i]);
     }
 }
 
@@ -66,10 +68,13 @@ void sample_columns(PairBatch& pairs, PairBatch::Column& sharp, std::array<float
     for (auto& sum : total) sum = hn::Zero(d);
     for (size_t i = 0; i < pairs.count; i += hn::Lanes(d)) {
         const Triple offset = load_triple(pairs.offset.data(), i);
-        hn::Store(one, d, &pairs.channel[0][i]);
-        hn::Store(hn::Mul(dot(offset, load_triple(&pairs.channel[1], i)), hn::Set(d, -4)), d, &pairs.channel[7][i]);
+        hn::Store(one, d, &pairs.channel[sample_one][i]);
+        hn::Store(
+            hn::Mul(dot(offset, load_triple(&pairs.channel[sample_normal], i)), hn::Set(d, -sample_distance_gain)), d,
+            &pairs.channel[sample_distance][i]);
         auto inside = hn::Sub(one, dot(offset, offset));
-        inside = hn::IfThenElseZero(hn::Gt(inside, hn::Set(d, 0.01F)), inside);
+        inside = hn::IfThenElseZero(hn::Gt(inside, hn::Set(d, wall_cutoff)), inside);
+        static_assert(wall_sharpness == 12);
         const auto cubed = hn::Mul(inside, hn::Mul(inside, inside)), sixth = hn::Mul(cubed, cubed);
         const auto weight = hn::IfThenElseZero(hn::FirstN(d, pairs.count - i),
                                                hn::Mul(hn::Load(d, &pairs.weight[i]), hn::Mul(sixth, sixth)));

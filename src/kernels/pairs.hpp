@@ -10,6 +10,25 @@
 // From a list of neighbours to the columns of a PairBatch. Each function works on its first `count` pairs.
 namespace mote {
 
+// The first channel of each thing that a neighbour gives. Velocities are relative.
+enum ParticleChannel : uint8_t {
+    particle_one = 0,
+    particle_velocity = 1,
+    particle_direction = 4,
+    particle_crowding = 7
+};
+enum SampleChannel : uint8_t { sample_one = 0, sample_normal = 1, sample_velocity = 4, sample_distance = 7 };
+enum RestChannel : uint8_t { rest_one = 0, rest_stretch = 1, rest_velocity = 4, rest_extension = 7 };
+
+inline constexpr float rest_neighbour_weight = 4, sample_distance_gain = 4;
+
+/// The crowding window is (crowding_base (1 - crowding_narrowing d²))³.
+inline constexpr float crowding_base = 2, crowding_narrowing = 4;
+
+/// For the nearest wall, samples count by (1 - d²) to this power, and not at all where 1 - d² is below the cutoff.
+inline constexpr int wall_sharpness = 12;
+inline constexpr float wall_cutoff = 0.01F;
+
 /// Calls fill(part) for runs of neighbours that fit one batch.
 template <class T, class Fill>
 void in_batches(std::span<const T> neighbours, PairBatch& pairs, const Fill& fill) {
@@ -28,12 +47,11 @@ inline constexpr uint32_t no_point = UINT32_MAX;
 /// Gives every point this weight, and `self` none.
 void weigh_others(std::span<const uint32_t> points, uint32_t self, float weight, PairBatch& pairs);
 
-/// Given a relative velocity in channels 1 to 3, sets the others: 1, the velocity's direction, which fades out below
-/// the speed `creep`, and a window of half the radius.
+/// Given the velocity, sets the other ParticleChannels. Its direction fades out below the speed `creep`.
 void complete_particle_channels(PairBatch& pairs, float creep);
 
-/// Given a normal in channels 1 to 3, sets the first to 1 and the last to four times the distance from the sample's
-/// plane. `sharp` becomes the weight under the window (1 - d²)^12, and the channels under that are added to `sums`.
+/// Given the normal and the velocity, sets the other SampleChannels; the distance is from the sample's plane. `sharp`
+/// becomes each sample's weight for the nearest wall, and the channels under that weight are added to `sums`.
 void complete_sample_channels(PairBatch& pairs, PairBatch::Column& sharp, std::array<float, lattice_channels>& sums);
 
 }  // namespace mote

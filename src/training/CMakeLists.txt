@@ -1,6 +1,6 @@
 mote_library(autodiff IN autodiff
-  SOURCES compute.cpp fused_operations.cpp fused_springs.cpp plain_operations.cpp tensor_features.cpp tensor_memory.cpp
-          tensor_network.cpp tensor_springs.cpp tensor_step.cpp torch_adjoint.cpp torch_stepper.cpp
+  SOURCES compute.cpp fused_operations.cpp fused_springs.cpp plain_operations.cpp tensor_engine.cpp tensor_features.cpp
+          tensor_memory.cpp tensor_springs.cpp tensor_step.cpp torch_adjoint.cpp torch_stepper.cpp
   PUBLIC mote_simulator
   PRIVATE mote_ranks torch)
 

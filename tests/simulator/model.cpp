@@ -10,6 +10,8 @@
 #include "simulator/model/compatibility.hpp"
 #include "simulator/model/model_file.hpp"
 #include "simulator/model/transfer.hpp"
+#include "simulator/step/learned_stepper.hpp"
+#include "simulator/step/material_step.hpp"
 #include "support/scenes.hpp"
 
 using namespace mote;
@@ -27,7 +29,8 @@ public:
         const Scales& scales = geometry_.model().scales;
         State next;
         truth_.read(++frame_, next);
-        step_.update(state, forcing, random_view(truth_.scene(), random_));
+        step_.predict(state, forcing);
+        step_.find_neighbours(random_view(truth_.scene(), random_));
         for (size_t i = 0; i < state.size(); ++i) {
             const Vec3 dv = next.velocity[i] - step_.predicted().velocity[i],
                        dx = next.position[i] - step_.predicted().position[i];
@@ -50,15 +53,16 @@ private:
 std::vector<float> features_of(const Model& model, const Case& block, Branch branch) {
     const SceneGeometry geometry(model, block.scene);
     StepGeometry step(geometry);
-    step.update(block.state, block.forcing, canonical_view(block.scene));
-    FeatureBuilder builder(geometry);
+    step.predict(block.state, block.forcing);
+    step.find_neighbours(canonical_view(block.scene));
+    FeatureBuilder builder(step);
     const size_t width = lattice_size(model.spec.lattice);
-    std::vector<float> values(step.size() * width), own(own_feature_count(model.spec, model.domain));
+    std::vector<float> values(step.size() * width), own(model.features.width());
     for (size_t row = 0; row < step.size(); ++row) {
         FeatureRows rows;
         rows[own_branch] = {own.data(), 1, own.size()};
         rows[branch] = {&values[step.particle(row) * width], 1, width};
-        builder.fill(step, row, rows);
+        builder.fill(row, rows, 0);
     }
     return values;
 }
@@ -156,16 +160,54 @@ BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
                    "head.out.bias: expected finite"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) { file.tensors.erase("head.out.bias"); }),
                    "expected a tensor head.out.bias"));
-    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "3"; }), "found '3'"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "4"; }), "found '4'"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) {
+                       file.metadata["stages"].insert(file.metadata["stages"].find("mass"), "bio");
+                   }),
+                   "found 'biomass'"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["spec"] = "{}"; }), "metadata 'spec'"));
 }
 
-BOOST_AUTO_TEST_CASE(only_a_model_with_a_stride_needs_version_2) {
+BOOST_AUTO_TEST_CASE(every_model_is_written_in_the_current_version) {
     for (const size_t stride : {1, 3}) {
-        const TensorFile file = pack_model(zero_model({.stride = stride}, sand_block(2).scene), model_format);
-        BOOST_TEST(file.metadata.at("version") == (stride == 1 ? "1" : "2"));
+        TensorFile file = pack_model(zero_model({.stride = stride}, sand_block(2).scene), model_format);
+        BOOST_TEST(file.metadata.at("version") == "3");
         BOOST_TEST(unpack_model(file, model_format, "model").spec.stride == stride);
     }
+}
+
+/// As a stored model is, once the tables have gained rows.
+BOOST_AUTO_TEST_CASE(a_model_without_a_feature_and_an_output_steps_like_one_with_no_weights_for_them) {
+    const Case block = sand_block(4);
+    Model whole = random_model({}, block.scene);
+    Stages stages;
+    std::erase(stages.features, "wall_normal");
+    std::erase(stages.outputs, "hold");
+    Model older(whole.spec, whole.scales, whole.domain, stages);
+    const BranchLayer own = whole.table.branches[own_branch].value_or(BranchLayer{});
+    const Range feature = whole.features[Feature::wall_normal];
+    const size_t hold = whole.outputs[Output::hold].begin;
+    for (size_t p = 0; p < whole.weights.size(); ++p) {
+        const size_t cols = whole.table.parameters[p].cols;
+        older.weights[p].clear();
+        for (size_t k = 0; k < whole.weights[p].size(); ++k) {
+            const bool of_feature =
+                (p == own.mix.weight || p == own.scale) && k / cols >= feature.begin && k / cols < feature.end();
+            if (of_feature || (p >= whole.table.head_out.weight && k % cols == hold)) {
+                whole.weights[p][k] = 0;
+            } else {
+                older.weights[p].push_back(whole.weights[p][k]);
+            }
+        }
+    }
+    TensorFile file = pack_model(older, model_format);
+    const Model loaded = unpack_model(file, model_format, "model");
+    State expected = block.state, found = block.state;
+    make_learned_stepper(whole, block.scene)->advance(block.forcing, expected);
+    make_learned_stepper(loaded, block.scene)->advance(block.forcing, found);
+    BOOST_TEST(loaded.features.width() + 3 == whole.features.width());
+    BOOST_TEST(largest_difference(expected.velocity, block.state.velocity) > 0.1F);
+    BOOST_TEST(largest_difference(expected.velocity, found.velocity) < 1e-6F);
 }
 
 BOOST_AUTO_TEST_CASE(a_model_that_names_no_scale_for_an_attribute_takes_the_logarithm_over_a_factor_of_eight) {
@@ -173,6 +215,7 @@ BOOST_AUTO_TEST_CASE(a_model_that_names_no_scale_for_an_attribute_takes_the_loga
     const auto middle = [&](double high, float value, bool named) {
         model.domain.attributes.at(0) = {"modulus", "Pa", {1, high}, true};
         TensorFile file = pack_model(model, model_format);
+        file.metadata["version"] = "1";
         std::string& domain = file.metadata["domain"];
         const std::string key = R"("logarithmic":true,)";
         if (!named) domain.erase(domain.find(key), key.size());

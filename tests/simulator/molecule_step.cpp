@@ -3,7 +3,6 @@
 
 #include "physics/openmm/physics.hpp"
 #include "simulator/step/guarded_langevin.hpp"
-#include "simulator/step/learned_stepper.hpp"
 #include "support/molecules.hpp"
 
 using namespace mote;
@@ -13,7 +12,7 @@ namespace {
 
 struct Dipeptide {
     Physics physics = open_physics(alanine(), "alanine");
-    MoleculeStep step{alanine_model(), physics.mechanics, make_native_atom_network(alanine_model())};
+    MoleculeStep step{alanine_model(), physics.mechanics};
 
     Phase after_step(Phase phase) {
         phase.evaluate(*physics.field);
@@ -53,7 +52,7 @@ BOOST_AUTO_TEST_CASE(a_moved_and_turned_molecule_takes_the_moved_and_turned_step
     BOOST_TEST(((moved.velocity.colwise() - drift) - turn * plain.velocity).cwiseAbs().maxCoeff() < 5e-4);
 }
 
-BOOST_AUTO_TEST_CASE(a_jump_keeps_momentum_and_constraints_and_knows_its_own_energy) {
+BOOST_AUTO_TEST_CASE(a_step_keeps_momentum_and_constraints_and_knows_its_own_energy) {
     for (const uint64_t seed : {2, 3, 4}) {
         const Phase start = warm_phase(physics, seed), end = after_step(start), truth = after_verlet(start);
         BOOST_TEST((end.velocity - truth.velocity).norm() < 0.03 * truth.velocity.norm());

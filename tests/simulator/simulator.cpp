@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(it_steps_as_a_rollout_does) {
         const DrawnScene drawn = free_scene(name);
         const Model model = load_model(find_model(name));
         Recording expected(name, drawn.start.scene());
-        rollout(*make_learned_stepper(model, drawn.start.scene(), true), drawn.start, 9, expected);
+        rollout(*make_learned_stepper(model, drawn.start.scene()), drawn.start, 9, expected);
 
         Simulator simulator(name, setup_of(drawn.start));
         for (int step = 0; step < 8; ++step) simulator.step();

@@ -25,6 +25,7 @@ State predict(const Case& body, Material parameters, size_t steps) {
     for (const float parameter : {stiffness, parameters.damping / dt, 0.01F, parameters.friction, 2.0F, 1e-9F}) {
         model.scales.springs.insert(model.scales.springs.end(), {std::log(parameter), 0});
     }
+    model.stages.springs = true;
     const SceneGeometry geometry(model, body.scene);
     StepGeometry step(geometry);
     State state = body.state;

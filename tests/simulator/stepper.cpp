@@ -17,7 +17,7 @@ std::atomic<size_t> allocations{0};
 
 State after(const Model& model, const Case& block, size_t steps, bool project = true) {
     State state = block.state;
-    const auto stepper = make_learned_stepper(model, block.scene, project);
+    const auto stepper = make_learned_stepper(model, block.scene, {.project = project});
     for (size_t step = 0; step < steps; ++step) stepper->advance(block.forcing, state);
     return state;
 }
@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(a_zero_corrector_gives_exact_free_fall) {
 BOOST_AUTO_TEST_CASE(within_a_stride_a_new_force_acts_at_once_and_a_changed_state_starts_afresh) {
     const Case block = sand_block(4);
     const Model model = random_model({.stride = 4}, block.scene);
-    const auto stepper = make_learned_stepper(model, block.scene, false);
+    const auto stepper = make_learned_stepper(model, block.scene, {.project = false});
     Case pushed = block;
     stepper->advance({}, pushed.state);
     Forcing shove;
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(no_frame_within_a_stride_is_inside_a_wall) {
     Case block = sand_block(3);
     std::ranges::fill(block.state.velocity, Vec3{0, -3, 0});  // a stride would carry them out of the floor's reach
     const Model model = zero_model({.stride = 4}, block.scene);
-    const auto stepper = make_learned_stepper(model, block.scene, true);
+    const auto stepper = make_learned_stepper(model, block.scene);
     for (size_t step = 0; step < 12; ++step) {
         stepper->advance({}, block.state);
         BOOST_TEST(bounds_of(block.state.position).low.y > model.scales.clearance - 1e-6F);
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(no_frame_within_a_stride_is_inside_a_wall) {
 BOOST_AUTO_TEST_CASE(projection_holds_particles_at_the_clearance_and_is_counted) {
     Case block = sand_block(3);
     const Model model = zero_model({}, block.scene);
-    const auto stepper = make_learned_stepper(model, block.scene, true);
+    const auto stepper = make_learned_stepper(model, block.scene);
     for (size_t step = 0; step < 20; ++step) stepper->advance({}, block.state);
     BOOST_TEST(std::abs(bounds_of(block.state.position).low.y - model.scales.clearance) < 1e-6F);
     BOOST_TEST(stepper->projections() > 27U);
@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(a_hold_stops_a_slow_particle_and_lets_a_fast_one_go) {
     std::ranges::fill(block.state.velocity, Vec3{0.004F, 0, 0});
     block.state.velocity[0] = {1, 0, 0};
     Model model = zero_model({}, block.scene);
-    model.weights[model.table.head_out.bias.value_or(0)][6] = 0.6F;
+    model.weights[model.table.head_out.bias.value_or(0)][model.outputs[Output::hold].begin] = 0.6F;
     const State state = after(model, block, 10, false);
     BOOST_TEST(norm(state.position[1] - block.state.position[1]) < 1e-7F);
     BOOST_TEST(std::abs(state.position[0].x - block.state.position[0].x - 0.1F) < 1e-5F);
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(crowded_particles_spread_without_moving_the_centre_or_gaini
     BOOST_TEST(norm(bounds_of(state.position).size()) > 1.1F * norm(bounds_of(block.state.position).size()));
     BOOST_TEST(norm(mean_of(state.position) - mean_of(block.state.position)) < 1e-6F);
     BOOST_TEST((state.velocity == block.state.velocity));
-    BOOST_TEST((after(model, block, 1, false).position == block.state.position));
+    BOOST_TEST((after(model, block, 40, false).position == state.position));  // that turns off only the walls
 }
 
 BOOST_AUTO_TEST_CASE(a_shifted_scene_gives_the_shifted_result) {
@@ -221,7 +221,7 @@ BOOST_AUTO_TEST_CASE(threads_change_no_bit_and_steps_allocate_nothing) {
         const State serial = after(model, block, 20);
         set_thread_count(3);
         const size_t at_start = allocations;
-        const auto stepper = make_learned_stepper(model, block.scene, true);
+        const auto stepper = make_learned_stepper(model, block.scene);
         stepper->advance(block.forcing, block.state);
         const size_t before = allocations;
         for (size_t step = 1; step < 20; ++step) stepper->advance(block.forcing, block.state);

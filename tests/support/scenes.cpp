@@ -159,6 +159,7 @@ Model random_model(const ModelSpec& spec, const Scene& scene) {
 }
 
 Model with_priors(Model model) {
+    model.stages.springs = model.stages.incompressible = true;
     model.scales.density_ceiling = 0.9F;
     model.scales.springs = {1, 0.5F, -1, 0, -5, 0, -1, 0, 1, 0, -6, 0};
     return model;

@@ -51,10 +51,10 @@ double gradient_error(const Model& model, const DrawnScene& drawn, const std::st
         std::vector<double> changed = values;
         changed[k] += change;
         const Candidate candidate(space, changed);
-        return run_candidate(*make_learned_stepper(model, candidate.scene(), true), candidate, goal, space.frames).loss;
+        return run_candidate(*make_learned_stepper(model, candidate.scene()), candidate, goal, space.frames).loss;
     };
     const Candidate candidate(space, values);
-    const auto stepper = make_learned_stepper(model, candidate.scene(), true);
+    const auto stepper = make_learned_stepper(model, candidate.scene());
     const std::vector<double> gradient =
         loss_gradient(*stepper, *make_torch_adjoint(model, candidate.scene()), candidate, goal,
                       run_candidate(*stepper, candidate, goal, space.frames));
@@ -153,7 +153,7 @@ BOOST_AUTO_TEST_CASE(a_long_rollout_keeps_few_frames) {
     const double first = quantities.measure("center.x", drawn.start.state().position);
     const auto goal = quantity_goal(quantities, {{"center.x", first}}, drawn.frames);
     const Candidate candidate(space, {0.1});
-    const auto stepper = make_learned_stepper(model, candidate.scene(), true);
+    const auto stepper = make_learned_stepper(model, candidate.scene());
     const Outcome outcome = run_candidate(*stepper, candidate, *goal, drawn.frames);
     BOOST_TEST(outcome.checkpoints.size() == 20U);
     // In free flight the loss is (v t)².

@@ -110,12 +110,12 @@ struct PretendDevice {
 
 std::vector<Vec3> velocities_after(const Model& model, const Case& block, const Compute& compute) {
     State state = block.state;
-    make_torch_stepper(model, block.scene, true, compute)->advance(block.forcing, state);
+    make_torch_stepper(model, block.scene, {}, compute)->advance(block.forcing, state);
     return state.velocity;
 }
 
 /// The loss and then its gradient, over two steps against a truth that stands still.
-std::vector<float> lesson(const Model& model, const Case& block, const Compute& compute) {
+std::vector<float> loss_and_gradient(const Model& model, const Case& block, const Compute& compute) {
     const Scratch scratch;
     DatasetWriter writer(scratch / "data.h5");
     writer.begin({"still", "train"}, block.scene);
@@ -164,7 +164,8 @@ BOOST_FIXTURE_TEST_CASE(a_step_on_a_device_equals_one_on_the_cpu, PretendDevice)
 BOOST_FIXTURE_TEST_CASE(a_gradient_on_a_device_equals_one_on_the_cpu, PretendDevice) {
     for (const Case& block : {rich_block(3), boxed(sand_block(4), 0.08F)}) {
         const Model model = with_priors(random_model({}, block.scene));
-        BOOST_TEST(relative_difference(lesson(model, block, on_pretend), lesson(model, block, on_cpu)) < 1e-3F);
+        BOOST_TEST(relative_difference(loss_and_gradient(model, block, on_pretend),
+                                       loss_and_gradient(model, block, on_cpu)) < 1e-3F);
     }
     BOOST_TEST(operations > 1000U);
 }

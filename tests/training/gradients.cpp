@@ -60,9 +60,13 @@ void check_two_steps(Case block) {
     const SceneStep scene{&geometry, &block.forcing, canonical_view(block.scene)};
     size_t projections = 0;
     const auto two_steps = [&](const Operations& operations, const Tensors& in) {
-        const Network network(model, operations, false);
+        const TensorModel weights(model, operations, false);
         TensorState state{in[0], in[1]};
-        for (int step = 0; step < 2; ++step) state = TensorStep(network, {&scene, 1}, state).projected(projections);
+        for (int step = 0; step < 2; ++step) {
+            const TensorStep taken(weights, {&scene, 1}, state);
+            state = taken.constrained();
+            projections += taken.projections();
+        }
         return state.velocity + 100 * state.position;
     };
     check(two_steps, {to_tensor(block.state.position), to_tensor(block.state.velocity)}, {2e-5, 2e-3}, 0.01);
@@ -73,7 +77,8 @@ void check_physical_terms(const Case& block) {
     const Model model = zero_model({}, block.scene);
     const SceneGeometry geometry(model, block.scene);
     StepGeometry step(geometry);
-    step.update(block.state, block.forcing, {});
+    step.predict(block.state, block.forcing);
+    step.find_neighbours({});
     const TensorState given = to_tensors(block.state);
     for (const auto term : {incompressibility_loss, strain_loss}) {
         // Each term's rate is differentiated at fixed positions, so here either it or the other part is held at zero.

@@ -1,6 +1,7 @@
 #include <boost/test/unit_test.hpp>
 
-#include "simulator/network/native_network.hpp"
+#include "simulator/features/feature_builder.hpp"
+#include "simulator/network/native_engine.hpp"
 #include "simulator/step/learned_stepper.hpp"
 #include "support/scenes.hpp"
 #include "support/targets.hpp"
@@ -38,8 +39,8 @@ void require_close(const char* stage, ConstMatrix native, const Tensor& tensor) 
 /// The largest difference between the engines after a step, over the RMS displacement of that step.
 float disagreement(const Model& model, const Case& block) {
     State native = block.state, reference = block.state;
-    make_learned_stepper(model, block.scene, true)->advance(block.forcing, native);
-    make_torch_stepper(model, block.scene, true)->advance(block.forcing, reference);
+    make_learned_stepper(model, block.scene)->advance(block.forcing, native);
+    make_torch_stepper(model, block.scene, {})->advance(block.forcing, reference);
     const auto displacement =
         (to_tensor(native.position) - to_tensor(block.state.position)).square().mean().sqrt().item<float>();
     return std::max(largest_difference(native.position, reference.position),
@@ -51,7 +52,7 @@ float disagreement(const Model& model, const Case& block) {
 
 BOOST_AUTO_TEST_SUITE(parity_suite)
 
-BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
+BOOST_AUTO_TEST_CASE(the_two_engines_agree_stage_by_stage) {
     on_every_target([] {
         for (const ModelSpec& spec : specs()) {
             for (const Case& block : {sand_block(7), rich_block(5), sand_block(9, 2), boxed(sand_block(4), 0.08F, 1)}) {
@@ -61,31 +62,39 @@ BOOST_AUTO_TEST_CASE(the_two_networks_agree_stage_by_stage) {
                 Basis view = random_view(block.scene, random);
                 view.axis[0] = -view.axis[0];
                 StepGeometry step(geometry);
-                step.update(block.state, block.forcing, view);
+                step.predict(block.state, block.forcing);
+                step.find_neighbours(view);
 
-                NativeNetwork native(geometry);
-                const Network network(model, plain_operations(), false);
-                const NetworkInput input = tensor_input(step, to_tensors(step.predicted()),
-                                                        to_tensor(step.change().velocity), plain_operations());
-                const NetworkInput fast = native_input({&step, 1});
+                FeatureBuilder features(step);
+                NativeEngine native(model, features);
+                const TensorModel weights(model, plain_operations(), false);
+                Tensor frames;
+                const NetworkInput input =
+                    tensor_input(step, to_tensors(step.predicted()), to_tensor(step.change().velocity),
+                                 plain_operations(), {}, frames);
+                const NetworkInput fast = read_input(model, std::array<TokenInput*, 1>{&features});
                 for (size_t b = 0; b < branch_count; ++b) {
                     BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());
                     if (fast.features[b].defined()) {
                         require_close("features", as_matrix(fast.features[b]), input.features[b]);
                     }
                 }
-                native.tokenize(step);
-                const Tokens tokens = network.tokenize(input.features, input.position, {{0, step.size()}});
-                require_close("tokenizer", native.tokens(), tokens.feature);
-                native.encode();
-                const Matches matches = native.matches();
-                const Tokens super_tokens = network.encode(tokens, &matches);
-                require_close("encoder", native.super_tokens(), super_tokens.feature);
-                native.decode();
-                const Tokens decoded = network.decode(tokens, super_tokens);
-                require_close("decoder", native.tokens(), decoded.feature);
-                native.run_head();
-                require_close("head", native.output(), network.run_head(decoded));
+                // Each engine goes its own way, and chooses its own merges.
+                TensorEngine reference(weights, input);
+                auto ours = NativeEngine::particle_tokens();
+                auto theirs = reference.particle_tokens();
+                tokenize(native, ours);
+                tokenize(reference, theirs);
+                require_close("tokenizer", native.features_of(ours), theirs.feature);
+                auto our_super = encode(native, ours);
+                auto their_super = encode(reference, theirs);
+                require_close("encoder", native.features_of(our_super), their_super.feature);
+                decode(native, ours, our_super);
+                decode(reference, theirs, their_super);
+                require_close("decoder", native.features_of(ours), theirs.feature);
+                run_head(native, ours);
+                run_head(reference, theirs);
+                require_close("head", native.output(), reference.output());
             }
         }
     });
@@ -116,11 +125,12 @@ BOOST_AUTO_TEST_CASE(scenes_in_one_batch_do_not_see_each_other) {
         scenes.push_back({&geometries.emplace_back(model, block.scene), &block.forcing, canonical_view(block.scene)});
         State alone = block.state;
         all.append(alone);
-        make_learned_stepper(model, block.scene, false)->advance(block.forcing, alone);
+        make_learned_stepper(model, block.scene, {.project = false})->advance(block.forcing, alone);
         expected.append(alone);
     }
     for (const Operations* operations : {&plain_operations(), &fused_operations()}) {
-        const TensorStep step(Network(model, *operations, false), scenes, to_tensors(all));
+        const TensorModel weights(model, *operations, false);
+        const TensorStep step(weights, scenes, to_tensors(all));
         BOOST_TEST(largest_difference(to_vectors(step.corrected().velocity), expected.velocity) < 2e-5F);
     }
 }

@@ -44,9 +44,7 @@ struct Training {
         set_thread_count(1);
         job.data = {data.path};
         job.output = scratch / "model.safetensors";
-        job.make_stepper = [](const Model& model, const Scene& scene) {
-            return make_learned_stepper(model, scene, true);
-        };
+        job.make_stepper = [](const Model& model, const Scene& scene) { return make_learned_stepper(model, scene); };
     }
 
     void configure(const std::string& settings) { write_file(job.config.emplace(scratch / "train.toml"), settings); }
@@ -237,7 +235,7 @@ BOOST_AUTO_TEST_CASE(a_model_keeps_its_function_in_other_attributes) {
     block.forcing.boundary.attributes = scene.boundary.attributes;
     const auto velocities = [&](const Model& model) {
         State state = block.state;
-        make_learned_stepper(model, scene, false)->advance(block.forcing, state);
+        make_learned_stepper(model, scene, {.project = false})->advance(block.forcing, state);
         return state.velocity;
     };
 
@@ -264,7 +262,7 @@ BOOST_FIXTURE_TEST_CASE(the_weights_that_validated_best_are_the_ones_kept, Heaps
     job.on_update = [&](const Progress& progress, double) { updates = progress.updates; };
     job.make_stepper = [&](const Model& model, const Scene& scene) {
         if (updates == 19) second = model.weights;
-        return make_learned_stepper(updates == 19 ? model : falling, scene, updates == 19);
+        return make_learned_stepper(updates == 19 ? model : falling, scene, {.project = updates == 19});
     };
     BOOST_TEST(train(job).progress.best_update == 20U);
     BOOST_TEST((load_model(job.output).weights == second));

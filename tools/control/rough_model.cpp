@@ -7,14 +7,11 @@
 namespace mote {
 
 StepperFactory rough_steppers(const std::filesystem::path& model, const Scene& scene) {
-    const Model full = load_model(model);
-    if (full.scales.springs.empty()) return {};
-    ModelSpec spec = full.spec;
-    spec.spatial = spec.boundary = spec.topology = spec.super_tokens = spec.concatenate = false;
-    spec.token_layers = spec.head_layers = 0;
-    spec.spring_substeps = static_cast<size_t>(std::ceil(static_cast<float>(spec.spring_substeps) / coarseness(scene)));
-    const auto springs = std::make_shared<Model>(spec, full.scales, full.domain);
-    return coarsened([springs](const Scene& coarse) { return make_learned_stepper(*springs, coarse, false); });
+    const auto springs = std::make_shared<Model>(load_model(model));
+    if (!springs->stages.springs) return {};
+    size_t& substeps = springs->spec.spring_substeps;
+    substeps = static_cast<size_t>(std::ceil(static_cast<float>(substeps) / coarseness(scene)));
+    return coarsened([springs](const Scene& coarse) { return make_learned_stepper(*springs, coarse, predictor_only); });
 }
 
 }  // namespace mote

@@ -40,25 +40,25 @@ std::vector<float> flat_weights(const std::vector<Vec3>& offsets, float squared_
 
 class NetBuilder {
 public:
-    NetBuilder(const Model& model, const Scene& scene, ConstMatrix attributes, SpringNet& net)
+    NetBuilder(const SpringModel& model, const Scene& scene, ConstMatrix attributes, SpringNet& net)
         : scene_(scene),
           rest_(scene.topology.rest),
           net_(net),
-          radius_(model.scales.radius),
+          radius_(model.radius),
           speed_(radius_ / static_cast<float>(scene.dt)),
           parameters_(scene.size()),
           around_(scene.size()) {
-        const size_t count = model.domain.attributes.size();
+        const size_t count = attributes.cols;
         for (size_t i = 0; i < scene.size(); ++i) {
             for (size_t which = 0; which < spring_parameters; ++which) {
-                const float* coefficients = &model.scales.springs[which * (count + 1)];
-                const float* own = attributes[i] + attributes.cols - count;
+                const float* coefficients = &model.coefficients[which * (count + 1)];
+                const float* own = attributes[i];
                 parameters_[i][which] = std::exp(std::min(
                     std::inner_product(coefficients + 1, coefficients + 1 + count, own, coefficients[0]), 20.0F));
             }
             net.mobility.push_back(scene.is_prescribed(i) ? 0 : 1 / scene.mass[i]);
             net.friction.push_back(parameters_[i][spring_friction]);
-            net.standoff.push_back(model.scales.clearance + radius_ * std::min(parameters_[i][spring_standoff], 0.2F));
+            net.standoff.push_back(model.clearance + radius_ * std::min(parameters_[i][spring_standoff], 0.2F));
         }
         for (const auto [a, b] : scene.topology.edges) spring_between(a, b);
     }
@@ -199,9 +199,8 @@ private:
 
 }  // namespace
 
-SpringNet::SpringNet(const Model& model, const Scene& scene, ConstMatrix attributes)
-    : substeps(model.spec.spring_substeps),
-      substep(static_cast<float>(scene.dt) / static_cast<float>(substeps * contact_stages)) {
+SpringNet::SpringNet(const SpringModel& model, const Scene& scene, ConstMatrix attributes)
+    : substeps(model.substeps), substep(static_cast<float>(scene.dt) / static_cast<float>(substeps * contact_stages)) {
     NetBuilder(model, scene, attributes, *this).build();
 }
 

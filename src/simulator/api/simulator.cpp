@@ -27,7 +27,7 @@ auto with_plain_errors(const Body& body) {
 
 Model material_model(const std::string& name) {
     Model model = load_model(find_model(name));
-    if (!model.spec.molecular()) return model;
+    if (model.spec.kind == Kind::material) return model;
     throw Error(Fault::input, name + ": expected the model of a material, found that of a molecule",
                 "use mote::LearnedIntegrator with OpenMM");
 }
@@ -51,7 +51,7 @@ struct __attribute__((visibility("hidden"))) Simulator::Impl {
           state(start[0]) {
         require_compatible(model.domain, start, name);
         warnings = compatibility_warnings(model.domain, start);
-        stepper = make_learned_stepper(model, start.scene(), true);
+        stepper = make_learned_stepper(model, start.scene());
         publish(state.position, positions, start.scene().origin);
         publish(state.velocity, velocities);
     }

@@ -75,14 +75,11 @@ void AtomFeatures::fill(std::span<const PredictedAtom> prediction, Matrix featur
     }
 }
 
-void AtomFeatures::add_linear_part(ConstMatrix features, float sign, Matrix output) const {
-    const ConstMatrix weights = model_.matrix(layer_.linear);
+std::array<float, atom_outputs> AtomFeatures::linear_part(size_t atom, const float* features) const {
+    const ConstMatrix weights = model_.matrix(layer_.linear).row_range(atom * atom_outputs, atom_outputs);
     std::array<float, atom_outputs> part{};
-    for (size_t i = 0; i < features.rows; ++i) {
-        matmul(weights.row_range(i * atom_outputs, atom_outputs), {features[i], features.cols, 1},
-               {part.data(), atom_outputs, 1});
-        for (size_t k = 0; k < atom_outputs; ++k) output[i][k] += sign * part[k];
-    }
+    matmul(weights, {features, weights.cols, 1}, {part.data(), atom_outputs, 1});
+    return part;
 }
 
 float AtomFeatures::velocity_unit(double mass) const {

@@ -20,8 +20,8 @@ public:
     /// atom's own surprise and a 1. Also gives each atom's frame.
     void fill(std::span<const PredictedAtom> prediction, Matrix features, std::span<Basis> frames) const;
 
-    /// Adds `sign` times the fitted linear part of the correction to each atom's outputs.
-    void add_linear_part(ConstMatrix features, float sign, Matrix output) const;
+    /// The part of an atom's outputs that is a fitted linear map of its features.
+    std::array<float, atom_outputs> linear_part(size_t atom, const float* features) const;
 
     /// The velocity and the displacement that outputs of 1 stand for. Light atoms move more.
     float velocity_unit(double mass) const;

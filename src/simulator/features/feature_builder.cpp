@@ -3,35 +3,31 @@
 #include <algorithm>
 #include <numbers>
 
+#include "geometry/density.hpp"
+#include "simulator/features/native_math.hpp"
+
 namespace mote {
 namespace {
 
-float sigmoid(float x) { return 1 / (1 + std::exp(std::min(-x, 40.0F))); }
-float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(std::max(x, -40.0F))); }
+/// Puts features into one particle's row.
+struct RowWriter {
+    void operator()(Feature feature, std::span<const float> values) const {
+        const Range columns = model.features[feature];
+        if (columns.count == 0) return;
+        for (size_t k = 0; k < values.size(); ++k) row[columns.begin + k] = values[k] / scale_of(feature, model.scales);
+    }
+    void operator()(Feature feature, float value) const { (*this)(feature, std::array{value}); }
+    void operator()(Feature feature, Vec3 value) const { (*this)(feature, std::array{value.x, value.y, value.z}); }
 
-/// The direction of a velocity, fading to zero below the speed `creep`: the shape of a friction law.
-Vec3 direction(Vec3 velocity, float creep) {
-    return (1 / std::sqrt(squared_norm(velocity) + creep * creep)) * velocity;
-}
-
-float* put(float* out, float value) {
-    *out = value;
-    return out + 1;
-}
-float* put(float* out, Vec3 value) { return put(put(put(out, value.x), value.y), value.z); }
+    const Model& model;
+    float* row;
+};
 
 void set(PairBatch::Column* columns, size_t pair, Vec3 value) {
-    columns[0][pair] = value.x;
-    columns[1][pair] = value.y;
-    columns[2][pair] = value.z;
+    for (size_t axis = 0; axis < 3; ++axis) columns[axis][pair] = value[axis];
 }
 
 }  // namespace
-
-size_t own_feature_count(const ModelSpec& spec, const Domain& domain) {
-    const size_t wall = spec.boundary ? wall_features + domain.boundary_attributes.size() : 0;
-    return motion_features + 2 + domain.attributes.size() + density_features + wall;
-}
 
 FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
     constexpr float pi = std::numbers::pi_v<float>;
@@ -50,207 +46,176 @@ FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
     per_stretch = 1 / (4 * scales.residual * dt);
     creep = 0.3F * scales.residual;
     contact_length = scales.velocity * dt;
-    look_back = sees_walls_from_halfway(model.spec, scales) ? dt / 2 : 0;
+    look_back = sees_walls_from_halfway(model.spec, model.stages.incompressible) ? dt / 2 : 0;
 }
 
-struct FeatureBuilder::Subject {
-    const StepGeometry& step;
-    uint32_t particle;
-    Vec3 position, velocity;
-    Basis frame;
-    std::optional<DensitySum> density{};
-};
+/// Bins the neighbours of one particle, and sums its density and its walls on the way. Each `bin` function returns
+/// whether it found any.
+class FeatureBuilder::Neighbourhoods {
+public:
+    Neighbourhoods(const StepGeometry& step, const FeatureUnits& units, uint32_t particle, Scratch& scratch)
+        : step_(step),
+          model_(step.geometry().model()),
+          scene_(step.geometry().scene()),
+          units_(units),
+          scratch_(scratch),
+          pairs_(scratch.pairs),
+          particle_(particle),
+          position_(step.predicted().position[particle]),
+          velocity_(step.predicted().velocity[particle]),
+          frame_(step.frame(particle)) {
+        if (model_.stages.incompressible) density_.emplace(scene_.dimension);
+    }
 
-struct FeatureBuilder::WallSums {
-    std::array<float, lattice_channels> channels{};
-    std::span<float> attributes;
-};
+    bool bin_particles(float* bins) {
+        size_t count = 0;
+        step_.neighbours().each_image(position_, scratch_.found, [&](const PeriodicSearch::Image& image) {
+            in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) { add_particles(image, part, bins); });
+            count += image.points.size();
+        });
+        return count > 1;
+    }
 
-FeatureBuilder::FeatureBuilder(const SceneGeometry& geometry)
-    : model_(geometry.model()),
-      units_(model_, geometry.scene()),
-      found_(CellList::buffer_size(std::max(geometry.scene().size(), geometry.scene().boundary.size()))) {}
+    bool bin_samples(float* bins) {
+        bool any = false;
+        std::ranges::fill(scratch_.wall_attributes, 0.0F);
+        const Vec3 viewpoint = position_ - units_.look_back * velocity_;
+        step_.walls().samples().each_image(viewpoint, scratch_.found, [&](const PeriodicSearch::Image& image) {
+            in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) { add_samples(image, part, bins); });
+            any = true;
+        });
+        return any;
+    }
 
-void FeatureBuilder::flush(float* bins) {
-    ball_to_cube(pairs_);
-    bin_pairs(pairs_, model_.spec.lattice, bins);
-}
+    /// Each is looked up at its rest offset.
+    bool bin_rest_neighbours(float* bins) {
+        const State& state = step_.predicted();
+        const auto neighbours = step_.geometry().rest_neighbours(particle_);
+        in_batches(neighbours, pairs_, [&](std::span<const RestNeighbour> part) {
+            for (size_t k = 0; k < part.size(); ++k) {
+                const Vec3 rest = step_.rest_offset(particle_, part[k]);
+                const Vec3 offset = frame_.to_local(state.position[part[k].particle] - position_);
+                const Vec3 velocity = frame_.to_local(state.velocity[part[k].particle] - velocity_);
+                set(pairs_.offset.data(), k, rest / model_.scales.rest_radius);
+                pairs_.weight[k] = rest_neighbour_weight;
+                pairs_.channel[rest_one][k] = 1;
+                set(&pairs_.channel[rest_stretch], k, units_.per_stretch * (offset - rest));
+                set(&pairs_.channel[rest_velocity], k, units_.per_relative_velocity * velocity);
+                pairs_.channel[rest_extension][k] = units_.per_stretch * (norm(offset) - part[k].length);
+            }
+            flush(bins);
+        });
+        return !neighbours.empty();
+    }
 
-bool FeatureBuilder::bin_spatial(Subject& subject, float* bins) {
-    size_t count = 0;
-    subject.step.neighbours().each_image(subject.position, found_, [&](const PeriodicSearch::Image& image) {
-        bin_particles(subject, image, bins);
-        count += image.points.size();
-    });
-    return count > 1;
-}
+    /// After the binning.
+    void put_own_features(bool sees_wall, float* row) {
+        const ConstMatrix attributes = step_.geometry().attributes();
+        const RowWriter put{model_, row};
+        const ParticleInputs<NativeMath> particle{frame_.to_local(velocity_),
+                                                  frame_.to_local(step_.acceleration(particle_)),
+                                                  frame_.to_local(step_.change().velocity[particle_]),
+                                                  scene_.is_prescribed(particle_) ? 1.0F : 0.0F,
+                                                  step_.geometry().log_mass(particle_),
+                                                  {attributes[particle_], attributes.cols}};
+        put_particle_features(particle, units_, put);
+        if (density_)
+            put_density_features<NativeMath>({density_->density, density_->rate, density_->gradient}, model_.scales,
+                                             put);
+        if (sees_wall) put_wall_features(wall_means(), particle, model_.scales, units_, put);
+    }
 
-bool FeatureBuilder::bin_boundary(Subject& subject, float* bins, WallSums& sums) {
-    bool any = false;
-    const Vec3 eye = subject.position - units_.look_back * subject.velocity;
-    subject.step.walls().samples().each_image(eye, found_, [&](const PeriodicSearch::Image& image) {
-        bin_samples(subject, image, bins, sums);
-        any = true;
-    });
-    return any;
-}
+private:
+    void flush(float* bins) {
+        ball_to_cube(pairs_);
+        bin_pairs(pairs_, model_.spec.lattice, bins);
+    }
 
-/// Channels: 1, relative velocity, its direction, and a second, narrower window for crowding.
-void FeatureBuilder::bin_particles(Subject& subject, const PeriodicSearch::Image& image, float* bins) {
-    const Vec3* velocities = subject.step.predicted().velocity.data();
-    const float radius = model_.scales.radius, spacing = subject.step.geometry().scene().spacing;
-    in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) {
-        gather_local(part, image.positions, image.center, subject.frame, 1 / radius, pairs_.offset.data());
-        gather_local(part, velocities, subject.velocity, subject.frame, units_.per_relative_velocity,
-                     &pairs_.channel[1]);
-        weigh_others(part, image.home ? subject.particle : no_point, units_.per_volume, pairs_);
+    void add_particles(const PeriodicSearch::Image& image, std::span<const uint32_t> part, float* bins) {
+        const float radius = model_.scales.radius;
+        PairBatch::Column* velocity = &pairs_.channel[particle_velocity];
+        gather_local(part, image.positions, image.center, frame_, 1 / radius, pairs_.offset.data());
+        gather_local(part, step_.predicted().velocity.data(), velocity_, frame_, units_.per_relative_velocity,
+                     velocity);
+        weigh_others(part, image.home ? particle_ : no_point, units_.per_volume, pairs_);
         complete_particle_channels(pairs_, units_.per_relative_velocity * units_.creep);
-        if (subject.density) subject.density->add(pairs_, radius / spacing, 1 / units_.per_volume, &pairs_.channel[1]);
+        if (density_) density_->add(pairs_, radius / scene_.spacing, 1 / units_.per_volume, velocity);
         flush(bins);
-    });
-}
+    }
 
-/// Channels: 1, normal, relative velocity, and the distance from the sample's plane.
-void FeatureBuilder::bin_samples(Subject& subject, const PeriodicSearch::Image& image, float* bins, WallSums& sums) {
-    static_assert(wall_sharpness == 12);
-    const Boundary& boundary = subject.step.walls().boundary();
-    const ConstMatrix constants = subject.step.geometry().wall_constants();
-    const Scene& scene = subject.step.geometry().scene();
-    const float radius = model_.scales.boundary_radius;
-    in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) {
-        gather_local(part, image.positions, image.center, subject.frame, 1 / radius, pairs_.offset.data());
-        gather_local(part, boundary.normal.data(), {}, subject.frame, 1, &pairs_.channel[1]);
-        gather_local(part, boundary.velocity.empty() ? nullptr : boundary.velocity.data(), subject.velocity,
-                     subject.frame, units_.per_relative_velocity, &pairs_.channel[4]);
+    void add_samples(const PeriodicSearch::Image& image, std::span<const uint32_t> part, float* bins) {
+        const Boundary& boundary = step_.walls().boundary();
+        const ConstMatrix attributes = step_.geometry().wall_attributes();
+        const float radius = model_.scales.boundary_radius;
+        PairBatch::Column *normal = &pairs_.channel[sample_normal], *velocity = &pairs_.channel[sample_velocity];
+        gather_local(part, image.positions, image.center, frame_, 1 / radius, pairs_.offset.data());
+        gather_local(part, boundary.normal.data(), {}, frame_, 1, normal);
+        gather_local(part, boundary.velocity.empty() ? nullptr : boundary.velocity.data(), velocity_, frame_,
+                     units_.per_relative_velocity, velocity);
         for (size_t k = 0; k < part.size(); ++k) pairs_.weight[k] = units_.per_area * boundary.area[part[k]];
         PairBatch::Column sharp;
-        complete_sample_channels(pairs_, sharp, sums.channels);
-        for (size_t a = 0; a < constants.cols; ++a) {
-            for (size_t k = 0; k < part.size(); ++k) sums.attributes[a] += sharp[k] * constants[part[k]][a];
+        complete_sample_channels(pairs_, sharp, wall_sums_);
+        for (size_t a = 0; a < attributes.cols; ++a) {
+            for (size_t k = 0; k < part.size(); ++k) scratch_.wall_attributes[a] += sharp[k] * attributes[part[k]][a];
         }
-        if (subject.density) {
-            const float unit_area = units_.per_area * scene.spacing * (scene.dimension == 3 ? scene.spacing : 1);
-            subject.density->add(pairs_, radius / scene.spacing, 1 / unit_area, &pairs_.channel[4], &pairs_.channel[1]);
-        }
-        flush(bins);
-    });
-}
-
-/// Looked up at the rest offset. Channels: 1, the offset's change from rest, relative velocity, change of length.
-bool FeatureBuilder::bin_topology(const Subject& subject, float* bins) {
-    const State& state = subject.step.predicted();
-    const auto neighbours = subject.step.geometry().rest_neighbours(subject.particle);
-    in_batches(neighbours, pairs_, [&](std::span<const RestNeighbour> part) {
-        for (size_t k = 0; k < part.size(); ++k) {
-            const Vec3 rest = subject.step.rest_offset(subject.particle, part[k]);
-            const Vec3 offset = subject.frame.to_local(state.position[part[k].particle] - subject.position);
-            const Vec3 velocity = subject.frame.to_local(state.velocity[part[k].particle] - subject.velocity);
-            set(pairs_.offset.data(), k, rest / model_.scales.rest_radius);
-            pairs_.weight[k] = 4;
-            pairs_.channel[0][k] = 1;
-            set(&pairs_.channel[1], k, units_.per_stretch * (offset - rest));
-            set(&pairs_.channel[4], k, units_.per_relative_velocity * velocity);
-            pairs_.channel[7][k] = units_.per_stretch * (norm(offset) - part[k].length);
+        if (density_) {
+            const float unit_area = units_.per_area * scene_.spacing * (scene_.dimension == 3 ? scene_.spacing : 1);
+            density_->add(pairs_, radius / scene_.spacing, 1 / unit_area, velocity, normal);
         }
         flush(bins);
-    });
-    return !neighbours.empty();
+    }
+
+    WallInputs<NativeMath> wall_means() {
+        const auto vector = [&](size_t first) {
+            return Vec3{wall_sums_[first], wall_sums_[first + 1], wall_sums_[first + 2]};
+        };
+        const float per_weight = 1 / (wall_sums_[sample_one] + wall_epsilon);
+        for (float& attribute : scratch_.wall_attributes) attribute *= per_weight;
+        return {wall_sums_[sample_one] * per_weight,
+                per_weight * wall_sums_[sample_distance] / sample_distance_gain * model_.scales.boundary_radius,
+                per_weight * vector(sample_normal),
+                (per_weight / units_.per_relative_velocity) * vector(sample_velocity), scratch_.wall_attributes};
+    }
+
+    const StepGeometry& step_;
+    const Model& model_;
+    const Scene& scene_;
+    const FeatureUnits& units_;
+    Scratch& scratch_;
+    PairBatch& pairs_;
+    uint32_t particle_;
+    Vec3 position_, velocity_;
+    Basis frame_;
+    std::optional<DensitySum> density_;
+    std::array<float, lattice_channels> wall_sums_{};
+};
+
+FeatureBuilder::FeatureBuilder(const StepGeometry& step, size_t workers)
+    : step_(step), units_(step.geometry().model(), step.geometry().scene()), scratch_(workers) {
+    for (Scratch& scratch : scratch_) {
+        scratch.found.resize(CellList::buffer_size(std::max(size(), step.geometry().scene().boundary.size())));
+        scratch.wall_attributes.resize(step.geometry().wall_attributes().cols);
+    }
 }
 
-/// The lattice is too coarse to tell touching from nearly touching; these features of the nearest wall do.
-void FeatureBuilder::describe_wall(const WallSums& sums, Vec3 own_velocity, float* out) const {
-    const auto& sum = sums.channels;
-    const float per_weight = 1 / (sum[0] + wall_epsilon), cover = sum[0] * per_weight;
-    const Vec3 normal = per_weight * Vec3{sum[1], sum[2], sum[3]};
-    const Vec3 velocity = (per_weight / units_.per_relative_velocity) * Vec3{sum[4], sum[5], sum[6]};
-    const float distance =
-        per_weight * sum[7] / 4 * model_.scales.boundary_radius + units_.look_back * dot(own_velocity, normal);
-    const float gap = (distance - model_.scales.clearance) / units_.contact_length;
-    const float touch = cover * sigmoid(2 - 6 * gap), near = cover * sigmoid(2 - 1.5F * gap);
-    const float depth = cover * softplus(-6 * gap) / 2;
-    const float approach = dot(velocity, normal), impact = touch * approach * units_.per_relative_velocity;
-    out = put(put(out, cover), normal);
-    out = put(put(put(out, near), touch), touch * normal);
-    out = put(put(out, depth), depth * normal);
-    out = put(put(out, impact), impact * normal);
-    put(out, touch * direction(velocity - approach * normal, units_.creep));
-    for (float& attribute : sums.attributes) attribute *= per_weight;
-}
-
-/// Nor can the lattice tell a density that is off by one per cent.
-void FeatureBuilder::describe_density(const Subject& subject, float* out) const {
-    if (!subject.density) return;
-    out = put(out, std::tanh(10 * (subject.density->density / model_.scales.density_ceiling - 1)));
-    out = put(out, std::tanh(subject.density->rate));
-    put(out, 2 * subject.density->gradient);
-}
-
-std::array<bool, branch_count> FeatureBuilder::fill(const StepGeometry& step, size_t first, const FeatureRows& rows) {
-    const Scene& scene = step.geometry().scene();
-    const ConstMatrix constants = step.geometry().constants();
-    std::array<bool, branch_count> used{false, false, false, true};
+std::array<bool, branch_count> FeatureBuilder::fill(size_t first, const FeatureRows& rows, size_t worker) {
+    std::array<bool, branch_count> used{};
+    used[own_branch] = true;
     for (size_t row = 0; row < rows[own_branch].rows; ++row) {
         for (const Matrix& branch : rows) {
             if (branch.data != nullptr) std::fill_n(branch[row], branch.cols, 0.0F);
         }
-        const uint32_t i = step.particle(first + row);
-        Subject subject{step, i, step.predicted().position[i], step.predicted().velocity[i], step.frame(i)};
-        if (model_.scales.density_ceiling > 0) subject.density.emplace(scene.dimension);
-        const Vec3 velocity = subject.frame.to_local(subject.velocity);
-        float* own = put(rows[own_branch][row], velocity / model_.scales.velocity);
-        own = put(own, direction(velocity, units_.creep));
-        own = put(own, subject.frame.to_local(step.acceleration(i)) / model_.scales.acceleration);
-        own = put(own, subject.frame.to_local(step.change().velocity[i]) / model_.scales.velocity);
-        own = std::copy_n(constants[i], constants.cols, own);
-
-        if (rows[spatial_branch].data != nullptr && bin_spatial(subject, rows[spatial_branch][row])) {
-            used[spatial_branch] = true;
-        }
-        if (rows[topology_branch].data != nullptr && bin_topology(subject, rows[topology_branch][row])) {
-            used[topology_branch] = true;
-        }
-        if (rows[boundary_branch].data != nullptr) {
-            WallSums sums;
-            sums.attributes = {own + density_features + wall_features, model_.domain.boundary_attributes.size()};
-            if (bin_boundary(subject, rows[boundary_branch][row], sums)) {
-                used[boundary_branch] = true;
-                describe_wall(sums, velocity, own + density_features);
-            }
-        }
-        describe_density(subject, own);
+        Neighbourhoods around(step_, units_, step_.particle(first + row), scratch_[worker]);
+        const auto bin = [&](Branch branch, auto function) {
+            const bool any = rows[branch].data != nullptr && (around.*function)(rows[branch][row]);
+            used[branch] = used[branch] || any;
+            return any;
+        };
+        bin(spatial_branch, &Neighbourhoods::bin_particles);
+        bin(topology_branch, &Neighbourhoods::bin_rest_neighbours);
+        around.put_own_features(bin(boundary_branch, &Neighbourhoods::bin_samples), rows[own_branch][row]);
     }
     return used;
-}
-
-bool corrects_nothing(const Model& model) {
-    const auto zero = [&](size_t parameter) {
-        return std::ranges::all_of(model.weights[parameter], [](float weight) { return weight == 0; });
-    };
-    const LinearLayer& last = model.table.head_out;
-    return zero(last.weight) && (!last.bias || zero(*last.bias));
-}
-
-void apply_correction(const StepGeometry& step, size_t particle, const float* output, State& state) {
-    const Scene& scene = step.geometry().scene();
-    const Model& model = step.geometry().model();
-    const Scales& scales = model.scales;
-    const Basis frame = step.frame(particle);
-    const auto vector_at = [&](size_t column) {
-        Vec3 value = scales.residual * frame.to_world({output[column], output[column + 1], output[column + 2]});
-        if (scene.dimension == 2) value.z = 0;
-        return scene.is_prescribed(particle) ? Vec3{} : value;
-    };
-    const auto dt = static_cast<float>(scene.dt);
-    const Vec3 dv = vector_at(0), velocity = step.predicted().velocity[particle] + dv;
-    const Vec3 shift = scales.lag * dv + scales.drift * vector_at(3);
-    const Vec3 travel = step.change().position[particle] + shift;  // the whole step's, over dt
-    const float slow = hold_speed * scales.residual;
-    const float pace = (squared_norm(velocity) + squared_norm(travel)) / (2 * slow * slow);
-    const bool holds = model.spec.hold && !scene.is_prescribed(particle);
-    float hold = holds ? std::clamp(output[6], -1.0F, 1.0F) / (1 + pace * pace) : 0;
-    if (hold > firm_hold && (1 - hold) * (1 - hold) * pace < stopping_share * stopping_share) hold = 1;
-    state.position[particle] = step.predicted().position[particle] + dt * (shift - hold * travel);
-    state.velocity[particle] = (1 - hold) * velocity;
 }
 
 }  // namespace mote

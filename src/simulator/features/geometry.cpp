@@ -8,14 +8,16 @@
 namespace mote {
 namespace {
 
-/// Writes the model's attributes, normalised, into the last columns of `table`.
-void fill_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given, Matrix table) {
+/// [rows, ranges]
+std::vector<float> normalized_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given,
+                                         size_t rows) {
+    std::vector<float> table(rows * ranges.size());
     for (size_t k = 0; k < ranges.size(); ++k) {
         const Attribute* attribute = find_attribute(given, ranges[k].name);
-        for (size_t i = 0; attribute != nullptr && i < table.rows; ++i) {
-            table[i][table.cols - ranges.size() + k] = ranges[k].normalize(attribute->values[i]);
-        }
+        for (size_t i = 0; attribute != nullptr && i < rows; ++i)
+            table[i * ranges.size() + k] = ranges[k].normalize(attribute->values[i]);
     }
+    return table;
 }
 
 /// The nearest neighbour, and the one that best combines being near and at right angles to it. A later neighbour must
@@ -77,19 +79,18 @@ SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
     walls_.build(scene.boundary, model.scales.boundary_radius, scene.dimension, scene.box.period());
     if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
 
-    constants_.resize(constants().rows * constants().cols);
-    const Matrix table(constants_.data(), constants().rows, constants().cols);
     const double mean_mass =
         std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
-    for (size_t i = 0; i < scene.size(); ++i) {
-        table[i][0] = scene.is_prescribed(i) ? 1 : 0;
-        table[i][1] = static_cast<float>(std::log(scene.mass[i] / mean_mass));
-    }
-    fill_attributes(model.domain.attributes, scene.attributes, table);
-    wall_constants_.resize(wall_constants().rows * wall_constants().cols);
-    fill_attributes(model.domain.boundary_attributes, scene.boundary.attributes,
-                    {wall_constants_.data(), wall_constants().rows, wall_constants().cols});
-    if (has_topology() && !model.scales.springs.empty()) springs_ = SpringNet(model, scene, constants());
+    for (const float mass : scene.mass) log_masses_.push_back(static_cast<float>(std::log(mass / mean_mass)));
+    attributes_ = normalized_attributes(model.domain.attributes, scene.attributes, scene.size());
+    wall_attributes_ =
+        normalized_attributes(model.domain.boundary_attributes, scene.boundary.attributes, scene.boundary.size());
+    if (has_springs()) springs_ = springs_with(attributes());
+}
+
+SpringNet SceneGeometry::springs_with(ConstMatrix attributes) const {
+    const Scales& scales = model_.scales;
+    return {{scales.springs, scales.radius, scales.clearance, model_.spec.spring_substeps}, scene_, attributes};
 }
 
 void SceneGeometry::link_topology() {
@@ -134,7 +135,7 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
             predicted_.position[i] = nearest_image(scene.box, predicted_.position[i], state.position[i]);
     }
     change_ = predicted_;
-    const bool sprung = !geometry_->springs().empty();
+    const bool sprung = geometry_->has_springs();
     if (sprung) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
     for (size_t i = 0; i < size(); ++i) {
         change_.position[i] = sprung ? (predicted_.position[i] - state.position[i]) / dt
@@ -143,11 +144,10 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
     }
 }
 
-void StepGeometry::update(const State& state, const Forcing& forcing, const Basis& view) {
+void StepGeometry::find_neighbours(const Basis& view) {
     const Scene& scene = geometry_->scene();
     const Model& model = geometry_->model();
     view_ = view;
-    predict(state, forcing);
     place_tokens();
     curve_.sort(token_positions_, scene.spacing / model.scales.radius);
     if (model.spec.spatial) neighbours_.build(predicted_.position, model.scales.radius, scene.box.period());

@@ -8,6 +8,7 @@
 #include "geometry/curve.hpp"
 #include "geometry/walls.hpp"
 #include "physics/springs/springs.hpp"
+#include "simulator/model/model.hpp"
 
 // Who is next to whom, and which way is which: the discrete choices that both networks share.
 namespace mote {
@@ -38,7 +39,11 @@ public:
     const Scene& scene() const { return scene_; }
     const Walls& walls() const { return walls_; }
 
+    bool has_springs() const { return model_.stages.springs && has_topology(); }
     const SpringNet& springs() const { return springs_; }
+
+    /// The springs that the scene would have with other attributes.
+    SpringNet springs_with(ConstMatrix attributes) const;
 
     bool has_topology() const { return !rest_.empty(); }
     std::span<const RestNeighbour> rest_neighbours(size_t particle) const {
@@ -50,10 +55,13 @@ public:
     bool has_local_frame(size_t particle) const { return !anchors_.empty() && anchors_[particle][0] != particle; }
     std::array<uint32_t, 2> anchors(size_t particle) const { return anchors_[particle]; }
 
-    /// For each particle: whether it is prescribed, the log of its mass over the scene's mean, and its attributes.
-    ConstMatrix constants() const { return {constants_.data(), scene_.size(), 2 + model_.domain.attributes.size()}; }
-    ConstMatrix wall_constants() const {
-        return {wall_constants_.data(), scene_.boundary.size(), model_.domain.boundary_attributes.size()};
+    /// Of its mass over the scene's mean.
+    float log_mass(size_t particle) const { return log_masses_[particle]; }
+
+    /// The model's, normalised, with a row for each particle or sample.
+    ConstMatrix attributes() const { return {attributes_.data(), scene_.size(), model_.domain.attributes.size()}; }
+    ConstMatrix wall_attributes() const {
+        return {wall_attributes_.data(), scene_.boundary.size(), model_.domain.boundary_attributes.size()};
     }
 
 private:
@@ -67,7 +75,7 @@ private:
     std::vector<RestNeighbour> rest_;
     std::vector<size_t> rest_start_;
     std::vector<std::array<uint32_t, 2>> anchors_;
-    std::vector<float> constants_, wall_constants_;
+    std::vector<float> log_masses_, attributes_, wall_attributes_;
 };
 
 /// The predicted state of one step, indexed. A row is a place along the curve; tokens come in that order.
@@ -75,17 +83,18 @@ class StepGeometry {
 public:
     explicit StepGeometry(const SceneGeometry& geometry) : geometry_(&geometry) {}
 
-    /// Runs the predictor and indexes its result. `forcing` must outlive the step. Allocates only the first time.
-    void update(const State& state, const Forcing& forcing, const Basis& view);
-
-    /// The predictor alone.
+    /// External forces, then springs. `forcing` must outlive the step. This and the next allocate only the first time.
     void predict(const State& state, const Forcing& forcing);
+
+    /// Orders the predicted particles along the curve, as seen in `view`, and indexes them.
+    void find_neighbours(const Basis& view);
 
     const SpringRun& springs() const { return springs_; }
     const SceneGeometry& geometry() const { return *geometry_; }
     const State& predicted() const { return predicted_; }
     const Basis& view() const { return view_; }
     const PeriodicSearch& neighbours() const { return neighbours_; }
+    bool walls_moved() const { return walls_moved_; }
     const Walls& walls() const { return walls_moved_ ? moved_walls_ : geometry_->walls(); }
 
     size_t size() const { return predicted_.size(); }

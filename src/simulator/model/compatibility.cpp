@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/attribute_units.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/molecule.hpp"
@@ -39,14 +40,6 @@ void warn_if_outside(const std::string& what, Interval range, Interval values, d
     const double least = range.low > 0 ? std::max(range.low - margin, range.low / widest_ratio) : range.low - margin;
     if (values.low < least) warnings.push_back(outside_text(what, range, values.low));
     if (values.high > range.high + margin) warnings.push_back(outside_text(what, range, values.high));
-}
-
-/// A missing unit fits any.
-bool same_unit(const std::string& a, const std::string& b) {
-    const auto is_degree = [](const std::string& unit) {
-        return unit == "deg" || unit == "degree" || unit == "degrees" || unit == "°";
-    };
-    return a == b || a.empty() || b.empty() || (is_degree(a) && is_degree(b));
 }
 
 void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<AttributeRange>& constants,
@@ -167,7 +160,7 @@ void require_compatible(const Domain& domain, const Trajectory& trajectory, cons
 }
 
 void require_molecular(const Model& model, const std::string& owner) {
-    if (model.spec.molecular()) return;
+    if (model.spec.kind == Kind::molecule) return;
     throw Error(Fault::input, owner + ": expected the model of a molecule, found one of other particles",
                 "train one on what 'mote prepare' and 'mote generate' make");
 }

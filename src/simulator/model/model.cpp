@@ -2,7 +2,6 @@
 
 #include "core/molecule.hpp"
 #include "core/random.hpp"
-#include "simulator/features/feature_builder.hpp"
 
 namespace mote {
 
@@ -12,12 +11,17 @@ float AttributeRange::normalize(float value) const {
     return static_cast<float>(2 * (scaled(value) - scaled(range.low)) / (scaled(range.high) - scaled(range.low)) - 1);
 }
 
-ParameterTable table_for(const ModelSpec& spec, const Domain& domain) {
-    return {spec, own_feature_count(spec, domain), domain.molecule ? domain.molecule->size() : 0};
-}
+ModelOutline::ModelOutline(const ModelSpec& spec, Scales scales, Domain domain, Stages stages)
+    : spec(spec),
+      scales(std::move(scales)),
+      domain(std::move(domain)),
+      stages(std::move(stages)),
+      features(feature_table, this->stages.features, spec.boundary, this->domain.attributes.size(),
+               this->domain.boundary_attributes.size()),
+      outputs(output_table, this->stages.outputs, spec.boundary, 0, 0),
+      table(spec, features.width(), outputs.width(), this->domain.molecule ? this->domain.molecule->size() : 0) {}
 
-Model::Model(const ModelSpec& spec, const Scales& scales, Domain domain)
-    : spec(spec), scales(scales), domain(std::move(domain)), table(table_for(spec, this->domain)) {
+Model::Model(ModelOutline outline) : ModelOutline(std::move(outline)) {
     for (const Parameter& parameter : table.parameters) {
         weights.emplace_back(parameter.size(), parameter.role == Parameter::Role::fixed ? 1.0F : 0.0F);
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,21 +8,6 @@
 #include "simulator/model/parameters.hpp"
 
 namespace mote {
-
-/// Typical sizes in the training data, in its units. They make the network's inputs and outputs of order one.
-struct Scales {
-    float radius = 1, boundary_radius = 1, rest_radius = 1;  ///< of the three neighbourhoods
-    float velocity = 1, acceleration = 1;
-    float residual = 1;  ///< of dv, the velocity that the predictor misses
-
-    // dx = dt (lag dv + drift residual * output). The lag is 1/2 for a steady force and 1 for backward differences.
-    float lag = 0.5F, drift = 0.1F;
-
-    float clearance = 0;  ///< how near particles come to a wall; negative if they sink in
-
-    float density_ceiling = 0;     ///< of incompressible data, and 0 for any other; see geometry/density.hpp
-    std::vector<float> springs{};  ///< see physics/springs/springs.hpp; empty for the plain predictor
-};
 
 struct Interval {
     double low = HUGE_VAL, high = -HUGE_VAL;
@@ -60,12 +44,32 @@ struct Domain {
     std::shared_ptr<const Molecule> molecule;  ///< the one that a molecular model knows
 };
 
-ParameterTable table_for(const ModelSpec& spec, const Domain& domain);
+/// What a model's step is made of, besides its network.
+struct Stages {
+    bool springs = false;         ///< edges act in the predictor
+    bool incompressible = false;  ///< density is a feature, and crowding is relieved
+    std::vector<std::string> features = names_of(feature_table), outputs = names_of(output_table);
+};
+
+/// All of a model but its weights.
+struct ModelOutline {
+    ModelOutline(const ModelSpec& spec, Scales scales, Domain domain, Stages stages = {});
+
+    ModelSpec spec;
+    Scales scales;
+    Domain domain;
+    Stages stages;
+    ColumnLayout<Feature> features;
+    ColumnLayout<Output> outputs;
+    ParameterTable table;
+};
 
 /// A corrector: constant while it runs, and shared by any number of steppers.
-struct Model {
+struct Model : ModelOutline {
     /// With every weight zero, which corrects nothing, and every input scale one.
-    Model(const ModelSpec& spec, const Scales& scales, Domain domain);
+    explicit Model(ModelOutline outline);
+    Model(const ModelSpec& spec, Scales scales, Domain domain, Stages stages = {})
+        : Model(ModelOutline(spec, std::move(scales), std::move(domain), std::move(stages))) {}
 
     /// Draws the initial weights of training.
     void initialize(uint64_t seed);
@@ -77,15 +81,8 @@ struct Model {
         return {weights[parameter].data(), table.parameters[parameter].rows, table.parameters[parameter].cols};
     }
 
-    ModelSpec spec;
-    Scales scales;
-    Domain domain;
-    ParameterTable table;
     std::vector<std::vector<float>> weights;  ///< one for each parameter of the table
     std::string training = "{}";              ///< JSON: how it was trained
 };
-
-/// An engine's network for a molecule: from [atoms, features] to [atoms, output_width].
-using AtomNetwork = std::function<void(ConstMatrix features, Matrix output)>;
 
 }  // namespace mote

@@ -9,25 +9,15 @@
 #include "core/molecule.hpp"
 #include "core/shipped.hpp"
 #include "physics/springs/springs.hpp"
+#include "simulator/model/migration.hpp"
 
 namespace mote {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius, velocity, acceleration, residual, lag,
                                    drift, clearance, density_ceiling, springs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
-
-static void to_json(nlohmann::json& out, const AttributeRange& attribute) {
-    out = {{"name", attribute.name},
-           {"unit", attribute.unit},
-           {"range", attribute.range},
-           {"logarithmic", attribute.logarithmic}};
-}
-
-static void from_json(const nlohmann::json& in, AttributeRange& attribute) {
-    attribute = {in.at("name"), in.at("unit"), in.at("range")};
-    attribute.logarithmic = attribute.range.low > 0 && in.value("logarithmic", attribute.spans_factor(8));
-}
-
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range, logarithmic)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stages, springs, incompressible, features, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants,
                                    boundary_constants, spacing, gravity, speed, saw_boundary, saw_moving_boundary,
                                    saw_prescribed, saw_force, saw_topology, saw_no_topology, saw_true_velocity,
@@ -40,6 +30,7 @@ namespace {
 
 using nlohmann::json;
 
+constexpr const char* upgrade = "if a newer mote wrote it, upgrade";
 constexpr const char* remedy = "the file is damaged or was edited; copy or train it again";
 
 std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
@@ -54,13 +45,28 @@ std::string metadata(const TensorFile& file, const std::string& key) {
     return found == file.metadata.end() ? "" : found->second;
 }
 
-bool usable(const Scales& s, const Domain& domain) {
+/// The first of the names that the table lacks, or nothing.
+template <class Table>
+std::string unknown_name(const std::vector<std::string>& names, const Table& table) {
+    const std::vector<std::string> known = names_of(table);
+    const auto unknown =
+        std::ranges::find_if(names, [&](const std::string& name) { return std::ranges::count(known, name) == 0; });
+    return unknown == names.end() ? "" : *unknown;
+}
+
+bool usable(const Scales& s, const Domain& domain, const Stages& stages) {
+    const auto has_logarithm = [](const AttributeRange& attribute) {
+        return !attribute.logarithmic || attribute.range.low > 0;
+    };
     const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
     return std::ranges::all_of(
                std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
                positive) &&
-           (s.springs.empty() || s.springs.size() == spring_parameters * (domain.attributes.size() + 1)) &&
-           positive(domain.dt) && (domain.dimension == 2 || domain.dimension == 3);
+           (!stages.springs || s.springs.size() == spring_parameters * (domain.attributes.size() + 1)) &&
+           (!stages.incompressible || positive(s.density_ceiling)) &&
+           std::ranges::all_of(domain.attributes, has_logarithm) &&
+           std::ranges::all_of(domain.boundary_attributes, has_logarithm) && positive(domain.dt) &&
+           (domain.dimension == 2 || domain.dimension == 3);
 }
 
 bool usable(const Molecule& molecule, double dt) {
@@ -76,13 +82,13 @@ TensorFile pack_model(const Model& model, const std::string& format) {
     for (const auto& field : spec_fields()) {
         std::visit([&](auto member) { spec[field.name] = model.spec.*member; }, field.member);
     }
+    json stages = model.stages;
+    stages["kind"] = model.spec.kind == Kind::molecule ? "molecule" : "material";
     TensorFile file;
-    file.metadata = {{"format", format},
-                     {"version", std::to_string(version_of(model))},
-                     {"spec", text_of(spec)},
-                     {"scales", text_of(model.scales)},
-                     {"domain", text_of(model.domain)},
-                     {"training", model.training}};
+    file.metadata = {
+        {"format", format},          {"version", std::to_string(model_version)}, {"stages", text_of(stages)},
+        {"spec", text_of(spec)},     {"scales", text_of(model.scales)},          {"domain", text_of(model.domain)},
+        {"training", model.training}};
     if (model.domain.molecule) file.metadata["molecule"] = text_of(*model.domain.molecule);
     for (size_t i = 0; i < model.weights.size(); ++i) {
         const Parameter& parameter = model.table.parameters[i];
@@ -108,45 +114,56 @@ const std::vector<float>& stored_parameter(const TensorFile& file, const std::st
     return tensor.values;
 }
 
-Model unpack_model(const TensorFile& file, const std::string& format, const std::filesystem::path& path) {
+Model unpack_model(TensorFile& file, const std::string& format, const std::filesystem::path& path) {
     if (const std::string found = metadata(file, "format"); found != format) {
         refuse(path, fmt::format("expected format '{}', found '{}'", format, found),
                "'mote train' writes a model when it finishes, and a checkpoint for --resume while it runs");
     }
-    if (const std::string found = metadata(file, "version"); found != "1" && found != "2") {
-        refuse(path, fmt::format("expected version 1 or 2, found '{}'", found), "if a newer mote wrote it, upgrade");
-    }
     ModelSpec spec;
     Scales scales;
     Domain domain;
+    Stages stages;
     std::string key;
     const auto parse = [&](const char* name) { return json::parse(metadata(file, key = name)); };
     try {
-        json fields = parse("spec");
-        fields.emplace("slots", 0);  // absent from some files of version 1
-        if (metadata(file, "version") == "1") fields["stride"] = 1;
+        migrate(file.metadata, key);
+        if (const std::string found = metadata(file, "version"); found != std::to_string(model_version)) {
+            refuse(path, fmt::format("expected a version from 1 to {}, found '{}'", model_version, found), upgrade);
+        }
+        const json stated = parse("stages");
+        stated.get_to(stages);
+        spec.kind = stated.at("kind") == "molecule" ? Kind::molecule : Kind::material;
+        const json fields = parse("spec");
         for (const auto& field : spec_fields()) {
             std::visit([&](auto member) { fields.at(field.name).get_to(spec.*member); }, field.member);
         }
         parse("scales").get_to(scales);
         parse("domain").get_to(domain);
         parse("training");
-        if (spec.molecular()) domain.molecule = std::make_shared<Molecule>(parse("molecule").get<Molecule>());
+        if (spec.kind == Kind::molecule)
+            domain.molecule = std::make_shared<Molecule>(parse("molecule").get<Molecule>());
     } catch (const json::exception& error) {
         refuse(path, fmt::format("metadata '{}' cannot be read: {}", key, error.what()));
     }
     if (const std::string problem = spec_problem(spec); !problem.empty()) refuse(path, "metadata 'spec': " + problem);
-    if (!usable(scales, domain)) refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
-    if (spec.stride > 1 && !scales.springs.empty()) refuse(path, "metadata: expected a stride or springs, found both");
+    for (const std::string& name :
+         {unknown_name(stages.features, feature_table), unknown_name(stages.outputs, output_table)}) {
+        if (!name.empty())
+            refuse(path, fmt::format("metadata 'stages': expected known columns, found '{}'", name), upgrade);
+    }
+    if (!usable(scales, domain, stages))
+        refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
+    if (spec.stride > 1 && stages.springs) refuse(path, "metadata: expected a stride or springs, found both");
     if (domain.molecule && !usable(*domain.molecule, domain.dt)) {
         refuse(path, "metadata 'molecule': expected a position for each atom, bonds between them and a substep");
     }
 
     // The tensors are checked first, so that a damaged spec cannot ask for more memory than the file holds.
-    for (const Parameter& parameter : table_for(spec, domain).parameters) {
-        stored_parameter(file, "", parameter, path);
-    }
-    Model model(spec, scales, std::move(domain));
+    ModelOutline outline(spec, std::move(scales), std::move(domain), std::move(stages));
+    if (outline.outputs[Output::position].end() != atom_outputs)
+        refuse(path, "metadata 'stages': expected the outputs velocity and position");
+    for (const Parameter& parameter : outline.table.parameters) stored_parameter(file, "", parameter, path);
+    Model model(std::move(outline));
     for (size_t i = 0; i < model.weights.size(); ++i) {
         model.weights[i] = file.tensors.at(model.table.parameters[i].name).values;
     }
@@ -156,7 +173,8 @@ Model unpack_model(const TensorFile& file, const std::string& format, const std:
 
 Model load_model(const std::filesystem::path& path) {
     require_model_file(path);
-    return unpack_model(read_safetensors(path), model_format, path);
+    TensorFile file = read_safetensors(path);
+    return unpack_model(file, model_format, path);
 }
 
 std::string model_identity(const std::filesystem::path& path) { return checksum_of(read_safetensors(path)); }

@@ -68,17 +68,20 @@ private:
 
 }  // namespace
 
-ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_t atom_count) {
+ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_t outputs, size_t atom_count) {
     Builder build(spec, parameters);
     const size_t bins = lattice_size(spec.lattice);
     if (spec.spatial) branches[spatial_branch] = build.branch(spatial_branch, "spatial", bins);
     if (spec.boundary) branches[boundary_branch] = build.branch(boundary_branch, "boundary", bins);
     if (spec.topology) branches[topology_branch] = build.branch(topology_branch, "topology", bins);
-    if (spec.molecular()) {
+    if (spec.kind == Kind::molecule) {
         atoms = build.atoms(atom_count);
     } else {
         branches[own_branch] = build.branch(own_branch, "own", own_features);
     }
+    branch_inputs = {spec.spatial ? bins : 0, spec.boundary ? bins : 0, spec.topology ? bins : 0,
+                     spec.kind == Kind::molecule ? atom_feature_count(spec) : own_features};
+    first_dense = parameters.size();
     for (size_t i = 0; i < spec.token_layers; ++i) {
         token_layers.push_back(build.feed_forward(fmt::format("tokenizer.{}", i), spec.decoder_hidden));
     }
@@ -96,10 +99,10 @@ ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_
     }
     size_t inputs = spec.width;
     for (size_t i = 0; i < spec.head_layers; ++i, inputs = spec.head_width) {
-        const size_t outputs = spec.head_gated ? 2 * spec.head_width : spec.head_width;
-        head_hidden.push_back(build.linear(fmt::format("head.{}", i), inputs, outputs, 1, true));
+        const size_t width = spec.head_gated ? 2 * spec.head_width : spec.head_width;
+        head_hidden.push_back(build.linear(fmt::format("head.{}", i), inputs, width, 1, true));
     }
-    head_out = build.linear("head.out", inputs, output_width, 0, true, Role::other);
+    head_out = build.linear("head.out", inputs, outputs, 0, true, Role::other);
 }
 
 size_t ParameterTable::trained_size() const {

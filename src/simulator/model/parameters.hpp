@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "simulator/model/columns.hpp"
 #include "simulator/model/spec.hpp"
 
 namespace mote {
@@ -13,10 +14,6 @@ namespace mote {
 /// The tokenizer's inputs: three neighbourhoods and the particle itself.
 enum Branch : uint8_t { spatial_branch, boundary_branch, topology_branch, own_branch };
 inline constexpr size_t branch_count = 4;
-
-/// The head gives a velocity correction, a position correction, and how firmly to hold the particle.
-inline constexpr size_t output_width = 7;
-inline constexpr size_t atom_outputs = 6;  ///< atoms are never held
 
 struct Parameter {
     enum class Role : uint8_t {
@@ -52,14 +49,13 @@ struct AtomLayer {
     size_t mean = 0, scale = 0, weight = 0, linear = 0;
 };
 
-inline size_t atom_feature_count(const ModelSpec& spec) { return 12 * spec.slots + 4; }
+/// Four vectors for each slot, one of the atom's own, and a 1; see features/atom_features.hpp.
+inline size_t atom_feature_count(const ModelSpec& spec) { return 3 * (4 * spec.slots + 1) + 1; }
 
-/// x += out(swiglu(in(norm(x))))
 struct FeedForwardLayer {
     LinearLayer in, out;
 };
 
-/// x += out(attention(query(norm(x)), key(norm(y)), value(norm(y))))
 struct AttentionLayer {
     LinearLayer query, key, value, out;
     size_t heads = 1;
@@ -76,16 +72,17 @@ struct DecoderLayer {
     FeedForwardLayer feed_forward;
 };
 
-/// Every tensor of the network and how they are wired. The LibTorch network and the native one are both read off it.
+/// Every tensor of the network by the layer that it belongs to. network/network.hpp says what the layers do.
 struct ParameterTable {
-    ParameterTable() = default;
-    ParameterTable(const ModelSpec& spec, size_t own_features, size_t atom_count = 0);
+    ParameterTable(const ModelSpec& spec, size_t own_features, size_t outputs, size_t atom_count);
 
     size_t trained_size() const;
 
     std::vector<Parameter> parameters;
     std::array<std::optional<BranchLayer>, branch_count> branches;
-    AtomLayer atoms;  ///< in place of the branches, if the spec is molecular
+    std::array<size_t, branch_count> branch_inputs{};
+    AtomLayer atoms;         ///< for a molecule, in place of the own branch
+    size_t first_dense = 0;  ///< the first parameter after those
     std::vector<FeedForwardLayer> token_layers;
     std::vector<EncoderLayer> encoder;
     std::vector<DecoderLayer> decoder;

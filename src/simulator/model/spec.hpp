@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,12 @@
 
 namespace mote {
 
+/// What a model simulates, which decides its predictor, tokenizer and constraints; see step/step.hpp.
+enum class Kind : uint8_t { material, molecule };
+
 /// The sizes of the network's four stages. The initial values are the preset "default".
 struct ModelSpec {
+    Kind kind = Kind::material;
     size_t width = 64;
     size_t stride = 1;  ///< the frames that one pass of the network covers; see simulator/step/strides.hpp
 
@@ -44,7 +49,6 @@ struct ModelSpec {
     bool head_gated = true;
     bool hold = true;  ///< the head can bring a slow particle to exact rest
 
-    bool molecular() const { return slots > 0; }
     bool operator==(const ModelSpec&) const = default;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "physics/springs/spring_net.hpp"
-#include "simulator/features/feature_builder.hpp"
 
 namespace mote {
 namespace {
@@ -98,10 +97,10 @@ void transfer_springs(const std::vector<Substitution>& attributes, Model& child)
     child.scales.springs = springs;
 }
 
-/// The layer of a particle's own features, whose rows are: motion, marks, attributes, density, wall, wall attributes.
+/// The layer of a particle's own features, which has a row of weights for each of their columns.
 void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std::vector<Substitution>& attributes,
                         Model& child) {
-    const size_t width = parent.spec.width, rows = own_feature_count(child.spec, child.domain);
+    const size_t width = parent.spec.width, rows = child.features.width();
     const ConstMatrix old = parent.matrix(layer.mix.weight);
     const std::vector<float>& old_scale = parent.weights[layer.scale];
     std::vector<float>&weights = child.weights[layer.mix.weight], &scale = child.weights[layer.scale];
@@ -124,17 +123,19 @@ void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std
         }
     };
 
-    constexpr size_t first = motion_features + 2;
-    for (size_t row = 0; row < first; ++row) move_row(row, row, 1);
-    substitute(attributes, first, first, child.weights[layer.mix.bias.value_or(0)].data(), 1);
-    const size_t from = first + attributes.size(), to = first + child.domain.attributes.size();
-    const size_t fixed = density_features + (parent.spec.boundary ? wall_features : 0);
-    for (size_t row = 0; row < fixed; ++row) move_row(from + row, to + row, 1);
+    for (const auto& row : feature_table) {
+        if (row.width != Width::scalar && row.width != Width::vector) continue;
+        const Range from = parent.features[row.id];
+        for (size_t k = 0; k < from.count; ++k) move_row(from.begin + k, child.features[row.id].begin + k, 1);
+    }
+    substitute(attributes, parent.features[Feature::attributes].begin, child.features[Feature::attributes].begin,
+               child.weights[layer.mix.bias.value_or(0)].data(), 1);
     if (!parent.spec.boundary) return;
-    const size_t cover = to + density_features;
+    const size_t cover = child.features[Feature::wall_cover].begin;
     substitute(substitutions(parent.domain.boundary_attributes, child.domain.boundary_attributes,
                              child.domain.boundary_constants),
-               from + fixed, to + fixed, &weights[cover * width], scale[cover]);
+               parent.features[Feature::wall_attributes].begin, child.features[Feature::wall_attributes].begin,
+               &weights[cover * width], scale[cover]);
 }
 
 }  // namespace
@@ -155,16 +156,17 @@ Domain tuned_domain(const Domain& parent, const Domain& seen, bool forgets) {
 }
 
 Model with_domain(const Model& parent, const Domain& domain) {
-    Model child(parent.spec, parent.scales, domain);
+    Model child(parent.spec, parent.scales, domain, parent.stages);
     child.weights = parent.weights;
     const auto attributes = substitutions(parent.domain.attributes, domain.attributes, domain.constants);
-    if (!child.scales.springs.empty()) transfer_springs(attributes, child);
+    if (child.stages.springs) transfer_springs(attributes, child);
     if (const auto& layer = child.table.branches[own_branch]) transfer_own_layer(parent, *layer, attributes, child);
     return child;
 }
 
-void change_radius(Scales& scales, float radius) {
-    if (!scales.springs.empty()) {
+void change_radius(Model& model, float radius) {
+    Scales& scales = model.scales;
+    if (model.stages.springs) {
         const size_t stride = scales.springs.size() / spring_parameters;
         const float growth = std::log(radius / scales.radius);
         scales.springs[spring_stiffness * stride] -= 2 * growth;

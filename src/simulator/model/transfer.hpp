@@ -15,6 +15,6 @@ Domain tuned_domain(const Domain& parent, const Domain& seen, bool forgets);
 Model with_domain(const Model& parent, const Domain& domain);
 
 /// Gives the model another radius, and keeps the material that its springs stand for.
-void change_radius(Scales& scales, float radius);
+void change_radius(Model& model, float radius);
 
 }  // namespace mote

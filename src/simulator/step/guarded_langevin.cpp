@@ -1,7 +1,6 @@
 #include "simulator/step/guarded_langevin.hpp"
 
 #include "core/error.hpp"
-#include "simulator/step/learned_stepper.hpp"
 
 namespace mote {
 namespace {
@@ -17,7 +16,7 @@ double default_energy_threshold(const Mechanics& mechanics) {
 }
 
 GuardedLangevin::GuardedLangevin(const Model& model, const Mechanics& mechanics)
-    : model_(model), mechanics_(mechanics), step_(model, mechanics, make_native_atom_network(model)) {}
+    : model_(model), mechanics_(mechanics), step_(model, mechanics) {}
 
 void GuardedLangevin::step(ForceField& field, const LangevinSettings& settings, uint64_t seed, Phase& phase,
                            LangevinCounters& counters) {

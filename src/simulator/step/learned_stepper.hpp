@@ -3,16 +3,12 @@
 #include <memory>
 
 #include "core/rollout.hpp"
-#include "simulator/model/model.hpp"
+#include "simulator/step/step.hpp"
 
 namespace mote {
 
-/// The native engine. After its first step it allocates nothing. The model and the scene must outlive it, and the
-/// scene must fit the model (see `require_compatible`). With `project`, particles that end a step in a wall are put
-/// back out.
-std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, bool project);
-
-/// The same engine for a molecular model, which must outlive it.
-AtomNetwork make_native_atom_network(const Model& model);
+/// Takes the frames of a scene with a model of any kind. With the native network it allocates nothing after its first
+/// step. The model and the scene must outlive it, and be compatible (see `require_compatible`).
+std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, const StepOptions& options = {});
 
 }  // namespace mote

@@ -1,70 +1,62 @@
 #include "simulator/step/molecule_step.hpp"
 
 namespace mote {
-namespace {
 
-class MoleculeStepper final : public PhaseStepper {
-public:
-    MoleculeStepper(const Model& model, Physics physics, AtomNetwork network, bool project)
-        : PhaseStepper(std::move(physics)), step_(model, mechanics(), std::move(network), project) {}
-
-private:
-    bool step(ForceField& field, Phase& phase) override { return step_.advance(field, phase); }
-
-    MoleculeStep step_;
-};
-
-}  // namespace
-
-MoleculeStep::MoleculeStep(const Model& model, const Mechanics& mechanics, AtomNetwork network, bool project)
-    : mechanics_(mechanics),
+MoleculeStep::MoleculeStep(const Model& model, const Mechanics& mechanics, const StepOptions& options)
+    : model_(model),
+      mechanics_(mechanics),
       predictor_(mechanics, model.domain.dt, model.domain.molecule->substep),
       features_(model),
-      network_(std::move(network)),
-      project_(project),
-      columns_(atom_feature_count(model.spec)),
-      inputs_(model.domain.molecule->size(), columns_),
-      outputs_(model.domain.molecule->size(), output_width),
-      frames_(model.domain.molecule->size()),
+      token_positions_(atom_token_positions(model)),
+      frames_(token_positions_.size()),
+      input_memory_(frames_.size(), atom_feature_count(model.spec)),
+      inputs_(input_memory_.view(frames_.size(), atom_feature_count(model.spec))),
+      network_(options.use_network ? options.make_network(model, *this) : nullptr),
       shift_(3, mechanics.size()),
       kick_(3, mechanics.size()) {}
 
-void MoleculeStep::find_correction() {
-    const Matrix inputs = inputs_.view(frames_.size(), columns_), outputs = outputs_.view(frames_.size(), output_width);
-    features_.fill(predictor_.prediction(), inputs, frames_);
-    network_(inputs, outputs);
-    features_.add_linear_part(inputs, 1, outputs);
+bool MoleculeStep::advance(ForceField& field, Phase& phase, double tolerance) {
+    field_ = &field;
+    phase_ = &phase;
+    tolerance_ = tolerance;
+    take_step(*this);
+    return sound_;
+}
+
+std::array<bool, branch_count> MoleculeStep::fill(size_t first, const FeatureRows& rows, size_t /*worker*/) {
+    std::copy_n(inputs_[first], rows[own_branch].rows * inputs_.cols, rows[own_branch].data);
+    return {};
+}
+
+void MoleculeStep::correct(ConstMatrix output) {
     for (Eigen::Index i = 0; i < mechanics_.size(); ++i) {
         const auto atom = static_cast<size_t>(i);
-        const auto vector_at = [&](size_t column, float unit) {
-            const float* local = outputs[atom] + column;
-            const Vec3 world = unit * frames_[atom].to_world({local[0], local[1], local[2]});
+        const auto linear = features_.linear_part(atom, inputs_[atom]);
+        const auto vector = [&](Output which, float unit) {
+            Vec3 local;
+            for (size_t axis = 0, column = model_.outputs[which].begin; axis < 3; ++axis, ++column)
+                local[axis] = output[atom][column] + linear[column];
+            const Vec3 world = unit * frames_[atom].to_world(local);
             return Eigen::Vector3d(world.x, world.y, world.z);
         };
-        kick_.col(i) = vector_at(0, features_.velocity_unit(mechanics_.mass[i]));
-        shift_.col(i) = vector_at(3, features_.position_unit(mechanics_.mass[i]));
+        kick_.col(i) = vector(Output::velocity, features_.velocity_unit(mechanics_.mass[i]));
+        shift_.col(i) = vector(Output::position, features_.position_unit(mechanics_.mass[i]));
     }
     // Forces between the atoms cannot move their centre.
     kick_.colwise() += Eigen::Vector3d(predictor_.centre_kick() - mechanics_.centre(kick_));
     shift_.colwise() += Eigen::Vector3d(predictor_.centre_shift() - mechanics_.centre(shift_));
+    phase_->velocity += kick_;
 }
 
-bool MoleculeStep::advance(ForceField& field, Phase& phase, double tolerance) {
-    if (!predictor_.predict(field, phase)) return false;
-    if (!network_) return true;
-    find_correction();
-    Points& position = shift_ += phase.position;
-    phase.velocity += kick_;
-    if (project_) {
-        if (!verlet().constraints().hold_positions(phase.position, position, tolerance)) return false;
-        verlet().constraints().hold_velocities(position, phase.velocity);
-    }
-    predictor_.move_to(position, phase);
-    return std::isfinite(phase.energy(mechanics_));
-}
-
-std::unique_ptr<Stepper> make_jump_stepper(const Model& model, Physics physics, AtomNetwork network, bool project) {
-    return std::make_unique<MoleculeStepper>(model, std::move(physics), std::move(network), project);
+/// The predictor keeps the bond lengths itself, so only a correction can break them.
+void MoleculeStep::constrain() {
+    if (!uses_network()) return;
+    Points& position = shift_ += phase_->position;
+    sound_ = verlet().constraints().hold_positions(phase_->position, position, tolerance_);
+    if (!sound_) return;
+    verlet().constraints().hold_velocities(position, phase_->velocity);
+    predictor_.move_to(position, *phase_);
+    sound_ = std::isfinite(phase_->energy(mechanics_));
 }
 
 }  // namespace mote

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <memory>
-
 #include "simulator/features/atom_features.hpp"
+#include "simulator/step/step.hpp"
 
 namespace mote {
 
-/// One learned step of a molecule, with no thermostat and no guard: predict, evaluate the force field once, correct,
-/// and project onto the constraints. The model and the mechanics must outlive it.
-class MoleculeStep {
+/// The stages of step.hpp for a molecule, with no thermostat and no guard. The model and the mechanics must outlive it.
+class MoleculeStep final : private TokenInput {
 public:
-    /// An empty network leaves the prediction as it is.
-    MoleculeStep(const Model& model, const Mechanics& mechanics, AtomNetwork network, bool project = true);
+    MoleculeStep(const Model& model, const Mechanics& mechanics, const StepOptions& options = {});
+    MoleculeStep(const MoleculeStep&) = delete;
+    MoleculeStep& operator=(const MoleculeStep&) = delete;
 
     /// False, with the phase spoilt, if the constraints broke or a value is not finite.
     [[nodiscard]] bool advance(ForceField& field, Phase& phase, double tolerance = Constraints::default_tolerance);
@@ -19,19 +18,36 @@ public:
     Verlet& verlet() { return predictor_.verlet(); }
 
 private:
-    void find_correction();
+    friend void take_step<>(MoleculeStep&);
 
+    void predict() { sound_ = predictor_.predict(*field_, *phase_); }
+    bool uses_network() const { return sound_ && network_ != nullptr; }
+    void find_neighbours() { features_.fill(predictor_.prediction(), inputs_, frames_); }
+    ConstMatrix run_network() { return network_->run(); }
+    void correct(ConstMatrix output);
+    void constrain();
+
+    size_t size() const override { return frames_.size(); }
+    bool has_topology() const override { return false; }
+    std::array<bool, branch_count> fill(size_t first, const FeatureRows& rows, size_t worker) override;
+    Vec3 position(size_t row) const override { return token_positions_[row]; }
+
+    const Model& model_;
     const Mechanics& mechanics_;
     MultipleTimeStep predictor_;
     AtomFeatures features_;
-    AtomNetwork network_;
-    bool project_;
-    size_t columns_;
-    MatrixBuffer inputs_, outputs_;
+    std::vector<Vec3> token_positions_;
     std::vector<Basis> frames_;
+    MatrixBuffer input_memory_;
+    Matrix inputs_;
+    std::unique_ptr<Network> network_;
     Points shift_, kick_;
-};
 
-std::unique_ptr<Stepper> make_jump_stepper(const Model& model, Physics physics, AtomNetwork network, bool project);
+    // Of the step under way.
+    ForceField* field_ = nullptr;
+    Phase* phase_ = nullptr;
+    double tolerance_ = 0;
+    bool sound_ = true;
+};
 
 }  // namespace mote

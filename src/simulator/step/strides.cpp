@@ -1,7 +1,7 @@
 #include "simulator/step/strides.hpp"
 
 #include "core/parallel.hpp"
-#include "simulator/step/projection.hpp"
+#include "simulator/step/constraints.hpp"
 
 namespace mote {
 namespace {

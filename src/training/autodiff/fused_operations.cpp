@@ -212,7 +212,8 @@ const Operations& fused_operations() {
         .bin =
             [](const Tensor& row, const Tensor& offset, const Tensor& channel, size_t rows, size_t side) {
                 return FusedBin::apply(row.contiguous(), offset.contiguous(), channel.contiguous(), rows, side);
-            }};
+            },
+        .fused = true};
     return operations;
 }
 

@@ -22,6 +22,9 @@ struct Operations {
 
     /// Spreads `channel` [P,8] at `offset` [P,3] over the lattice of `row` [P], which is sorted.
     Tensor (*bin)(const Tensor& row, const Tensor& offset, const Tensor& channel, size_t rows, size_t side);
+
+    /// With the fused set, features and spring forces come from native code too.
+    bool fused = false;
 };
 
 const Operations& plain_operations();

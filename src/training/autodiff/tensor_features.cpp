@@ -2,11 +2,13 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/linalg_cross.h>
-#include <ATen/ops/softplus.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
-#include "simulator/features/feature_builder.hpp"
+#include "geometry/density.hpp"
+#include "kernels/pairs.hpp"
+#include "simulator/features/particle_features.hpp"
+#include "training/autodiff/tensor_math.hpp"
 
 namespace mote {
 namespace {
@@ -14,12 +16,29 @@ namespace {
 Tensor pick(const Tensor& x, const Tensor& rows) { return x.index_select(0, rows); }
 Tensor length(const Tensor& x) { return (row_dot(x, x) + 1e-24).sqrt(); }
 Tensor unit(const Tensor& x) { return x / length(x); }
-Tensor direction(const Tensor& velocity, float creep) {
-    return velocity * (row_dot(velocity, velocity) + creep * creep).rsqrt();
-}
 Tensor ones_beside(const Tensor& x) { return x.new_ones({x.size(0), 1}); }
 
-/// Mirrors FeatureBuilder, a whole scene at a time.
+/// Collects features, and joins them in the model's order. Those that were not put are zero.
+struct ColumnWriter {
+    void operator()(Feature feature, const Tensor& value) {
+        parts[static_cast<size_t>(feature)] =
+            row_of(feature).scale == nullptr ? value : value / scale_of(feature, model.scales);
+    }
+
+    Tensor joined(const Tensor& like) const {
+        std::vector<Tensor> used;
+        for (size_t k = 0; k < parts.size(); ++k) {
+            const int64_t width = extent(model.features[feature_table[k].id].count);
+            if (width > 0) used.push_back(parts[k].defined() ? parts[k] : like.new_zeros({like.size(0), width}));
+        }
+        return at::cat(used, 1);
+    }
+
+    const Model& model;
+    std::array<Tensor, feature_table.size()> parts{};
+};
+
+/// The neighbourhoods of FeatureBuilder, a whole scene at a time.
 class TensorFeatures {
 public:
     TensorFeatures(const StepGeometry& step, const TensorState& predicted, const Operations& operations,
@@ -36,35 +55,34 @@ public:
           velocity_(pick(predicted.velocity, order_)),
           frames_(frames()) {}
 
+    const Tensor& token_frames() const { return frames_; }
+
     NetworkInput build(const Tensor& impulse) const {
-        const ModelSpec& spec = geometry_.model().spec;
-        const Tensor velocity = to_local(frames_, velocity_);
-        Tensor acceleration = by_row<Vec3>([&](size_t i) { return step_.acceleration(i); });
-        if (perturbations_.acceleration.defined())
-            acceleration = acceleration + pick(perturbations_.acceleration, order_);
-        const Tensor constants = pick(to_tensor(geometry_.constants()), order_);
-        std::vector<Tensor> own{velocity / scales_.velocity,
-                                direction(velocity, units_.creep),
-                                to_local(frames_, acceleration) / scales_.acceleration,
-                                to_local(frames_, pick(impulse, order_)) / scales_.velocity,
-                                constants.narrow(1, 0, 2),
-                                perturbed(constants.slice(1, 2), perturbations_.attributes)};
+        const Model& model = geometry_.model();
+        const ParticleInputs<TensorMath> particle = particle_inputs(impulse);
+        ColumnWriter put{model};
+        put_particle_features(particle, units_, put);
         NetworkInput input;
-        Tensor density = velocity.new_zeros({extent(step_.size()), density_features}), wall;
-        if (spec.spatial) input.features[spatial_branch] = spatial(density);
-        if (spec.boundary) input.features[boundary_branch] = boundary(density, wall);
-        own.push_back(describe_density(density));
-        if (spec.boundary) own.push_back(wall);
-        if (spec.topology && geometry_.has_topology()) input.features[topology_branch] = topology();
-        input.features[own_branch] = at::cat(own, 1);
+        Tensor density = position_.new_zeros({extent(step_.size()), density_sums});
+        if (model.spec.spatial) input.features[spatial_branch] = spatial(density);
+        if (model.spec.boundary) {
+            WallInputs<TensorMath> wall;
+            input.features[boundary_branch] = boundary(density, wall);
+            put_wall_features(wall, particle, scales_, units_, put);
+        }
+        if (model.stages.incompressible) put_density_features(density_inputs(density), scales_, put);
+        if (model.spec.topology && geometry_.has_topology()) input.features[topology_branch] = topology();
+        input.features[own_branch] = put.joined(position_);
         const Tensor view = to_tensor(std::span(&step_.view(), 1))[0];
         input.position = by_row<Vec3>([&](size_t i) { return step_.token_position(i); }) +
                          variation(position_).mm(view.t()) / scales_.radius;
-        input.frames = frames_;
+        input.scenes = {{0, step_.size()}};
         return input;
     }
 
 private:
+    static constexpr int64_t density_sums = 5;  ///< the density, its rate and its gradient
+
     /// Pairs of a row and a neighbour, with the row's frame.
     struct Pairs {
         Tensor row, other;
@@ -77,6 +95,18 @@ private:
         std::vector<T> values(step_.size());
         for (size_t row = 0; row < values.size(); ++row) values[row] = value(step_.particle(row));
         return to_tensor(values);
+    }
+
+    ParticleInputs<TensorMath> particle_inputs(const Tensor& impulse) const {
+        Tensor acceleration = by_row<Vec3>([&](size_t i) { return step_.acceleration(i); });
+        if (perturbations_.acceleration.defined())
+            acceleration = acceleration + pick(perturbations_.acceleration, order_);
+        return {to_local(frames_, velocity_),
+                to_local(frames_, acceleration),
+                to_local(frames_, pick(impulse, order_)),
+                by_row<float>([&](size_t i) { return geometry_.scene().is_prescribed(i) ? 1.0F : 0.0F; }).unsqueeze(1),
+                by_row<float>([&](size_t i) { return geometry_.log_mass(i); }).unsqueeze(1),
+                perturbed(pick(to_tensor(geometry_.attributes()), order_), perturbations_.attributes)};
     }
 
     /// `each(particle, add)` calls add(neighbour) for the particle's neighbours.
@@ -148,7 +178,7 @@ private:
     /// Adds the pairs to the sums of density, rate and gradient. Offsets are in spacings.
     void add_density(const Pairs& pairs, const Tensor& offset, const Tensor& velocity, const Tensor& volume,
                      Tensor& sums) const {
-        if (scales_.density_ceiling == 0) return;
+        if (!geometry_.model().stages.incompressible) return;
         const Tensor q = (row_dot(offset, offset) + 1e-12).sqrt(), outer = (2 - q).clamp_min(0),
                      inner = (1 - q).clamp_min(0);
         const Tensor gradient = (0.75 * outer.square() - 3 * inner.square()) / q * offset;
@@ -156,13 +186,9 @@ private:
         sums = sums.index_add(0, pairs.row, spline_peak(geometry_.scene().dimension) * volume * values);
     }
 
-    Tensor describe_density(const Tensor& sums) const {
-        if (scales_.density_ceiling == 0) return sums;
+    DensityInputs<TensorMath> density_inputs(const Tensor& sums) const {
         const auto parts = sums.split_with_sizes({1, 1, 3}, 1);
-        const Tensor density = parts[0] + spline_peak(geometry_.scene().dimension);
-        return at::cat({(10 * (density / scales_.density_ceiling - 1)).tanh(),
-                        (units_.per_relative_velocity * parts[1]).tanh(), 2 * parts[2]},
-                       1);
+        return {parts[0] + spline_peak(geometry_.scene().dimension), units_.per_relative_velocity * parts[1], parts[2]};
     }
 
     Tensor spatial(Tensor& density) const {
@@ -170,12 +196,14 @@ private:
         const Tensor offset = offsets(pairs, state_.position) / scales_.radius;
         const Tensor velocity = relative(pairs, state_.velocity, velocity_), one = ones_beside(offset);
         add_density(pairs, offset * (scales_.radius / geometry_.scene().spacing), velocity, one, density);
-        const Tensor crowding = 8 * (1 - 4 * row_dot(offset, offset)).clamp_min(0).pow(3);
+        const Tensor crowding =
+            (crowding_base - crowding_base * crowding_narrowing * row_dot(offset, offset)).clamp_min(0).pow(3);
         return bin(pairs, offset, units_.per_volume * one,
-                   {one, units_.per_relative_velocity * velocity, direction(velocity, units_.creep), crowding});
+                   {one, units_.per_relative_velocity * velocity, soft_direction<TensorMath>(velocity, units_.creep),
+                    crowding});
     }
 
-    Tensor boundary(Tensor& density, Tensor& wall) const {
+    Tensor boundary(Tensor& density, WallInputs<TensorMath>& wall) const {
         const Boundary& samples = step_.walls().boundary();
         const Pairs pairs = pairs_within(step_.walls().samples(), samples.position, false);
         const Tensor points = perturbed(to_tensor(samples.position), perturbations_.boundary);
@@ -192,28 +220,16 @@ private:
                     area / std::pow(scene.spacing, scene.dimension - 1), density);
         const Tensor distance = -row_dot(offset, normal), inside = 1 - row_dot(offset, offset);
 
-        const Tensor constants = perturbed(to_tensor(geometry_.wall_constants()), perturbations_.boundary_attributes);
-        const Tensor values = at::cat({one, distance, normal, velocity, pick(constants, pairs.other)}, 1);
-        const Tensor sharp = weight * (inside * (inside > 0.01)).pow(wall_sharpness);
+        const Tensor attributes = perturbed(to_tensor(geometry_.wall_attributes()), perturbations_.boundary_attributes);
+        const Tensor values = at::cat({one, distance, normal, velocity, pick(attributes, pairs.other)}, 1);
+        const Tensor sharp = weight * (inside * (inside > wall_cutoff)).pow(wall_sharpness);
         const Tensor sums = values.new_zeros({extent(step_.size()), values.size(1)})
                                 .scatter_add(0, pairs.row.unsqueeze(1).expand_as(values), sharp * values);
-        wall = describe_wall(sums / (sums.narrow(1, 0, 1) + wall_epsilon));
-        return bin(pairs, offset, weight, {one, normal, units_.per_relative_velocity * velocity, 4 * distance});
-    }
-
-    Tensor describe_wall(const Tensor& means) const {
-        const auto parts = means.split_with_sizes({1, 1, 3, 3, means.size(1) - 8}, 1);
-        const Tensor &cover = parts[0], &normal = parts[2], &velocity = parts[3];
-        Tensor distance = parts[1] * scales_.boundary_radius;
-        if (units_.look_back > 0)
-            distance = distance.add(row_dot(to_local(frames_, velocity_), normal), units_.look_back);
-        const Tensor gap = (distance - scales_.clearance) / units_.contact_length;
-        const Tensor touch = cover * (2 - 6 * gap).sigmoid(), near = cover * (2 - 1.5 * gap).sigmoid();
-        const Tensor depth = cover * at::softplus(-6 * gap) / 2;
-        const Tensor approach = row_dot(velocity, normal), impact = touch * approach * units_.per_relative_velocity;
-        return at::cat({cover, normal, near, touch, touch * normal, depth, depth * normal, impact, impact * normal,
-                        touch * direction(velocity - approach * normal, units_.creep), parts[4]},
-                       1);
+        const auto means =
+            (sums / (sums.narrow(1, 0, 1) + wall_epsilon)).split_with_sizes({1, 1, 3, 3, attributes.size(1)}, 1);
+        wall = {means[0], means[1] * scales_.boundary_radius, means[2], means[3], means[4]};
+        return bin(pairs, offset, weight,
+                   {one, normal, units_.per_relative_velocity * velocity, sample_distance_gain * distance});
     }
 
     Tensor topology() const {
@@ -226,7 +242,7 @@ private:
         });
         const Tensor rest = to_tensor(rest_offsets), one = ones_beside(rest);
         const Tensor offset = offsets(pairs, state_.position);
-        return bin(pairs, rest / scales_.rest_radius, 4 * one,
+        return bin(pairs, rest / scales_.rest_radius, rest_neighbour_weight * one,
                    {one, units_.per_stretch * (offset - rest),
                     units_.per_relative_velocity * relative(pairs, state_.velocity, velocity_),
                     units_.per_stretch * (length(offset) - length(rest))});
@@ -244,39 +260,11 @@ private:
 
 }  // namespace
 
-NetworkInput native_input(std::span<const StepGeometry> steps) {
-    const Model& model = steps.front().geometry().model();
-    std::vector<Vec3> positions;
-    std::vector<Basis> frames;
-    bool any_topology = false;
-    for (const StepGeometry& step : steps) {
-        any_topology = any_topology || step.geometry().has_topology();
-        for (size_t row = 0; row < step.size(); ++row) {
-            positions.push_back(step.token_position(step.particle(row)));
-            frames.push_back(step.frame(step.particle(row)));
-        }
-    }
-    NetworkInput input{{}, to_tensor(positions), to_tensor(frames)};
-    for (size_t b = 0; b < branch_count; ++b) {
-        const auto& branch = model.table.branches[b];
-        if (!branch || (b == topology_branch && !any_topology)) continue;
-        input.features[b] = empty_matrix(positions.size(), model.matrix(branch->mix.weight).rows);
-    }
-    size_t first = 0;
-    for (const StepGeometry& step : steps) {
-        FeatureRows rows;
-        for (size_t b = 0; b < branch_count; ++b) {
-            if (input.features[b].defined()) rows[b] = as_matrix(input.features[b]).row_range(first, step.size());
-        }
-        FeatureBuilder(step.geometry()).fill(step, 0, rows);
-        first += step.size();
-    }
-    return input;
-}
-
 NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
-                          const Operations& operations, const Perturbations& perturbations) {
-    return TensorFeatures(step, predicted, operations, perturbations).build(impulse);
+                          const Operations& operations, const Perturbations& perturbations, Tensor& frames) {
+    const TensorFeatures features(step, predicted, operations, perturbations);
+    frames = features.token_frames();
+    return features.build(impulse);
 }
 
 }  // namespace mote

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "simulator/features/geometry.hpp"
-#include "training/autodiff/tensor_network.hpp"
+#include "training/autodiff/tensor_engine.hpp"
 
 namespace mote {
 
@@ -27,19 +27,9 @@ inline Tensor perturbed(const Tensor& value, const Tensor& perturbation) {
     return perturbation.defined() ? value + perturbation : value;
 }
 
-/// What the network is given for one or more scenes, by rows.
-struct NetworkInput {
-    FeatureTensors features;
-    Tensor position;  ///< for the rotary encoding
-    Tensor frames;    ///< [N,3,3]
-};
-
-/// From the native feature builder: fast, but constant as far as gradients go.
-NetworkInput native_input(std::span<const StepGeometry> steps);
-
-/// The same in tensor operations, differentiable with respect to the predicted state, which is given by particles,
-/// and to `impulse`, the velocity of StepGeometry::change.
+/// The input of FeatureBuilder in tensor operations, differentiable with respect to the predicted state, which is given
+/// by particles, and to `impulse`, the velocity of StepGeometry::change. `frames` becomes the tokens', [N,3,3].
 NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
-                          const Operations& operations, const Perturbations& perturbations = {});
+                          const Operations& operations, const Perturbations& perturbations, Tensor& frames);
 
 }  // namespace mote

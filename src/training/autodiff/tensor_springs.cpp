@@ -162,7 +162,7 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state, c
                            const Perturbations& perturbations) {
     const SpringNet& net = step.geometry().springs();
     const TensorImpulses impulses =
-        &operations == &fused_operations() ? fused_impulses(net, perturbations) : TensorNet(net, perturbations);
+        operations.fused ? fused_impulses(net, perturbations) : TensorNet(net, perturbations);
     std::vector<Vec3> kicks(step.size());
     for (size_t i = 0; i < step.size(); ++i) kicks[i] = net.substep * step.acceleration(i);
     const Tensor mobility = to_tensor(net.mobility).unsqueeze(1),

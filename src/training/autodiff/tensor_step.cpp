@@ -3,8 +3,11 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
 
+#include <deque>
+
 #include "simulator/features/feature_builder.hpp"
-#include "simulator/step/crowding.hpp"
+#include "simulator/step/correction.hpp"
+#include "training/autodiff/tensor_math.hpp"
 #include "training/autodiff/tensor_springs.hpp"
 
 namespace mote {
@@ -26,19 +29,8 @@ TensorState coast(const TensorState& state, const Tensor& kick, double dt) {
     return {state.position.add(state.velocity.add(kick, 0.5), dt), state.velocity + kick};
 }
 
-/// For each particle, the row of its token.
-Tensor token_rows(std::span<const StepGeometry> steps, std::span<const Range> ranges) {
-    std::vector<int64_t> row_of(ranges.back().end());
-    for (size_t s = 0; s < steps.size(); ++s) {
-        for (size_t row = 0; row < steps[s].size(); ++row) {
-            row_of[ranges[s].begin + steps[s].particle(row)] = extent(ranges[s].begin + row);
-        }
-    }
-    return to_tensor(row_of);
-}
-
 /// A branch that only some scenes have is zero for the others.
-NetworkInput joined_inputs(const std::vector<NetworkInput>& parts) {
+NetworkInput joined_inputs(const std::vector<NetworkInput>& parts, const std::vector<Range>& scenes) {
     if (parts.size() == 1) return parts.front();
     const auto joined = [&](const auto& member) {
         const auto present =
@@ -49,140 +41,156 @@ NetworkInput joined_inputs(const std::vector<NetworkInput>& parts) {
         pieces.reserve(parts.size());
         for (const NetworkInput& part : parts) {
             pieces.push_back(member(part).defined() ? member(part)
-                                                    : example.new_zeros({part.frames.size(0), example.size(1)}));
+                                                    : example.new_zeros({part.position.size(0), example.size(1)}));
         }
         return at::cat(pieces);
     };
-    NetworkInput input{{},
-                       joined([](const NetworkInput& part) { return part.position; }),
-                       joined([](const NetworkInput& part) { return part.frames; })};
+    NetworkInput input{{}, joined([](const NetworkInput& part) { return part.position; }), scenes};
     for (size_t b = 0; b < branch_count; ++b) {
         input.features[b] = joined([&](const NetworkInput& part) { return part.features[b]; });
     }
     return input;
 }
 
+/// The network's output and the frames, by particles.
+struct OutputColumns {
+    Tensor scalar(Output output) const {
+        const Range columns = model.outputs[output];
+        if (columns.count == 0)
+            return values.new_zeros({values.size(0), row_of(output).width == Width::vector ? 3 : 1});
+        const Tensor part = values.narrow(1, extent(columns.begin), extent(columns.count));
+        return row_of(output).scale == nullptr ? part : scale_of(output, model.scales) * part;
+    }
+    Tensor vector(Output output) const { return mask * to_world(frames, scalar(output)); }
+
+    const Model& model;
+    Tensor values, frames;
+    Tensor mask;  ///< 0 for prescribed particles, and for z in 2D
+};
+
 }  // namespace
 
-TensorStep::TensorStep(const Network& network, std::span<const SceneStep> scenes, const TensorState& state)
-    : perturbations_(scenes.front().perturbations != nullptr ? *scenes.front().perturbations : Perturbations{}),
-      training_(at::GradMode::is_enabled() && std::ranges::any_of(network.parameters(), &Tensor::requires_grad)) {
-    const TensorState predicted = corrected_ = predict(scenes, state, network.operations());
-    if (!training_ && &network.operations() == &fused_operations() && corrects_nothing(network.model())) return;
-    const NetworkInput input = gather_input(network, predicted);
-    const Tokens tokens = network.tokenize(input.features, input.position, ranges_);
-    const Tensor output = network.run_head(network.decode(tokens, network.encode(tokens)));
-
-    const Tensor rows = token_rows(steps_, ranges_);
-    const Tensor vectors = output.narrow(1, 0, 6).view({-1, 2, 3}).bmm(input.frames).index_select(0, rows);
-    corrected_ = correct(network.model(), predicted, vectors, output.narrow(1, 6, 1).index_select(0, rows));
-}
-
-/// Mirrors apply_correction.
-TensorState TensorStep::correct(const Model& model, const TensorState& predicted, const Tensor& vectors,
-                                const Tensor& grip) const {
-    const Scales& scales = model.scales;
-    const std::array<float, 3> axes{1, 1, model.domain.dimension == 3 ? 1.0F : 0.0F};
-    const auto parts = (vectors * (free_ * to_tensor(axes) * scales.residual).unsqueeze(1)).unbind(1);
-    const double dt = steps_.front().geometry().scene().dt, slow = hold_speed * scales.residual;
-    const Tensor velocity = predicted.velocity + parts[0], shift = (parts[0] * scales.lag).add(parts[1], scales.drift);
-    if (!model.spec.hold) return {predicted.position.add(shift, dt), velocity};
-
-    const Tensor travel = change_.position + shift;
-    const Tensor pace = (velocity.square() + travel.square()).sum(1, true) / (2 * slow * slow);
-    Tensor hold = free_ * grip.clamp(-1, 1) / (1 + pace.square());
-    if (!training_) {  // the dead stop would leave the weights no gradient
-        hold = hold.masked_fill((hold > firm_hold) & ((1 - hold).square() * pace < stopping_share * stopping_share), 1);
-    }
-    return {predicted.position.add(shift - hold * travel, dt), (1 - hold) * velocity};
+TensorStep::TensorStep(const TensorModel& weights, std::span<const SceneStep> scenes, const TensorState& state,
+                       const StepOptions& options)
+    : weights_(weights),
+      scenes_(scenes),
+      perturbations_(scenes.front().perturbations != nullptr ? *scenes.front().perturbations : Perturbations{}),
+      training_(at::GradMode::is_enabled() && std::ranges::any_of(weights.parameters, &Tensor::requires_grad)),
+      uses_network_(options.use_network &&
+                    (training_ || !weights.operations.fused || !corrects_nothing(weights.model))),
+      project_(options.project),
+      start_(state) {
+    take_step(*this);
 }
 
 TensorState TensorStep::corrected(size_t scene) const { return rows_of(corrected_, ranges_[scene]); }
 
-TensorState TensorStep::predict(std::span<const SceneStep> scenes, const TensorState& state,
-                                const Operations& operations) {
+void TensorStep::predict() {
     State all, changes;
     std::vector<float> free;
-    steps_.reserve(scenes.size());
-    for (const SceneStep& scene : scenes) {
+    steps_.reserve(scenes_.size());
+    for (const SceneStep& scene : scenes_) {
         const Range range = ranges_.emplace_back(Range{all.size(), scene.geometry->scene().size()});
-        const State current = to_state(rows_of(state, range));
         StepGeometry& step = steps_.emplace_back(*scene.geometry);
-        step.update(current, *scene.forcing, scene.view);
+        step.predict(to_state(rows_of(start_, range)), *scene.forcing);
         all.append(step.predicted());
         changes.append(step.change());
         for (size_t i = 0; i < range.count; ++i) free.push_back(scene.geometry->scene().is_prescribed(i) ? 0 : 1);
     }
     free_ = to_tensor(free).unsqueeze(1);
-    TensorState predicted = to_tensors(all);
+    predicted_ = to_tensors(all);
     change_ = to_tensors(changes);
-    if (!differentiated(state)) return predicted;
+    if (differentiated(start_)) differentiate_prediction();
+    corrected_ = predicted_;
+}
 
-    const double dt = scenes.front().geometry->scene().dt;
+void TensorStep::differentiate_prediction() {
+    const double dt = weights_.model.step();
     const Tensor kick = perturbations_.acceleration.defined() ? dt * perturbations_.acceleration : Tensor();
     std::vector<Tensor> positions, velocities;
     for (size_t s = 0; s < steps_.size(); ++s) {
-        const TensorState own = rows_of(state, ranges_[s]);
-        const TensorState next = scenes[s].geometry->springs().empty()
-                                     ? coast(own, kick, dt)
-                                     : tensor_springs(steps_[s], own, operations, perturbations_);
+        const TensorState own = rows_of(start_, ranges_[s]);
+        const TensorState next = steps_[s].geometry().has_springs()
+                                     ? tensor_springs(steps_[s], own, weights_.operations, perturbations_)
+                                     : coast(own, kick, dt);
         positions.push_back(next.position);
         velocities.push_back(next.velocity);
     }
     const Tensor dx = free_ * variation(at::cat(positions)), dv = free_ * variation(at::cat(velocities));
-    change_ = {change_.position + (dx - variation(state.position)) / dt,
-               change_.velocity + dv - free_ * perturbed(variation(state.velocity), kick)};
-    return {predicted.position + dx, predicted.velocity + dv};
+    change_ = {change_.position + (dx - variation(start_.position)) / dt,
+               change_.velocity + dv - free_ * perturbed(variation(start_.velocity), kick)};
+    predicted_ = {predicted_.position + dx, predicted_.velocity + dv};
 }
 
-NetworkInput TensorStep::gather_input(const Network& network, const TensorState& predicted) const {
-    if (&network.operations() == &fused_operations() && !differentiated(predicted)) return native_input(steps_);
+void TensorStep::find_neighbours() {
+    for (size_t s = 0; s < steps_.size(); ++s) steps_[s].find_neighbours(scenes_[s].view);
+}
 
-    std::vector<NetworkInput> parts;
-    for (size_t s = 0; s < steps_.size(); ++s) {
-        const TensorState own = rows_of(predicted, ranges_[s]);
-        parts.push_back(
-            tensor_input(steps_[s], own, rows_of(change_.velocity, ranges_[s]), network.operations(), perturbations_));
+Tensor TensorStep::run_network() {
+    if (weights_.operations.fused && !differentiated(predicted_)) {
+        std::deque<FeatureBuilder> builders;
+        std::vector<TokenInput*> inputs;
+        std::vector<Basis> frames;
+        for (const StepGeometry& step : steps_) {
+            inputs.push_back(&builders.emplace_back(step));
+            for (size_t row = 0; row < step.size(); ++row) frames.push_back(step.frame(step.particle(row)));
+        }
+        frames_ = to_tensor(frames);
+        return mote::run_network(weights_, read_input(weights_.model, inputs));
     }
-    return joined_inputs(parts);
+    std::vector<NetworkInput> parts;
+    std::vector<Tensor> frames(steps_.size());
+    parts.reserve(steps_.size());
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        parts.push_back(tensor_input(steps_[s], rows_of(predicted_, ranges_[s]), rows_of(change_.velocity, ranges_[s]),
+                                     weights_.operations, perturbations_, frames[s]));
+    }
+    frames_ = at::cat(frames);
+    return mote::run_network(weights_, joined_inputs(parts, ranges_));
 }
 
-TensorState TensorStep::projected(size_t& count) const {
-    State state;
+void TensorStep::correct(const Tensor& output) {
+    std::vector<int64_t> token_of(ranges_.back().end());
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        for (size_t row = 0; row < steps_[s].size(); ++row)
+            token_of[ranges_[s].begin + steps_[s].particle(row)] = extent(ranges_[s].begin + row);
+    }
+    const Model& model = weights_.model;
+    const Tensor tokens = to_tensor(token_of);
+    const Tensor mask = model.domain.dimension == 3 ? free_ : free_ * to_tensor(std::array{1.0F, 1.0F, 0.0F});
+    std::tie(corrected_.position, corrected_.velocity) = correct_particle<TensorMath>(
+        model, {predicted_.position, predicted_.velocity, change_.position, free_},
+        OutputColumns{model, output.index_select(0, tokens), frames_.index_select(0, tokens), mask}, !training_);
+}
+
+void TensorStep::constrain() {
+    contacts_.resize(ranges_.back().end());
     for (size_t s = 0; s < steps_.size(); ++s) {
         State own = to_state(corrected(s));
-        CrowdingRelief(steps_[s].geometry()).apply(steps_[s].walls(), own);
-        state.append(own);
+        MaterialConstraints constraints(steps_[s].geometry(), project_);
+        constraints.apply(steps_[s], own, std::span(contacts_).subspan(ranges_[s].begin, own.size()));
+        constrained_.append(own);
+        projections_ += constraints.projections();
     }
-    std::vector<Vec3> pushed(state.size()), stopped(state.size());  // the normals along which each was changed
-    std::vector<int64_t> pushers(state.size());
-    std::vector<uint32_t> found;
-    for (size_t s = 0; s < steps_.size(); ++s) {
-        const SceneGeometry& geometry = steps_[s].geometry();
-        const Walls& walls = steps_[s].walls();
-        for (size_t i = ranges_[s].begin; i < ranges_[s].end(); ++i) {
-            if (geometry.scene().is_prescribed(i - ranges_[s].begin)) continue;
-            const Vec3 before = state.velocity[i];
-            const auto sample =
-                walls.project(state.position[i], state.velocity[i], geometry.model().scales.clearance, found);
-            if (!sample) continue;
-            ++count;
-            pushers[i] = *sample;
-            pushed[i] = walls.boundary().normal[*sample];
-            if (state.velocity[i] != before) stopped[i] = pushed[i];
-        }
+}
+
+TensorState TensorStep::constrained() const {
+    TensorState values = to_tensors(constrained_);
+    if (!at::GradMode::is_enabled() || !differentiated(corrected_)) return values;
+    std::vector<Vec3> pushed, stopped;  // the normals along which each position and velocity was set
+    std::vector<int64_t> samples;
+    for (const WallContact& contact : contacts_) {
+        pushed.push_back(contact.normal);
+        stopped.push_back(contact.stopped ? contact.normal : Vec3{});
+        samples.push_back(contact.sample);
     }
-    const auto follow = [](const std::vector<Vec3>& value, const Tensor& source, const std::vector<Vec3>& normals) {
-        if (!source.requires_grad()) return to_tensor(value);
-        const Tensor change = variation(source), normal = to_tensor(normals);
-        return to_tensor(value) + change - row_dot(change, normal) * normal;
-    };
-    Tensor position = follow(state.position, corrected_.position, pushed);
-    if (perturbations_.boundary.defined()) {
-        const Tensor normal = to_tensor(pushed);
-        position = position + row_dot(perturbations_.boundary.index_select(0, to_tensor(pushers)), normal) * normal;
-    }
-    return {position, follow(state.velocity, corrected_.velocity, stopped)};
+    const auto along = [](const Tensor& x, const Tensor& normal) { return row_dot(x, normal) * normal; };
+    const Tensor dx = variation(corrected_.position), dv = variation(corrected_.velocity), normal = to_tensor(pushed);
+    const Tensor position = values.position + dx - along(dx, normal);
+    return {perturbations_.boundary.defined()
+                ? position + along(perturbations_.boundary.index_select(0, to_tensor(samples)), normal)
+                : position,
+            values.velocity + dv - along(dv, to_tensor(stopped))};
 }
 
 }  // namespace mote

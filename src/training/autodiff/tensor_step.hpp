@@ -1,5 +1,7 @@
 #pragma once
 
+#include "simulator/step/constraints.hpp"
+#include "simulator/step/step.hpp"
 #include "training/autodiff/tensor_features.hpp"
 
 namespace mote {
@@ -12,38 +14,51 @@ struct SceneStep {
     const Perturbations* perturbations = nullptr;  ///< only for a scene that steps alone
 };
 
-/// One differentiable step of one or more scenes, whose particles lie one scene after another in `state`.
+/// The stages of simulator/step/step.hpp with gradients, for one or more scenes of a material, whose particles lie one
+/// scene after another in `state`. The predictor, the search and the constraints are the native ones.
 class TensorStep {
 public:
-    /// Predicts and corrects.
-    TensorStep(const Network& network, std::span<const SceneStep> scenes, const TensorState& state);
+    /// Takes the step.
+    TensorStep(const TensorModel& weights, std::span<const SceneStep> scenes, const TensorState& state,
+               const StepOptions& options = {});
 
+    /// The state before the constraints: all of it, or one scene's rows.
     const TensorState& corrected() const { return corrected_; }
-
-    /// A scene's geometry, and its rows of the corrected state.
-    const StepGeometry& geometry(size_t scene) const { return steps_[scene]; }
     TensorState corrected(size_t scene) const;
 
-    /// The corrected state with crowding relieved and particles put back out of walls. Adds their number to `count`.
-    /// The gradient is exact for walls, and passes through the relief as if it had not acted.
-    TensorState projected(size_t& count) const;
+    /// The state after them. The gradient is exact for walls, and passes through crowding relief as if it had not
+    /// acted.
+    TensorState constrained() const;
+
+    const StepGeometry& geometry(size_t scene) const { return steps_[scene]; }
+    size_t projections() const { return projections_; }
 
     /// [N,1]: 1 for a free particle, 0 for a prescribed one.
     const Tensor& free() const { return free_; }
 
 private:
-    TensorState predict(std::span<const SceneStep> scenes, const TensorState& state, const Operations& operations);
-    NetworkInput gather_input(const Network& network, const TensorState& predicted) const;
+    friend void take_step<>(TensorStep&);
 
-    TensorState correct(const Model& model, const TensorState& predicted, const Tensor& vectors,
-                        const Tensor& grip) const;
+    void predict();
+    bool uses_network() const { return uses_network_; }
+    void find_neighbours();
+    Tensor run_network();
+    void correct(const Tensor& output);
+    void constrain();
 
+    void differentiate_prediction();
+
+    const TensorModel& weights_;
+    std::span<const SceneStep> scenes_;  ///< during the constructor
+    Perturbations perturbations_;
+    bool training_, uses_network_, project_;
     std::vector<StepGeometry> steps_;
     std::vector<Range> ranges_;
-    Perturbations perturbations_;
-    bool training_;
-    Tensor free_;
-    TensorState change_, corrected_;
+    Tensor free_, frames_;  ///< the frames are by tokens
+    TensorState start_, predicted_, change_, corrected_;
+    State constrained_;
+    std::vector<WallContact> contacts_;
+    size_t projections_ = 0;
 };
 
 }  // namespace mote

@@ -11,11 +11,10 @@ namespace {
 
 /// The springs with one normalised attribute changed everywhere.
 SpringNet net_with(const SceneGeometry& geometry, size_t attribute, float change) {
-    const ConstMatrix constants = geometry.constants();
-    std::vector<float> values(constants.data, constants.data + constants.rows * constants.cols);
-    const size_t column = constants.cols - geometry.model().domain.attributes.size() + attribute;
-    for (size_t i = 0; i < constants.rows; ++i) values[i * constants.cols + column] += change;
-    return {geometry.model(), geometry.scene(), ConstMatrix(values.data(), constants.rows, constants.cols)};
+    const ConstMatrix own = geometry.attributes();
+    std::vector<float> values(own.data, own.data + own.rows * own.cols);
+    for (size_t i = 0; i < own.rows; ++i) values[i * own.cols + attribute] += change;
+    return geometry.springs_with({values.data(), own.rows, own.cols});
 }
 
 Tensor zero_leaf(size_t rows, at::IntArrayRef shape) {
@@ -33,7 +32,7 @@ void accumulate(const Tensor& gradient, std::vector<Vec3>& sums) {
 class TorchAdjoint final : public Adjoint {
 public:
     TorchAdjoint(const Model& model, const Scene& scene)
-        : geometry_(model, scene), network_(model, fused_operations(), false) {
+        : geometry_(model, scene), weights_(model, fused_operations(), false) {
         at::set_num_threads(1);  // so that the result does not depend on their number
     }
 
@@ -42,8 +41,7 @@ public:
         const TensorState state{to_tensor(before.position).requires_grad_(),
                                 to_tensor(before.velocity).requires_grad_()};
         const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene()), &perturbations};
-        size_t projections = 0;
-        const TensorState after = TensorStep(network_, {&scene, 1}, state).projected(projections);
+        const TensorState after = TensorStep(weights_, {&scene, 1}, state).constrained();
 
         const std::array wanted{state.position,         state.velocity,           perturbations.acceleration,
                                 perturbations.boundary, perturbations.attributes, perturbations.boundary_attributes};
@@ -67,7 +65,7 @@ public:
 
 private:
     Perturbations perturbations_for(const Sensitivity& wanted) {
-        while (!geometry_.springs().empty() && nets_.size() < wanted.attributes.size()) {
+        while (geometry_.has_springs() && nets_.size() < wanted.attributes.size()) {
             nets_.push_back({net_with(geometry_, nets_.size(), -Perturbations::attribute_step),
                              net_with(geometry_, nets_.size(), Perturbations::attribute_step)});
         }
@@ -78,7 +76,7 @@ private:
     }
 
     SceneGeometry geometry_;
-    Network network_;
+    TensorModel weights_;
     std::vector<std::array<SpringNet, 2>> nets_;
 };
 

@@ -3,59 +3,79 @@
 #include <ATen/Parallel.h>
 
 #include "core/parallel.hpp"
+#include "simulator/step/learned_stepper.hpp"
 #include "simulator/step/strides.hpp"
 #include "training/autodiff/tensor_step.hpp"
 
 namespace mote {
 namespace {
 
-Network plain_network(const Model& model, Compute compute) {
+TensorModel plain_weights(const Model& model, Compute compute) {
     const OnDevice device(compute.device);
     at::set_num_threads(static_cast<int>(thread_count()));
     compute.plain = true;
     return {model, operations_for(compute), false};
 }
 
+/// For a material, whose features and correction are tensors too.
 class TorchStepper final : public Stepper {
 public:
-    TorchStepper(const Model& model, const Scene& scene, bool project, const Compute& compute)
+    TorchStepper(const Model& model, const Scene& scene, StepOptions options, const Compute& compute)
         : geometry_(model, scene),
-          network_(plain_network(model, compute)),
-          device_(compute.device),
-          project_(project) {}
+          weights_(plain_weights(model, compute)),
+          options_(std::move(options)),
+          device_(compute.device) {}
 
     void advance(const Forcing& forcing, State& state) override {
         const c10::InferenceMode no_gradients;
         const OnDevice device(device_);
         const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene())};
-        const TensorStep step(network_, {&scene, 1}, to_tensors(state));
-        state = to_state(project_ ? step.projected(projections_) : step.corrected());
+        const TensorStep step(weights_, {&scene, 1}, to_tensors(state), options_);
+        state = to_state(step.constrained());
+        projections_ += step.projections();
     }
 
     size_t projections() const override { return projections_; }
 
 private:
     SceneGeometry geometry_;
-    Network network_;
+    TensorModel weights_;
+    StepOptions options_;
     std::string device_;
-    bool project_;
     size_t projections_ = 0;
+};
+
+/// The network alone, within a native step.
+class TorchNetwork final : public Network {
+public:
+    TorchNetwork(const Model& model, TokenInput& input, const Compute& compute)
+        : weights_(plain_weights(model, compute)), input_(&input), device_(compute.device) {}
+
+    ConstMatrix run() override {
+        const c10::InferenceMode no_gradients;
+        const OnDevice device(device_);
+        return as_matrix(output_ = on_host(run_network(weights_, read_input(weights_.model, {&input_, 1}))));
+    }
+
+private:
+    TensorModel weights_;
+    TokenInput* input_;
+    std::string device_;
+    Tensor output_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, bool project,
+std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, const StepOptions& options,
                                             const Compute& compute) {
-    return frame_by_frame(std::make_unique<TorchStepper>(model, scene, project, compute), model, scene, project);
-}
-
-AtomNetwork make_torch_atom_network(const Model& model, const Compute& compute) {
-    return [network = plain_network(model, compute), name = compute.device](ConstMatrix features, Matrix output) {
-        const c10::InferenceMode no_gradients;
-        const OnDevice device(name);
-        const Tensor result = on_host(network.run_atoms(to_tensor(features)));
-        std::copy_n(result.data_ptr<float>(), result.numel(), output.data);
+    if (model.spec.kind == Kind::material)
+        return frame_by_frame(std::make_unique<TorchStepper>(model, scene, options, compute), model, scene,
+                              options.project);
+    StepOptions with_torch = options;
+    with_torch.make_network = [&](const Model& same, TokenInput& input) {
+        return std::make_unique<TorchNetwork>(same, input, compute);
     };
+    return make_learned_stepper(model, scene, with_torch);
 }
 
 }  // namespace mote

@@ -3,14 +3,13 @@
 #include <memory>
 
 #include "core/rollout.hpp"
-#include "simulator/model/model.hpp"
+#include "simulator/step/step.hpp"
 #include "training/autodiff/compute.hpp"
 
 namespace mote {
 
 /// The learned step in plain tensor operations: the reference for the native engine.
-std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, bool project,
+std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, const StepOptions& options = {},
                                             const Compute& compute = {});
-AtomNetwork make_torch_atom_network(const Model& model, const Compute& compute = {});
 
 }  // namespace mote

@@ -39,7 +39,7 @@ void sample_steps(const TrainingData& data, size_t stride, const Visit& visit) {
 /// Springs can blow up in a crushed state, which must not set the scales for all others.
 bool blew_up(const StepGeometry& step, const State& start) {
     const SceneGeometry& geometry = step.geometry();
-    if (geometry.springs().empty()) return false;
+    if (!geometry.has_springs()) return false;
     const float limit = 10 * geometry.scene().spacing / static_cast<float>(geometry.scene().dt);
     const float fastest = norm(std::ranges::max(start.velocity, {}, squared_norm));
     return !std::ranges::all_of(step.change().velocity,
@@ -111,9 +111,9 @@ void add_densities(const Scene& scene, const State& state, const Walls& walls, s
 }
 
 /// Data is incompressible if most of its particles sit just under one density.
-float density_ceiling(const std::vector<float>& densities) {
+std::optional<float> density_ceiling(const std::vector<float>& densities) {
     const float ceiling = quantile(densities, 0.95, 0);
-    return ceiling > 0.5F && quantile(densities, 0.6, 0) > 0.97F * ceiling ? ceiling : 0;
+    return ceiling > 0.5F && quantile(densities, 0.6, 0) > 0.97F * ceiling ? std::optional(ceiling) : std::nullopt;
 }
 
 /// A solver takes only the nearest image of a particle, so in a box with no open side nothing acts from beyond half
@@ -126,7 +126,7 @@ float widest_radius(const Scene& scene) {
 
 }  // namespace
 
-Scales measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
+ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
     std::vector<float> spacings, pitches, gaps, top_speeds, densities;
     float longest_edge = 0, widest = 0;
     sample_steps(data, spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
@@ -159,16 +159,17 @@ Scales measure_lengths(const TrainingData& data, const Domain& domain, const Mod
     Scales scales;
     const float spacing = quantile(spacings, 0.5, 1);
     scales.radius = std::min(static_cast<float>(spec.radius) * spacing, widest);
-    scales.density_ceiling = density_ceiling(densities);
+    const auto ceiling = density_ceiling(densities);
+    scales.density_ceiling = ceiling.value_or(0);
     // A wall must still be in sight from as deep as the predictor carries a fast particle into it.
     const auto step = static_cast<float>(domain.dt * static_cast<double>(spec.stride));
-    const float share = sees_walls_from_halfway(spec, scales) ? 0.5F : 1;
+    const float share = sees_walls_from_halfway(spec, ceiling.has_value()) ? 0.5F : 1;
     const float travel = std::min(quantile(top_speeds, 0.9, 0) * share * step, 4 * scales.radius);
     scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
     scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
     // Projection must not fight the data: it acts only where true particles hardly ever are.
     scales.clearance = std::clamp(quantile(gaps, 0.1, 0), -spacing, spacing / 2);
-    return scales;
+    return {spec, scales, domain, {.incompressible = ceiling.has_value()}};
 }
 
 namespace {
@@ -209,8 +210,8 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
     Random random{recipe.seed, 0x5ca1e};
     sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const SceneGeometry geometry(model, trajectory.scene());
-        FeatureBuilder builder(geometry);
         StepGeometry step(geometry);
+        FeatureBuilder builder(step);
         State state;
         Forcing forcing;
         for (const size_t frame : steps) {
@@ -218,14 +219,15 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
             read_whole(trajectory, frame, state);
             read_long_forcing(trajectory, frame, model.spec.stride, forcing);
             add_noise(model, trajectory.scene(), recipe, random, state);
-            step.update(state, forcing, training_view(trajectory.scene(), recipe, random));
+            step.predict(state, forcing);
+            step.find_neighbours(training_view(trajectory.scene(), recipe, random));
             if (blew_up(step, state)) continue;
             const size_t count = std::min(most_rows, state.size());
             FeatureRows rows;
             for (size_t b = 0; b < branch_count; ++b) {
                 if (!squares[b].empty()) rows[b] = buffers[b].view(count, squares[b].size());
             }
-            builder.fill(step, random.below(state.size() - count + 1), rows);
+            builder.fill(random.below(state.size() - count + 1), rows, 0);
             for (size_t b = 0; b < branch_count; ++b) {
                 for (size_t k = 0; k < rows[b].rows * rows[b].cols; ++k) {
                     squares[b][k % rows[b].cols].add(rows[b].data[k] * rows[b].data[k]);
@@ -235,9 +237,9 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
     });
     // A sample can miss the few particles that are prescribed or carry a rare attribute value; the survey has not.
     std::vector<Mean>& own = squares[own_branch];
-    if (model.domain.saw_prescribed) own[motion_features] = {1, 1};
+    if (model.domain.saw_prescribed) own[model.features[Feature::prescribed].begin] = {1, 1};
     for (size_t k = 0; k < model.domain.attributes.size(); ++k) {
-        own[motion_features + 2 + k] = {1, 3};
+        own[model.features[Feature::attributes].begin + k] = {1, 3};
     }
     for (size_t b = 0; b < branch_count; ++b) {
         const auto& branch = model.table.branches[b];
@@ -266,7 +268,7 @@ void open_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& m
 }
 
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {
-    if (recipe.spec.molecular()) {  // its other scales need the force field, and are fitted with its lessons
+    if (recipe.spec.kind == Kind::molecule) {  // its other scales need the force field, and are fitted with its lessons
         Model model(recipe.spec, {.radius = static_cast<float>(recipe.spec.radius * domain.spacing.high)}, domain);
         model.initialize(recipe.seed);
         return model;
@@ -280,7 +282,7 @@ Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) 
                     "springs take the same substeps however long a step is; remove stride, or set springs = false");
     }
     if (data.observed() && !sprung) estimate_states(data, {}, domain);
-    Model model(recipe.spec, measure_lengths(data, domain, recipe.spec), domain);
+    Model model(measure_lengths(data, domain, recipe.spec));
     if (sprung) fit_springs(data, model);
     if (data.observed() && sprung) estimate_states(data, springs_of(model), model.domain);
     measure_motion(data, model);

@@ -5,8 +5,8 @@
 
 namespace mote {
 
-/// The radii, the clearance and the density ceiling. Observed data without estimates shows only the radii.
-Scales measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec);
+/// With the radii, the clearance and the density ceiling. Observed data without estimates shows only the radii.
+ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec);
 
 /// Lets a trained model learn from the inputs that were always zero for it and are not in this data. Their weights
 /// start at zero, so its function stays.

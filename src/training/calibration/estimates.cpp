@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "core/parallel.hpp"
-#include "training/calibration/spring_stepper.hpp"
+#include "simulator/step/learned_stepper.hpp"
 #include "training/calibration/tracking.hpp"
 
 namespace mote {
 StepperFactory springs_of(const Model& model) {
     return [&model](const Scene& scene) -> std::unique_ptr<Stepper> {
-        if (model.scales.springs.empty() || scene.topology.empty()) return nullptr;
-        return std::make_unique<SpringStepper>(model, scene);
+        if (!model.stages.springs || scene.topology.empty()) return nullptr;
+        return make_learned_stepper(model, scene, predictor_only);
     };
 }
 

@@ -66,8 +66,8 @@ bool needs_other_radius(const Model& parent, const Domain& seen, float radius, c
 /// The parent, carried over to the data.
 Model adapted_model(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name,
                     std::set<std::string>& notes) {
-    if (parent.spec.molecular()) return with_domain(parent, tuned_domain(parent.domain, seen, false));
-    const Scales measured = measure_lengths(data, seen, parent.spec);
+    if (parent.spec.kind == Kind::molecule) return with_domain(parent, tuned_domain(parent.domain, seen, false));
+    const Scales measured = measure_lengths(data, seen, parent.spec).scales;
     const bool resized = needs_other_radius(parent, seen, measured.radius, name);
     Model model = with_domain(parent, tuned_domain(parent.domain, seen, resized));
     Scales& scales = model.scales;
@@ -76,7 +76,7 @@ Model adapted_model(const TrainingData& data, const Model& parent, const Domain&
                                  scales.radius, measured.radius));
         const float growth = measured.radius / scales.radius;
         for (float* length : {&scales.boundary_radius, &scales.rest_radius, &scales.clearance}) *length *= growth;
-        change_radius(scales, measured.radius);
+        change_radius(model, measured.radius);
     }
     if (seen.saw_boundary && (resized || !parent.domain.saw_boundary)) {
         scales.boundary_radius = std::max(scales.boundary_radius, measured.boundary_radius);
@@ -128,7 +128,7 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
     run.progress.validation_seconds = watch.seconds();
     const auto steppers = [&](const Scene& scene) { return job.make_stepper(model, scene); };
     Score best = before;
-    if (const std::vector<float> springs = model.scales.springs; !springs.empty() && seen.saw_topology) {
+    if (const std::vector<float> springs = model.scales.springs; model.stages.springs && seen.saw_topology) {
         fit_springs(data, model);
         const Score after = validation.score(steppers);
         if (after < before && model.scales.springs != springs) {
@@ -138,7 +138,7 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
         }
     }
     if (data.observed()) estimate_states(data, steppers, model.domain);
-    if (!model.spec.molecular()) open_unused_inputs(data, recipe, model);
+    if (model.spec.kind != Kind::molecule) open_unused_inputs(data, recipe, model);
 
     run.progress.last_error = run.progress.best_error = best.error;
     run.progress.best_diverged = best.diverged;

@@ -5,7 +5,7 @@
 #include "core/images.hpp"
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
-#include "training/calibration/spring_stepper.hpp"
+#include "simulator/step/learned_stepper.hpp"
 #include "training/calibration/tracking.hpp"
 
 namespace mote {
@@ -26,9 +26,9 @@ struct TrueWindow {
 };
 
 Eigen::VectorXf miss(const Model& model, const TrueWindow& window) {
-    SpringStepper springs(model, window.scene);
+    const auto springs = make_learned_stepper(model, window.scene, predictor_only);
     State state = window.start;
-    for (const Forcing& forcing : window.forcings) springs.advance(forcing, state);
+    for (const Forcing& forcing : window.forcings) springs->advance(forcing, state);
     std::vector<float> errors;
     const float root = std::sqrt(static_cast<float>(state.size()));
     for (size_t i = 0; i < state.size(); ++i) {
@@ -74,12 +74,12 @@ public:
     /// Beyond the noise a gap counts by its root, so that its square grows like its size.
     Eigen::VectorXf miss(const Model& model) const {
         const float scale = 0.2F * observed_.scene().spacing, unit = scale * std::sqrt(static_cast<float>(points_));
-        SpringStepper springs(model, observed_.scene());
+        const auto springs = make_learned_stepper(model, observed_.scene(), predictor_only);
         State state = start_;
         std::vector<float> errors;
         errors.reserve(points_);
         for (size_t step = 0; step < clouds_.size(); ++step) {
-            springs.advance(forcings_[step], state);
+            springs->advance(forcings_[step], state);
             const Gaps gaps = observations_.surface().match(state.position, clouds_[step]);
             for (const Gaps::Point& point : gaps.points)
                 errors.push_back(point.gap / unit / std::sqrt(1 + std::hypot(1.0F, point.gap / scale)));
@@ -92,7 +92,7 @@ private:
     /// The states up to where the springs fail, if they do. Sets `hardest_`.
     std::vector<State> follow(const Model& model) {
         const Scene& scene = observed_.scene();
-        SpringStepper springs(model, scene);
+        const auto springs = make_learned_stepper(model, scene, predictor_only);
         std::vector<State> states(1);
         observed_.read(0, states[0]);
         Forcing forcing;
@@ -100,7 +100,7 @@ private:
         for (size_t step = 0; step + 1 < std::min(observed_.frames(), most_frames); ++step) {
             State state = states.back();
             observed_.read_forcing(step, forcing);
-            springs.advance(forcing, state);
+            springs->advance(forcing, state);
             if (!std::ranges::all_of(state.position, is_finite)) break;
             // Neither falling nor resting shows much.
             float from_fall = 0, from_rest = 0;

@@ -5,6 +5,7 @@
 
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
+#include "physics/springs/spring_net.hpp"
 #include "training/calibration/fitting_windows.hpp"
 
 namespace mote {
@@ -23,9 +24,9 @@ public:
 
     /// What the plain predictor misses.
     double without_springs() {
-        const std::vector<float> coefficients = std::exchange(model_.scales.springs, {});
+        model_.stages.springs = false;
         const double plain = sum(misses());
-        model_.scales.springs = coefficients;
+        model_.stages.springs = true;
         return plain;
     }
 
@@ -171,7 +172,7 @@ std::vector<float> first_guess(const Domain& domain) {
 /// Each returns whether the springs clearly beat the plain predictor.
 bool fit_to_particles(const TrainingData& data, Model& model) {
     Model plain = model;
-    plain.scales.springs.clear();
+    plain.stages.springs = false;
     Search search(model, particle_windows(data, plain, most_particles), 0.002);
     search.walk_all();
     search.descend_at_most(most_descents);
@@ -192,10 +193,12 @@ bool fit_to_clouds(const TrainingData& data, Model& model) {
 }  // namespace
 
 void fit_springs(const TrainingData& data, Model& model) {
-    const bool fresh = model.scales.springs.empty();
+    const bool fresh = !std::exchange(model.stages.springs, true);
     if (fresh) model.scales.springs = first_guess(model.domain);
     const bool useful = data.observed() ? fit_to_clouds(data, model) : fit_to_particles(data, model);
-    if (fresh && !useful) model.scales.springs.clear();
+    if (useful || !fresh) return;
+    model.stages.springs = false;
+    model.scales.springs.clear();
 }
 
 }  // namespace mote

@@ -62,17 +62,17 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
-    const TensorFile file = read_safetensors(path);
+    TensorFile file = read_safetensors(path);
     Checkpoint checkpoint(unpack_model(file, checkpoint_format, path));
     try {
         const json run = json::parse(file.metadata.at("run"));
         run.at("progress").get_to(checkpoint.progress);
-        checkpoint.rate = run.value("rate", 0.0);
-        checkpoint.validation_due = run.value("validation_due", false);
+        run.at("rate").get_to(checkpoint.rate);
+        run.at("validation_due").get_to(checkpoint.validation_due);
         run.at("optimizer_steps").get_to(checkpoint.optimizer.steps);
         run.at("episodes").get_to(checkpoint.episodes);
         run.at("data_hash").get_to(checkpoint.data_hash);
-        checkpoint.parent = run.value("parent", Parent{});
+        run.at("parent").get_to(checkpoint.parent);
         checkpoint.recipe = recipe_from_json(run.at("recipe").dump());
         checkpoint.recipe.spec = checkpoint.model.spec;
         for (size_t e = 0; e < checkpoint.episodes.size(); ++e) {

@@ -25,7 +25,8 @@ constexpr double default_minutes = 5;
 /// The job's settings laid over `base`, with what they leave open taken from it.
 Recipe apply_job(const TrainJob& job, const Recipe& base) {
     const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
-    Recipe recipe = job.config ? read_recipe(Settings::load(*job.config), base.spec.molecular(), inherited) : base;
+    Recipe recipe =
+        job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == Kind::molecule, inherited) : base;
     auto budget = std::tie(recipe.minutes, recipe.cpu_minutes, recipe.steps);
     if (job.minutes || job.steps) budget = std::tuple(job.minutes.value_or(0), 0.0, job.steps.value_or(0));
     if (budget == std::tuple(0.0, 0.0, 0U)) budget = std::tie(base.minutes, base.cpu_minutes, base.steps);

@@ -86,10 +86,11 @@ Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inheri
     const Settings model = file.table("model");
     recipe.spec = preset(model.word("preset", preset_names, molecular ? "molecule" : "default"));
     read_members(model, spec_fields(), {"preset"}, recipe.spec);
+    recipe.spec.kind = molecular ? Kind::molecule : Kind::material;
     if (inherited != nullptr && recipe.spec != *inherited) {
         file.fail("model", "expected the sizes of the model in --init-from, found others", "remove the table");
     }
-    if (recipe.spec.molecular() != molecular) {
+    if ((recipe.spec.slots > 0) != molecular) {
         file.fail("model",
                   molecular ? "expected slots above 0, since the data is of a molecule"
                             : "expected no slots, since the data has no molecule with a System",
@@ -114,7 +115,6 @@ Recipe recipe_from_json(const std::string& text) {
     Recipe recipe;
     recipe.through_window = object.at("unroll") == "through";
     for (const auto& field : recipe_fields) {
-        if (!object.contains(field.name)) continue;  // it keeps its default
         std::visit([&](auto member) { object.at(field.name).get_to(recipe.*member); }, field.member);
     }
     return recipe;

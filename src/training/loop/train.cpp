@@ -72,12 +72,12 @@ public:
 private:
     /// Whether the model is worth keeping before its first update: a parent, springs or a linear part can be hard to
     /// beat, and training must not end with less than it began with.
-    bool starts_fitted() const { return parent_ || !run_.model.scales.springs.empty() || recipe_.spec.molecular(); }
+    bool starts_fitted() const { return parent_ || run_.model.stages.springs || recipe_.spec.kind == Kind::molecule; }
 
     void prepare() {
         run_or_stop(ranks_, [&] {
-            batch_gradient_ =
-                (recipe_.spec.molecular() ? make_molecule_gradient : make_rollout_gradient)(run_, data_, job_);
+            batch_gradient_ = (recipe_.spec.kind == Kind::molecule ? make_molecule_gradient : make_rollout_gradient)(
+                run_, data_, job_);
         });
         if (validation_.rounds() < recipe_.validations) {
             job_.on_note(fmt::format("rollouts of {} frames are long for this budget: {} of {} validations will run",

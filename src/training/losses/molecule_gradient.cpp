@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/parallel.hpp"
-#include "training/autodiff/tensor_network.hpp"
+#include "training/autodiff/tensor_engine.hpp"
 #include "training/losses/batch_gradient.hpp"
 #include "training/losses/molecule_samples.hpp"
 
@@ -40,21 +40,27 @@ private:
         const size_t atoms = samples_.atoms(), rows = recipe_.scenes * atoms;
         const Tensor inputs = empty_matrix(rows, atom_feature_count(recipe_.spec)),
                      targets = empty_matrix(rows, atom_outputs);
+        NetworkInput batch;
         for (size_t first = 0; first < rows; first += atoms) {
             const Matrix input = as_matrix(inputs).row_range(first, atoms),
                          target = as_matrix(targets).row_range(first, atoms);
             samples_.fill(random.below(samples_.size()), features_, input, target);
-            features_.add_linear_part(input, -1, target);
+            for (size_t atom = 0; atom < atoms; ++atom) {
+                const auto linear = features_.linear_part(atom, input[atom]);
+                for (size_t k = 0; k < atom_outputs; ++k) target[atom][k] -= linear[k];
+            }
+            batch.scenes.push_back({first, atoms});
         }
         const OnDevice device(compute_.device);
-        const Network network(model_, operations_for(compute_), true);
-        const Tensor error =
-            network.run_atoms(OnDevice::put(inputs)).narrow(1, 0, atom_outputs) - OnDevice::put(targets);
+        const TensorModel weights(model_, operations_for(compute_), true);
+        batch.features[own_branch] = OnDevice::put(inputs);
+        batch.position = to_tensor(atom_token_positions(model_)).repeat({extent(recipe_.scenes), 1});
+        const Tensor error = run_network(weights, batch).narrow(1, 0, atom_outputs) - OnDevice::put(targets);
         const Tensor sizes =
             (error.square().view({-1, 2, 3}).sum(2) + recipe_.smoothing * recipe_.smoothing).sqrt().mean(0) -
             recipe_.smoothing;
         const Tensor loss = sizes[0] + recipe_.position_weight * sizes[1];
-        network.differentiate(loss, gradient);
+        weights.differentiate(loss, gradient);
         return loss.item<double>();
     }
 

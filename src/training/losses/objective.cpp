@@ -51,7 +51,7 @@ Tensor step_loss(const TensorStep& step, std::span<Episode* const> episodes, con
     Tensor sum = (velocity.add(position, recipe.position_weight) * step.free()).sum();
     for (size_t s = 0; s < truths.size(); ++s) {
         const StepGeometry& geometry = step.geometry(s);
-        if (model.scales.density_ceiling > 0 && recipe.divergence_weight + recipe.density_weight > 0) {
+        if (model.stages.incompressible && recipe.divergence_weight + recipe.density_weight > 0) {
             sum = sum + incompressibility_loss(geometry, step.corrected(s), truths[s], recipe);
         }
         if (const auto& observations = episodes[s]->source->observations; observations && recipe.cloud_weight > 0) {
@@ -76,7 +76,7 @@ Objective::Objective(const Model& model, const Recipe& recipe, Compute compute)
 double Objective::evaluate(std::span<Episode* const> episodes, Random& random, Gradient& gradient) const {
     at::internal::lazy_init_num_threads();
     const OnDevice device(compute_.device);
-    const Network network(model_, operations_for(compute_), true);
+    const TensorModel weights(model_, operations_for(compute_), true);
     size_t steps = recipe_.through_window ? SIZE_MAX : 1;
     std::vector<Forcing> forcings(episodes.size());
     std::vector<SceneStep> scenes;
@@ -98,15 +98,14 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
             read_long_forcing(truth, episodes[e]->frame, model_.spec.stride, forcings[e]);
             truth.read(episodes[e]->frame += model_.spec.stride, truths[e]);
         }
-        const TensorStep step(network, scenes, state);
+        const TensorStep step(weights, scenes, state);
         match_images(step, truths);
         const Tensor loss = step_loss(step, episodes, truths, model_, recipe_) / static_cast<double>(steps);
         total = k == 0 ? loss : total + loss;
         const at::AutoGradMode more_steps_follow(k + 1 < steps);
-        size_t projections = 0;
-        state = step.projected(projections);
+        state = step.constrained();
     }
-    network.differentiate(total, gradient);
+    weights.differentiate(total, gradient);
 
     const auto loss = total.item<double>();
     int64_t first = 0;

@@ -80,7 +80,7 @@ nlohmann::json probe(const Options& options) {
     for (size_t index = 0; index < std::min(options.scenes, data.entries().size()); ++index) {
         const StoredTrajectory truth = data.open(data.entry(SceneFile::trajectory_name(index)));
         if (model) {
-            tally.add(*make_learned_stepper(*model, truth.scene(), true), truth);
+            tally.add(*make_learned_stepper(*model, truth.scene()), truth);
         } else {
             run_solver(options, index, truth, tally);
         }

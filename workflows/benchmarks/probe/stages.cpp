@@ -6,7 +6,8 @@
 #include "core/parallel.hpp"
 #include "core/stopwatch.hpp"
 #include "kernels/merge.hpp"
-#include "simulator/network/native_network.hpp"
+#include "simulator/features/feature_builder.hpp"
+#include "simulator/network/native_engine.hpp"
 
 namespace mote {
 namespace {
@@ -89,7 +90,9 @@ double run_peak_on_all_threads() {
 nlohmann::json time_stages(const Model& model, const Trajectory& truth) {
     const SceneGeometry geometry(model, truth.scene());
     StepGeometry step(geometry);
-    NativeNetwork network(geometry);
+    FeatureBuilder features(step, thread_count());
+    NativeEngine engine(model, features);
+    NativeEngine::Tokens tokens = NativeEngine::particle_tokens();
     Products products(model);
     std::map<std::string, std::map<std::string, double>> stages;
     const auto time = [&](const char* name, const auto& stage) {
@@ -104,17 +107,18 @@ nlohmann::json time_stages(const Model& model, const Trajectory& truth) {
         truth.read(frame, state);
         truth.read_forcing(frame, forcing);
         time("index", [&] {
-            step.update(state, forcing, canonical_view(truth.scene()));
+            step.predict(state, forcing);
+            step.find_neighbours(canonical_view(truth.scene()));
             return 0.0;
         });
         time("tokenize", [&] {
-            network.tokenize(step);
+            tokenize(engine, tokens);
             return 0.0;
         });
         time("dense", [&] {
-            network.encode();
-            network.decode();
-            network.run_head();
+            NativeEngine::Tokens super_tokens = encode(engine, tokens);
+            decode(engine, tokens, super_tokens);
+            run_head(engine, tokens);
             return Counter{model}.dense(state.size());
         });
         time("products", [&] { return products.run(64); });

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/matrix.hpp"
+#include "simulator/model/scales.hpp"
+
+// What the network reads of each particle, and what it gives for it. A model file names the rows that it was trained
+// with, so a new row leaves stored models as they are. features/particle_features.hpp computes the features, and
+// step/correction.hpp applies the outputs.
+namespace mote {
+
+/// Vectors are in the particle's frame. The last two have a column for each of the model's attributes.
+enum class Width : uint8_t { scalar, vector, attributes, wall_attributes };
+
+template <class Id>
+struct ColumnRow {
+    Id id;
+    std::string_view name;
+    Width width;
+    float Scales::* scale = nullptr;  ///< what a value of 1 stands for; null for a pure number
+    bool of_walls = false;            ///< left out of a model that sees no walls
+};
+
+enum class Feature : uint8_t {
+    velocity,
+    direction,
+    acceleration,
+    impulse,
+    prescribed,
+    mass,
+    attributes,
+    density,
+    density_rate,
+    density_gradient,
+    wall_cover,
+    wall_normal,
+    wall_near,
+    wall_touch,
+    wall_touch_normal,
+    wall_depth,
+    wall_depth_normal,
+    wall_impact,
+    wall_impact_normal,
+    wall_slip,
+    wall_attributes,
+};
+
+/// In the order of `Feature`, and of the columns.
+inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
+    {Feature::velocity, "velocity", Width::vector, &Scales::velocity},
+    {Feature::direction, "direction", Width::vector},
+    {Feature::acceleration, "acceleration", Width::vector, &Scales::acceleration},
+    {Feature::impulse, "impulse", Width::vector, &Scales::velocity},
+    {Feature::prescribed, "prescribed", Width::scalar},
+    {Feature::mass, "mass", Width::scalar},
+    {Feature::attributes, "attributes", Width::attributes},
+    {Feature::density, "density", Width::scalar},
+    {Feature::density_rate, "density_rate", Width::scalar},
+    {Feature::density_gradient, "density_gradient", Width::vector},
+    {Feature::wall_cover, "wall_cover", Width::scalar, nullptr, true},
+    {Feature::wall_normal, "wall_normal", Width::vector, nullptr, true},
+    {Feature::wall_near, "wall_near", Width::scalar, nullptr, true},
+    {Feature::wall_touch, "wall_touch", Width::scalar, nullptr, true},
+    {Feature::wall_touch_normal, "wall_touch_normal", Width::vector, nullptr, true},
+    {Feature::wall_depth, "wall_depth", Width::scalar, nullptr, true},
+    {Feature::wall_depth_normal, "wall_depth_normal", Width::vector, nullptr, true},
+    {Feature::wall_impact, "wall_impact", Width::scalar, nullptr, true},
+    {Feature::wall_impact_normal, "wall_impact_normal", Width::vector, nullptr, true},
+    {Feature::wall_slip, "wall_slip", Width::vector, nullptr, true},
+    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, nullptr, true},
+});
+
+enum class Output : uint8_t { velocity, position, hold };
+
+/// In the order of `Output`, and of the columns.
+inline constexpr auto output_table = std::to_array<ColumnRow<Output>>({
+    {Output::velocity, "velocity", Width::vector, &Scales::residual},
+    {Output::position, "position", Width::vector, &Scales::residual},
+    {Output::hold, "hold", Width::scalar},
+});
+
+/// A molecule uses the first two outputs.
+inline constexpr size_t atom_outputs = 6;
+
+constexpr const auto& row_of(Feature id) { return feature_table[static_cast<size_t>(id)]; }
+constexpr const auto& row_of(Output id) { return output_table[static_cast<size_t>(id)]; }
+static_assert(std::ranges::all_of(feature_table, [](const auto& row) { return row_of(row.id).name == row.name; }));
+static_assert(std::ranges::all_of(output_table, [](const auto& row) { return row_of(row.id).name == row.name; }));
+
+template <class Id>
+float scale_of(Id id, const Scales& scales) {
+    return row_of(id).scale == nullptr ? 1 : scales.*row_of(id).scale;
+}
+
+template <class Table>
+std::vector<std::string> names_of(const Table& table) {
+    std::vector<std::string> names(table.size());
+    std::ranges::transform(table, names.begin(), [](const auto& row) { return std::string(row.name); });
+    return names;
+}
+
+/// Where each row of a table stands among a model's columns. A row that the model lacks has none.
+template <class Id>
+class ColumnLayout {
+public:
+    template <class Table>
+    ColumnLayout(const Table& table, const std::vector<std::string>& names, bool sees_walls, size_t attributes,
+                 size_t wall_attributes) {
+        const std::array<size_t, 4> widths{1, 3, attributes, wall_attributes};
+        for (const ColumnRow<Id>& row : table) {
+            const bool used = std::ranges::find(names, row.name) != names.end() && (sees_walls || !row.of_walls);
+            width_ = columns_.emplace_back(Range{width_, used ? widths[static_cast<size_t>(row.width)] : 0}).end();
+        }
+    }
+
+    Range operator[](Id id) const { return columns_[static_cast<size_t>(id)]; }
+    size_t width() const { return width_; }
+
+private:
+    std::vector<Range> columns_;
+    size_t width_ = 0;
+};
+
+}  // namespace mote

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "geometry/density.hpp"
+#include "simulator/features/geometry.hpp"
+
+// What a material's step enforces after the network. Nothing here allocates after its first call.
+namespace mote {
+
+/// What a wall did to one particle, for gradients.
+struct WallContact {
+    Vec3 normal;  ///< zero if the particle was not moved
+    uint32_t sample = 0;
+    bool stopped = false;  ///< whether it also lost its speed into the wall
+};
+
+/// Puts free particles back out of walls. Where walls stand still, each particle remembers how far it may go before it
+/// has to look again.
+class WallProjection {
+public:
+    WallProjection(const Scene& scene, float clearance);
+
+    /// `still` says that these are the scene's own walls, as at every other call that says so. `contacts` is empty, or
+    /// has a blank entry for each particle.
+    void apply(const Walls& walls, bool still, State& state, std::span<WallContact> contacts = {});
+
+    /// The particles that were moved, over all calls.
+    size_t count() const { return count_; }
+
+private:
+    const Scene& scene_;
+    float clearance_;
+    std::vector<Walls::Clearing> clearings_;
+    std::vector<std::vector<uint32_t>> found_;  ///< for each thread
+    std::atomic<size_t> count_{0};
+};
+
+/// Crowding relief for an incompressible model, and then the walls.
+class MaterialConstraints {
+public:
+    MaterialConstraints(const SceneGeometry& geometry, bool project);
+
+    void apply(const StepGeometry& step, State& state, std::span<WallContact> contacts = {});
+    size_t projections() const { return projection_.count(); }
+
+private:
+    void relieve_crowding(const StepGeometry& step, State& state);
+
+    bool project_;
+    DensityField density_;
+    std::vector<float> pressure_;
+    WallProjection projection_;
+};
+
+}  // namespace mote

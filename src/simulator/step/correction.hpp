@@ -1,0 +1,60 @@
+#pragma once
+
+#include <utility>
+
+#include "simulator/model/model.hpp"
+
+// What the outputs of model/columns.hpp do to a particle, for both engines.
+namespace mote {
+
+/// In residuals: the speed below which a particle can be held.
+inline constexpr float hold_speed = 0.25F;
+
+/// A particle that is held this firmly, and is left with less than this share of that speed, stops dead. Otherwise the
+/// last creep of a settling deposit would go on for ever.
+inline constexpr float firm_hold = 0.5F, stopping_share = 0.25F;
+
+template <class Math>
+struct PredictedParticle {
+    Math::Vector position, velocity;
+    Math::Vector mean_velocity;  ///< its displacement in this step, over dt
+    Math::Scalar free;           ///< 0 for a prescribed particle, and otherwise 1
+};
+
+/// Returns the position and the velocity. `outputs.vector` gives an output along the scene's axes and in its units, and
+/// zero for a prescribed particle; an output that the model lacks is zero. Training goes without `stops_dead`, which
+/// would leave the weights no gradient.
+template <class Math, class Outputs>
+auto correct_particle(const Model& model, const PredictedParticle<Math>& predicted, const Outputs& outputs,
+                      bool stops_dead) {
+    using Scalar = Math::Scalar;
+    using Vector = Math::Vector;
+    const Scales& scales = model.scales;
+    const auto dt = static_cast<float>(model.step());
+    const Vector dv = outputs.vector(Output::velocity), velocity = predicted.velocity + dv;
+    const Vector shift = scales.lag * dv + scales.drift * outputs.vector(Output::position);  // over dt
+    if (!model.spec.hold) return std::pair(predicted.position + dt * shift, velocity);
+
+    const Vector mean_velocity = predicted.mean_velocity + shift;
+    const float slow = hold_speed * scales.residual;
+    const Scalar squared_speed =
+        (Math::dot(velocity, velocity) + Math::dot(mean_velocity, mean_velocity)) / (2 * slow * slow);
+    Scalar hold =
+        predicted.free * Math::clamp(outputs.scalar(Output::hold), -1, 1) / (1 + squared_speed * squared_speed);
+    if (stops_dead) {
+        const Scalar left = (1 - hold) * (1 - hold) * squared_speed;
+        hold = Math::replace(hold, hold > firm_hold, left < stopping_share * stopping_share, 1);
+    }
+    return std::pair(predicted.position + dt * (shift - hold * mean_velocity), (1 - hold) * velocity);
+}
+
+/// Whether the head's output is zero whatever it is given, as when training found nothing to add to the springs.
+inline bool corrects_nothing(const Model& model) {
+    const auto zero = [&](size_t parameter) {
+        return std::ranges::all_of(model.weights[parameter], [](float weight) { return weight == 0; });
+    };
+    const LinearLayer& last = model.table.head_out;
+    return zero(last.weight) && (!last.bias || zero(*last.bias));
+}
+
+}  // namespace mote

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "simulator/network/network.hpp"
+
+namespace mote {
+
+/// The learned step. Rollouts, OpenMM's integrator, training and `design` all take it from here.
+///
+///     stage            of a material                      of a molecule
+///     predict          external forces, then springs      bonded forces in substeps, then the force field once
+///     find_neighbours  particles and walls in reach       fixed atoms along the bonds
+///     run_network      tokenize, encode, decode, head     the same
+///     correct          correction.hpp                     the same two vectors, with no net momentum
+///     constrain        crowding relief, then walls        bond lengths, by SHAKE and RATTLE
+///
+/// `Stages` is MaterialStep or MoleculeStep; or TensorStep, which adds gradients to a material's stages.
+template <class Stages>
+void take_step(Stages& stages) {
+    stages.predict();
+    if (stages.uses_network()) {
+        stages.find_neighbours();
+        stages.correct(stages.run_network());
+    }
+    stages.constrain();
+}
+
+struct Physics;
+
+std::unique_ptr<Network> make_native_network(const Model& model, TokenInput& input);
+
+struct StepOptions {
+    bool use_network = true;
+    bool project = true;  ///< particles that end a step inside a wall are put back out
+
+    std::function<std::unique_ptr<Network>(const Model&, TokenInput&)> make_network = make_native_network;
+
+    /// Needed for a molecule, since the simulator itself does not link OpenMM.
+    Physics (*open_physics)(const Molecule&) = nullptr;
+};
+
+/// What a model's springs, or its external forces, do alone.
+inline const StepOptions predictor_only{.use_network = false, .project = false};
+
+}  // namespace mote
