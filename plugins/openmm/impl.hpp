@@ -17,7 +17,7 @@ struct LearnedIntegrator::Impl {
     /// `bytes` is the content of a model file, and `name` names it in messages.
     Impl(std::string bytes, std::string name);
 
-    /// Takes up the Context's state, and whatever changed in it since the last step.
+    /// Reads the Context's state, and whatever changed in it since the last step.
     void pull(int groups);
     void push(int steps);
 
@@ -31,7 +31,7 @@ struct LearnedIntegrator::Impl {
 
     ContextField field;
     OpenMM::Kernel unused_kernel;
-    /// The System as the Context last took it up. The caller may have changed its own since, for another Context.
+    /// The System as the Context last loaded it. The caller may have changed its own since, for another Context.
     std::unique_ptr<OpenMM::System> system;
     SystemMatch match;
     bool system_changed = false;

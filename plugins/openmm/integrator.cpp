@@ -26,7 +26,7 @@ double not_negative(const char* what, double value) {
 
 /// A step leaves an estimate of the force. A restored run repeats exactly only with that estimate, but the checkpoint
 /// may have been loaded into a System with other restraints.
-bool still_holds(const Phase& phase, ForceField& field) {
+bool estimate_is_valid(const Phase& phase, ForceField& field) {
     Phase exact = phase;
     exact.evaluate(field);
     return std::abs(exact.potential - phase.potential) < 1 &&
@@ -44,7 +44,8 @@ void require_same_openmm() {
 
 Model molecular_model(const std::string& bytes, const std::string& name) {
     require_same_openmm();
-    Model model = unpack_model(parse_safetensors(bytes, name), model_format, name);
+    TensorFile file = parse_safetensors(bytes, name);
+    Model model = unpack_model(file, model_format, name);
     require_molecular(model, name);
     return model;
 }
@@ -74,7 +75,7 @@ void LearnedIntegrator::Impl::pull(int groups) {
     parameters = context.getParameters();
     mechanics.removes_momentum = match.removes_momentum;
 
-    // Another integrator of a CompoundIntegrator moves the atoms without a word, so their positions are compared.
+    // Another integrator of a CompoundIntegrator moves the atoms without notice, so their positions are compared.
     Phase& phase = memory.phase;
     context.getVelocities(buffer);
     from_openmm(buffer, phase.velocity);
@@ -82,11 +83,11 @@ void LearnedIntegrator::Impl::pull(int groups) {
     from_openmm(buffer, seen);
     const bool restored = std::exchange(memory.restored, false);
     if (memory.stored.cols() == seen.cols() && memory.stored == seen) {
-        if (restored ? still_holds(phase, field) : same_forces) return;
+        if (restored ? estimate_is_valid(phase, field) : same_forces) return;
     }
     memory.stored.resize(3, 0);
     phase.position = seen;
-    if (!Constraints(mechanics).hold_positions(seen, phase.position)) {
+    if (!Constraints(mechanics).shake(seen, phase.position)) {
         throw Error(Fault::input, "the positions are not set, or lie far from the constraints",
                     "call setPositions, in nm and in the order of the System's atoms");
     }
@@ -231,8 +232,8 @@ void LearnedIntegrator::deserializeParameters(const OpenMM::SerializationNode& n
     if (!node.hasProperty("memory")) return;  // the State is of another integrator
     Memory loaded =
         with_openmm_errors([&] { return Memory::load(node.getStringProperty("memory"), impl_->mechanics.size()); });
-    // Shots and replicas start from one State, so it neither gives the seed nor takes the noise back. A new Context
-    // goes on from the State's place in the stream, and so with the same seed repeats the run that saved it.
+    // Shooting and replica exchange start many runs from one State, so it neither sets the seed nor rewinds the noise.
+    // A new Context goes on from the State's position in the stream, and so with the same seed repeats the saved run.
     loaded.stream = impl_->memory.stream;
     loaded.counters.draws = std::max(loaded.counters.draws, impl_->memory.counters.draws);
     impl_->memory = std::move(loaded);

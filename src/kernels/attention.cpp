@@ -75,11 +75,11 @@ void append_blocks(Range queries, Range keys, size_t window, std::vector<Attenti
     }
 }
 
-Attention::Attention(size_t most_keys, size_t width)
+Attention::Attention(size_t max_keys, size_t width)
     : queries_(width, block_queries),
       upstream_(width, block_queries),
-      weights_(most_keys, block_queries),
-      weight_gradient_(most_keys, block_queries) {}
+      weights_(max_keys, block_queries),
+      weight_gradient_(max_keys, block_queries) {}
 
 /// Padded with zero columns to a whole number of vectors.
 Matrix Attention::transposed(ConstMatrix rows, MatrixBuffer& buffer) {

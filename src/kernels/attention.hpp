@@ -6,7 +6,6 @@
 
 namespace mote {
 
-/// A run of tokens.
 /// Queries that all attend to the same keys.
 struct AttentionBlock {
     Range queries, keys;
@@ -14,8 +13,8 @@ struct AttentionBlock {
 
 inline constexpr size_t block_queries = 32;
 
-/// Appends the blocks of one scene. Queries and keys both lie along the curve, so a block takes the `window` keys
-/// around the same fraction of the way. A window of 0 takes all keys.
+/// Appends the blocks of one scene for sliding-window attention. Queries and keys are both in curve order, so a block
+/// takes the `window` keys around the same relative position. A window of 0 takes all keys.
 void append_blocks(Range queries, Range keys, size_t window, std::vector<AttentionBlock>& blocks);
 
 /// The operands of one block, with heads side by side in the columns.
@@ -30,10 +29,10 @@ struct AttentionGradient {
     Matrix key, value;  ///< accumulated, since blocks share keys
 };
 
-/// softmax(q kᵀ / sqrt(head width) + bias) v for at most `block_queries` queries, with the memory that takes.
+/// softmax(q kᵀ / sqrt(head width) + bias) v for at most `block_queries` queries, with its scratch memory.
 class Attention {
 public:
-    Attention(size_t most_keys, size_t width);
+    Attention(size_t max_keys, size_t width);
 
     void forward(const AttentionInput& input, Matrix out);
     void backward(const AttentionInput& input, ConstMatrix upstream, const AttentionGradient& gradient);

@@ -31,15 +31,15 @@ HWY_INLINE Triple cross(Triple a, Triple b) {
     return {hn::MulSub(a.y, b.z, a.z * b.y), hn::MulSub(a.z, b.x, a.x * b.z), hn::MulSub(a.x, b.y, a.y * b.x)};
 }
 
-// Each law replaces the positions of a term's corners by the forces on them.
+// Each function replaces the positions of a term's atoms by the forces on them.
 
-HWY_INLINE void bond_law(const Lane* constant, Triple* p) {
+HWY_INLINE void bond_forces(const Lane* constant, Triple* p) {
     const Triple r = p[1] - p[0];
     p[0] = times(constant[1] * (all(1) - constant[0] / hn::Sqrt(dot(r, r))), r);
     p[1] = -p[0];
 }
 
-HWY_INLINE void pair_law(const Lane* constant, Triple* p) {
+HWY_INLINE void lennard_jones_forces(const Lane* constant, Triple* p) {
     const Triple r = p[1] - p[0];
     const Lane inverse = all(1) / dot(r, r), second = constant[0] * constant[0] * inverse;
     const Lane sixth = second * second * second;
@@ -47,20 +47,20 @@ HWY_INLINE void pair_law(const Lane* constant, Triple* p) {
     p[0] = -p[1];
 }
 
-HWY_INLINE void angle_law(const Lane* constant, Triple* p) {
+HWY_INLINE void angle_forces(const Lane* constant, Triple* p) {
     const Triple first = p[0] - p[1], second = p[2] - p[1];
     const Lane per_first = all(1) / hn::Sqrt(dot(first, first)), per_second = all(1) / hn::Sqrt(dot(second, second));
     const Triple u = times(per_first, first), w = times(per_second, second);
     const Lane cosine = hn::Clamp(dot(u, w), all(-1), all(1));
     const Lane sine = hn::Sqrt(hn::Max(hn::NegMulAdd(cosine, cosine, all(1)), all(1e-6F)));
-    const Lane pull = constant[1] * (hn::Acos(Full(), cosine) - constant[0]) / sine;
-    p[0] = times(pull * per_first, w - times(cosine, u));
-    p[2] = times(pull * per_second, u - times(cosine, w));
+    const Lane magnitude = constant[1] * (hn::Acos(Full(), cosine) - constant[0]) / sine;
+    p[0] = times(magnitude * per_first, w - times(cosine, u));
+    p[2] = times(magnitude * per_second, u - times(cosine, w));
     p[1] = -(p[0] + p[2]);
 }
 
 /// The gradient is that of Blondel and Karplus (1996), which has no singularity at 0 or 180 degrees.
-HWY_INLINE void torsion_law(const Lane* constant, Triple* p) {
+HWY_INLINE void torsion_forces(const Lane* constant, Triple* p) {
     const Triple b1 = p[1] - p[0], b2 = p[2] - p[1], b3 = p[3] - p[2], n1 = cross(b1, b2), n2 = cross(b2, b3);
     const Lane square = dot(b2, b2), length = hn::Sqrt(square), tiny = all(1e-12F);
     const Lane per_n1 = all(1) / (dot(n1, n1) + tiny), per_n2 = all(1) / (dot(n2, n2) + tiny);
@@ -82,7 +82,7 @@ HWY_INLINE void torsion_law(const Lane* constant, Triple* p) {
 }
 
 /// Points are copied whole and transposed in registers, which is faster than gathering their coordinates.
-template <auto Law, size_t Corners, size_t Constants>
+template <auto Forces, size_t Corners, size_t Constants>
 HWY_INLINE void add_terms(const TermTable<Corners, Constants>& table, const PaddedPoint* position, PaddedPoint* force) {
     constexpr size_t widest = TermTable<Corners, Constants>::lanes;
     const Full d;
@@ -99,7 +99,7 @@ HWY_INLINE void add_terms(const TermTable<Corners, Constants>& table, const Padd
         for (size_t c = 0; c < Corners; ++c)
             hn::LoadInterleaved4(d, points[c][0].data(), p[c].x, p[c].y, p[c].z, unused);
         for (size_t k = 0; k < Constants; ++k) constant[k] = hn::LoadU(d, &block.constants[k][first % widest]);
-        Law(constant, p);
+        Forces(constant, p);
         for (size_t c = 0; c < Corners; ++c)
             hn::StoreInterleaved4(p[c].x, p[c].y, p[c].z, all(0), d, points[c][0].data());
         for (size_t i = 0; i < std::min(lanes, table.count - first); ++i) {
@@ -115,10 +115,10 @@ HWY_INLINE void add_terms(const TermTable<Corners, Constants>& table, const Padd
 }  // namespace
 
 void add_all_terms(const BondedTerms& terms, const PaddedPoint* position, PaddedPoint* force) {
-    add_terms<bond_law>(terms.bonds, position, force);
-    add_terms<angle_law>(terms.angles, position, force);
-    add_terms<torsion_law>(terms.torsions, position, force);
-    add_terms<pair_law>(terms.pairs, position, force);
+    add_terms<bond_forces>(terms.bonds, position, force);
+    add_terms<angle_forces>(terms.angles, position, force);
+    add_terms<torsion_forces>(terms.torsions, position, force);
+    add_terms<lennard_jones_forces>(terms.pairs, position, force);
 }
 
 }  // namespace mote::HWY_NAMESPACE

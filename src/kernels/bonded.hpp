@@ -10,7 +10,7 @@ namespace mote {
 /// x, y, z and one unused float, so that a point moves in one instruction.
 using PaddedPoint = std::array<float, 4>;
 
-/// Terms of one kind, each on `Corners` particles, in blocks that fill the widest vector.
+/// Terms of one kind, each on `Corners` atoms, in blocks that fill the widest vector.
 template <size_t Corners, size_t Constants>
 struct TermTable {
     static constexpr size_t lanes = 16;
@@ -40,7 +40,7 @@ struct BondedTerms {
     TermTable<2, 2> bonds;                      ///< r0, k:  U = k (r - r0)² / 2
     TermTable<3, 2> angles;                     ///< θ0, k:  U = k (θ - θ0)² / 2
     TermTable<4, 2 * torsion_orders> torsions;  ///< a1, b1, a2, ...:  U = Σ an cos nφ + bn sin nφ
-    TermTable<2, 2> pairs;                      ///< σ, ε:  U = 4 ε ((σ/r)¹² - (σ/r)⁶)
+    TermTable<2, 2> pairs;                      ///< 1-4 Lennard-Jones, σ, ε:  U = 4 ε ((σ/r)¹² - (σ/r)⁶)
 };
 
 void add_bonded_forces(const BondedTerms& terms, std::span<const PaddedPoint> position, std::span<PaddedPoint> force);

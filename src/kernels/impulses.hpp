@@ -6,7 +6,7 @@
 
 #include "core/vec.hpp"
 
-// The forces of a net of springs, as impulses in one substep.
+// The forces of a spring network, as impulses over one substep.
 namespace mote {
 
 inline constexpr float length_epsilon = 1e-24F;
@@ -18,14 +18,14 @@ struct alignas(16) Padded {
 };
 
 struct SpringElements {
-    /// Its dashpot's impulse is `damping` times the rate of stretch, plus `memory` times its last one. That spreads
-    /// over several substeps a damping too strong for one.
+    /// Its dashpot's impulse is `damping` times the strain rate, plus `memory` times its previous impulse. This
+    /// low-pass filter spreads over several substeps a damping that would be unstable in one.
     struct Spring {
         uint32_t a, b;
         float length, stiffness, damping, memory;
     };
 
-    /// Holds a weighted sum of positions at zero: that of a flat sheet's vertex less the mean of its neighbours.
+    /// Laplacian bending: penalises the offset of a flat sheet's vertex from the weighted mean of its neighbours.
     struct Bend {
         size_t begin, end;  ///< in `terms`
         float stiffness, damping;
@@ -35,8 +35,8 @@ struct SpringElements {
         float weight;
     };
 
-    /// A tetrahedron, whose edges are springs of length zero. It pushes back with `pressure - bulk * D` along the
-    /// gradient of D, the determinant of its edges. Together they are a neo-Hookean solid.
+    /// A tetrahedron, whose edges are springs of rest length zero. Its volume term acts with `pressure - bulk * D`
+    /// along the gradient of D, the determinant of its edges. Together they make a neo-Hookean solid.
     struct Cell {
         uint32_t a, b, c, d;
         float pressure, bulk;
@@ -48,17 +48,17 @@ struct SpringElements {
     std::vector<Cell> cells;
 };
 
-/// A particle of a net.
+/// A particle of the network.
 struct alignas(32) Node {
     Padded position, velocity;
 };
 
-/// Adds the impulses of one substep. `drags` holds each dashpot's last impulse over its length, and is renewed.
-void add_impulses(const SpringElements& net, std::span<const Node> nodes, std::span<float> drags,
+/// Adds the impulses of one substep. Reads and updates `dashpots`: each one's last impulse, over its length.
+void add_impulses(const SpringElements& net, std::span<const Node> nodes, std::span<float> dashpots,
                   std::span<Padded> impulse);
 
-/// Adds kick + mobility * impulse to each velocity, moves on by it for `time`, and sets the impulse back to zero.
-void move_nodes(std::span<Node> nodes, std::span<const Padded> kick, std::span<const float> mobility, float time,
-                std::span<Padded> impulse);
+/// Symplectic Euler: adds kick + mobility * impulse to each velocity, drifts for `time`, and zeroes the impulse.
+void integrate_nodes(std::span<Node> nodes, std::span<const Padded> kick, std::span<const float> mobility, float time,
+                     std::span<Padded> impulse);
 
 }  // namespace mote

@@ -13,7 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace mote::HWY_NAMESPACE {
 
-void stretch_pairs(PairBatch& pairs) {
+void map_to_cube(PairBatch& pairs) {
     const Full d;
     const auto one = hn::Set(d, 1), tiny = hn::Set(d, 1e-12F);
     for (size_t i = 0; i < pairs.count; i += hn::Lanes(d)) {
@@ -32,7 +32,7 @@ void stretch_pairs(PairBatch& pairs) {
     }
 }
 
-void spread_pairs(const PairBatch& pairs, size_t side, float* bins) {
+void splat_pairs(const PairBatch& pairs, size_t side, float* bins) {
     constexpr size_t capacity = PairBatch::capacity;
     const Full d;
     const hn::RebindToSigned<Full> di;
@@ -43,21 +43,21 @@ void spread_pairs(const PairBatch& pairs, size_t side, float* bins) {
 
     const auto one = hn::Set(d, 1), last = hn::Set(d, static_cast<float>(side - 1));
     for (size_t i = 0; i < pairs.count; i += hn::Lanes(d)) {
-        hn::Vec<Full> share[3][2];
+        hn::Vec<Full> fraction[3][2];
         auto cell = hn::Zero(d);
         for (size_t axis = 0; axis < 3; ++axis) {
             auto along = hn::Mul(hn::Add(hn::Load(d, &pairs.offset[axis][i]), one), hn::Mul(last, hn::Set(d, 0.5F)));
             along = hn::Min(hn::IfThenElseZero(hn::Gt(along, hn::Zero(d)), along), last);  // also catches NaN
             const auto lower = hn::Min(hn::Floor(along), hn::Sub(last, one));
-            share[axis][1] = hn::Sub(along, lower);
-            share[axis][0] = hn::Sub(one, share[axis][1]);
+            fraction[axis][1] = hn::Sub(along, lower);
+            fraction[axis][0] = hn::Sub(one, fraction[axis][1]);
             cell = hn::MulAdd(lower, hn::Set(d, static_cast<float>(stride[axis])), cell);
         }
         hn::Store(hn::ConvertTo(di, cell), di, base + i);
         const auto weight = hn::Load(d, &pairs.weight[i]);
         for (size_t k = 0; k < 8; ++k) {
-            const auto plane = hn::Mul(hn::Mul(weight, share[0][k / 4]), share[1][k / 2 % 2]);
-            hn::Store(hn::Mul(plane, share[2][k % 2]), d, corner[k] + i);
+            const auto plane = hn::Mul(hn::Mul(weight, fraction[0][k / 4]), fraction[1][k / 2 % 2]);
+            hn::Store(hn::Mul(plane, fraction[2][k % 2]), d, corner[k] + i);
         }
         for (size_t half = 0; half < 2; ++half) {
             const auto channel = [&](size_t c) HWY_ATTR { return hn::Load(d, &pairs.channel[4 * half + c][i]); };
@@ -91,44 +91,44 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace mote {
 
-HWY_EXPORT(stretch_pairs);
-HWY_EXPORT(spread_pairs);
+HWY_EXPORT(map_to_cube);
+HWY_EXPORT(splat_pairs);
 
-void ball_to_cube(PairBatch& pairs) { HWY_DYNAMIC_DISPATCH(stretch_pairs)(pairs); }
+void ball_to_cube(PairBatch& pairs) { HWY_DYNAMIC_DISPATCH(map_to_cube)(pairs); }
 
 void bin_pairs(const PairBatch& pairs, size_t side, float* bins) {
-    HWY_DYNAMIC_DISPATCH(spread_pairs)(pairs, side, bins);
+    HWY_DYNAMIC_DISPATCH(splat_pairs)(pairs, side, bins);
 }
 
 void bin_pair_backward(const float* offset, const float* channel, size_t side, const float* upstream,
                        float* offset_gradient, float* channel_gradient) {
     const auto last = static_cast<float>(side - 1);
     std::array<size_t, 3> lower{};
-    std::array<float, 3> upper_share{}, slope{};
+    std::array<float, 3> upper_fraction{}, slope{};
     for (size_t axis = 0; axis < 3; ++axis) {
         const float along = (offset[axis] + 1) * last / 2, inside = along > 0 ? std::min(along, last) : 0;
         lower[axis] = std::min(static_cast<size_t>(inside), side - 2);
-        upper_share[axis] = inside - static_cast<float>(lower[axis]);
+        upper_fraction[axis] = inside - static_cast<float>(lower[axis]);
         slope[axis] = inside == along ? last / 2 : 0;
     }
     std::fill_n(offset_gradient, 3, 0.0F);
     std::fill_n(channel_gradient, lattice_channels, 0.0F);
     for (size_t k = 0; k < 8; ++k) {
         const std::array<size_t, 3> up{k / 4, k / 2 % 2, k % 2};
-        std::array<float, 3> share{};
+        std::array<float, 3> fraction{};
         size_t cell = 0;
         for (size_t axis = 0; axis < 3; ++axis) {
-            share[axis] = up[axis] == 1 ? upper_share[axis] : 1 - upper_share[axis];
+            fraction[axis] = up[axis] == 1 ? upper_fraction[axis] : 1 - upper_fraction[axis];
             cell = cell * side + lower[axis] + up[axis];
         }
         const float* bin = upstream + cell * lattice_channels;
         float along_channel = 0;
         for (size_t c = 0; c < lattice_channels; ++c) {
-            channel_gradient[c] += share[0] * share[1] * share[2] * bin[c];
+            channel_gradient[c] += fraction[0] * fraction[1] * fraction[2] * bin[c];
             along_channel += channel[c] * bin[c];
         }
         for (size_t axis = 0; axis < 3; ++axis) {
-            const float others = share[(axis + 1) % 3] * share[(axis + 2) % 3];
+            const float others = fraction[(axis + 1) % 3] * fraction[(axis + 2) % 3];
             offset_gradient[axis] += (up[axis] == 1 ? slope[axis] : -slope[axis]) * others * along_channel;
         }
     }

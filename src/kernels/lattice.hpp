@@ -5,8 +5,8 @@
 
 #include "kernels/matrix.hpp"
 
-// The continuous convolution of Ummenhofer et al. (2020), first half: neighbours' features are spread over a
-// lattice by trilinear weights. One matrix product with the mixing matrices then completes it.
+// The continuous convolution of Ummenhofer et al. (2020), first half: neighbours' features are splatted onto the
+// filter's lattice with trilinear weights. One matrix product with the filter weights then completes it.
 namespace mote {
 
 inline constexpr size_t lattice_channels = 8;
@@ -24,8 +24,7 @@ struct PairBatch {
     alignas(64) std::array<Column, lattice_channels> channel{};
 };
 
-/// Stretches the offsets from the unit ball to the cube [-1, 1]³ along their rays, and multiplies the weights by
-/// the window (1 - d²)³.
+/// Maps offsets radially from the unit ball to the cube [-1, 1]³, and multiplies weights by the window (1 - d²)³.
 void ball_to_cube(PairBatch& pairs);
 
 /// bins[cell, c] += trilinear(cell, offset) weight channel[c], for offsets in the cube. Cells are in x, y, z order.

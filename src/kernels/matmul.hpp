@@ -17,7 +17,7 @@ void matmul_transposed(ConstMatrix a, ConstMatrix b, Matrix c, Into into = Into:
 /// y = x weight + bias, or y += that. `bias` may be null.
 void linear(ConstMatrix x, ConstMatrix weight, const float* bias, Matrix y, Into into = Into::overwrite);
 
-/// Weights cut into panels of columns, each of which is one run of whole cache lines.
+/// Weights packed in panels of columns, each contiguous and aligned to cache lines.
 class PackedMatrix {
 public:
     static constexpr size_t panel = 16;
@@ -39,14 +39,14 @@ private:
     MatrixBuffer panels_;
 };
 
-/// The same bits as with the plain weights.
+/// Gives the same bits as with unpacked weights.
 void linear(ConstMatrix x, const PackedMatrix& weight, const float* bias, Matrix y, Into into = Into::overwrite);
 
 void transpose(ConstMatrix from, Matrix to);
 
-/// Takes this many turns of independent multiply-adds in registers, and returns how many operations that was. No
-/// product can be faster.
-double run_peak_loop(size_t turns);
+/// Runs this many iterations of independent multiply-adds in registers, and returns the number of floating-point
+/// operations. Timing it gives the peak rate, which no matrix product can exceed.
+double run_peak_loop(size_t iterations);
 
 /// The instruction set that the kernels chose on this machine.
 const char* simd_target();

@@ -12,7 +12,7 @@ struct Range {
     size_t end() const { return begin + count; }
 };
 
-/// A row-major window onto floats owned elsewhere.
+/// A row-major view of floats owned elsewhere.
 template <class T>
 struct MatrixView {
     T* data = nullptr;
@@ -32,7 +32,7 @@ struct MatrixView {
 using Matrix = MatrixView<float>;
 using ConstMatrix = MatrixView<const float>;
 
-/// Memory for matrices of up to a given size. It starts on a cache line, so a copy does not keep the values in place.
+/// Memory for matrices of up to a given size. It is aligned to a cache line, so a copy does not keep the values.
 class MatrixBuffer {
 public:
     MatrixBuffer() = default;

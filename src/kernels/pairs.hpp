@@ -10,7 +10,7 @@
 // From a list of neighbours to the columns of a PairBatch. Each function works on its first `count` pairs.
 namespace mote {
 
-// The first channel of each thing that a neighbour gives. Velocities are relative.
+// The first channel of each neighbour feature. Velocities are relative.
 enum ParticleChannel : uint8_t {
     particle_one = 0,
     particle_velocity = 1,
@@ -25,7 +25,7 @@ inline constexpr float rest_neighbour_weight = 4, sample_distance_gain = 4;
 /// The crowding window is (crowding_base (1 - crowding_narrowing d²))³.
 inline constexpr float crowding_base = 2, crowding_narrowing = 4;
 
-/// For the nearest wall, samples count by (1 - d²) to this power, and not at all where 1 - d² is below the cutoff.
+/// For the nearest wall, samples weigh (1 - d²) to this power, and nothing where 1 - d² is below the cutoff.
 inline constexpr int wall_sharpness = 12;
 inline constexpr float wall_cutoff = 0.01F;
 

@@ -18,8 +18,8 @@ void silu(ConstMatrix x, Matrix y);
 void gate(ConstMatrix x, Matrix y);
 void gate_backward(ConstMatrix x, ConstMatrix dy, Matrix dx);
 
-/// Rotary positions. `cos_sin` holds [cos, sin] of each row's angles and is as wide as a head; within every head,
-/// column i turns with column i + width/2. A `sign` of -1 turns back, which is also the gradient. `y` may be `x`.
+/// Rotary position embedding (RoPE). `cos_sin` has [cos, sin] of each row's angles, as wide as a head, in which column
+/// i pairs with i + width/2. A `sign` of -1 gives the inverse, which is also the backward pass. `y` may be `x`.
 void rotate(ConstMatrix x, ConstMatrix cos_sin, float sign, Matrix y);
 
 /// Replaces the angles in the left half of each row by [cos, sin].

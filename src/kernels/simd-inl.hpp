@@ -43,7 +43,7 @@ HWY_INLINE void transpose_quads(hn::Vec<Quad> (&rows)[4]) {
     rows[3] = hn::InterleaveUpper(d, c, e);
 }
 
-/// e^x, with x held within ±40, which keeps slow subnormal numbers out of later products. That also saves the range
+/// e^x, with x clamped to ±40, which keeps slow subnormal numbers out of later products. That also saves the range
 /// handling that is half the cost of Highway's Exp. The polynomial for 2^f is good to 1e-7.
 template <class D>
 HWY_INLINE hn::Vec<D> bounded_exp(D d, hn::Vec<D> x) {

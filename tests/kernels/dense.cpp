@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(products_equal_the_plain_loop_on_sizes_that_do_not_fill_a_v
 
 BOOST_AUTO_TEST_CASE(row_operations_equal_their_formulas) {
     on_every_target([] {
-        const Owned x(5, 42, 1), y(5, 42), half(5, 21), turns(5, 14, 2), angles(5, 14, 2);
+        const Owned x(5, 42, 1), y(5, 42), half(5, 21), cos_sin(5, 14, 2), angles(5, 14, 2);
         const auto swish = [](double a) { return a / (1 + std::exp(-a)); };
         rms_norm(x.view, y.view);
         BOOST_TEST(y.differs_from([&](size_t r, size_t c) {
@@ -71,8 +71,8 @@ BOOST_AUTO_TEST_CASE(row_operations_equal_their_formulas) {
         gate(x.view, half.view);
         BOOST_TEST(half.differs_from([&](size_t r, size_t c) { return swish(x.view[r][c]) * x.view[r][21 + c]; }) <
                    1e-5F);
-        angles_to_cos_sin(turns.view);
-        rotate(x.view, turns.view, 1, y.view);
+        angles_to_cos_sin(cos_sin.view);
+        rotate(x.view, cos_sin.view, 1, y.view);
         BOOST_TEST(y.differs_from([&](size_t r, size_t c) {
             const float angle = angles.view[r][c % 7], other = c % 14 < 7 ? -x.view[r][c + 7] : x.view[r][c - 7];
             return x.view[r][c] * std::cos(angle) + other * std::sin(angle);

@@ -19,7 +19,7 @@ using namespace mote::test;
 
 namespace {
 
-/// Looks up what the head would have to say, and applies it as the learned step does.
+/// Looks up the correct output of the head, and applies it as the learned step does.
 class Oracle final : public Stepper {
 public:
     Oracle(const Model& model, const Trajectory& truth)
@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(an_oracle_corrector_reproduces_a_stored_trajectory) {
 }
 
 BOOST_AUTO_TEST_CASE(the_paper_preset_has_the_size_of_the_paper) {
-    const ParameterTable table(preset("paper"), 32);
+    const ParameterTable table(preset("paper"), 32, 7, 0);
     BOOST_TEST_MESSAGE("paper: " << table.trained_size() << " parameters");
     BOOST_TEST(std::abs(static_cast<double>(table.trained_size()) / 156.7e6 - 1) < 0.005);
     for (const std::string& name : preset_names) BOOST_TEST(spec_problem(preset(name)) == "");
@@ -120,16 +120,16 @@ BOOST_AUTO_TEST_CASE(sampling_a_wall_more_densely_leaves_its_features) {
                                    features_of(model, fine, boundary_branch)) < 0.1);
 }
 
-BOOST_AUTO_TEST_CASE(in_local_frames_a_turned_and_moving_body_has_the_same_features) {
+BOOST_AUTO_TEST_CASE(in_local_frames_a_rotated_and_moving_body_has_the_same_features) {
     Case block = sand_block(3);
     block.scene.topology = rigid_topology(block.state.position);
-    Case turned = block;
-    const Basis turn = Basis{}.turned(normalized({1, 2, 3}), 2);
-    for (Vec3& position : turned.state.position) position = turn.to_world(position);
-    for (Vec3& velocity : turned.state.velocity) velocity = turn.to_world(velocity) + Vec3{1, 0, 0};
+    Case rotated = block;
+    const Basis rotation = Basis{}.turned(normalized({1, 2, 3}), 2);
+    for (Vec3& position : rotated.state.position) position = rotation.to_world(position);
+    for (Vec3& velocity : rotated.state.velocity) velocity = rotation.to_world(velocity) + Vec3{1, 0, 0};
     const Model model = zero_model({}, block.scene);
     for (const Branch branch : {spatial_branch, topology_branch}) {
-        BOOST_TEST(relative_difference(features_of(model, block, branch), features_of(model, turned, branch)) < 1e-4);
+        BOOST_TEST(relative_difference(features_of(model, block, branch), features_of(model, rotated, branch)) < 1e-4);
     }
 }
 

@@ -41,15 +41,15 @@ struct Counted final : ForceField {
 
 BOOST_FIXTURE_TEST_SUITE(molecule_step_suite, Dipeptide)
 
-BOOST_AUTO_TEST_CASE(a_moved_and_turned_molecule_takes_the_moved_and_turned_step) {
+BOOST_AUTO_TEST_CASE(the_step_is_equivariant_under_rotation_translation_and_boosts) {
     const Phase start = warm_phase(physics, 1), plain = after_step(start);
-    const Eigen::Matrix3d turn = Eigen::AngleAxisd(2, Eigen::Vector3d(1, 2, 3).normalized()).matrix();
+    const Eigen::Matrix3d rotation = Eigen::AngleAxisd(2, Eigen::Vector3d(1, 2, 3).normalized()).matrix();
     const Eigen::Vector3d far(500, -300, 100), drift(0.5, 0, -0.2);
     const Phase moved =
-        after_step({(turn * start.position).colwise() + far, (turn * start.velocity).colwise() + drift, {}});
+        after_step({(rotation * start.position).colwise() + far, (rotation * start.velocity).colwise() + drift, {}});
     const Eigen::Vector3d shift = far + alanine_model().domain.dt * drift;
-    BOOST_TEST(((moved.position.colwise() - shift) - turn * plain.position).cwiseAbs().maxCoeff() < 2e-6);
-    BOOST_TEST(((moved.velocity.colwise() - drift) - turn * plain.velocity).cwiseAbs().maxCoeff() < 5e-4);
+    BOOST_TEST(((moved.position.colwise() - shift) - rotation * plain.position).cwiseAbs().maxCoeff() < 2e-6);
+    BOOST_TEST(((moved.velocity.colwise() - drift) - rotation * plain.velocity).cwiseAbs().maxCoeff() < 5e-4);
 }
 
 BOOST_AUTO_TEST_CASE(a_step_keeps_momentum_and_constraints_and_knows_its_own_energy) {
@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_step_keeps_momentum_and_constraints_and_knows_its_own_ene
     }
 }
 
-BOOST_AUTO_TEST_CASE(an_accepted_step_costs_one_evaluation_and_a_refused_one_is_classical) {
+BOOST_AUTO_TEST_CASE(an_accepted_step_costs_one_evaluation_and_a_rejected_one_is_classical) {
     GuardedLangevin dynamics(alanine_model(), physics.mechanics);
     const Phase start = warm_phase(physics, 5);
     Counted field(*physics.field);

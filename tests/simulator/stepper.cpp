@@ -56,9 +56,9 @@ BOOST_AUTO_TEST_CASE(within_a_stride_a_new_force_acts_at_once_and_a_changed_stat
     const auto stepper = make_learned_stepper(model, block.scene, {.project = false});
     Case pushed = block;
     stepper->advance({}, pushed.state);
-    Forcing shove;
-    for (const float mass : block.scene.mass) shove.force.push_back({100 * mass, 0, 0});
-    stepper->advance(shove, pushed.state);
+    Forcing push;
+    for (const float mass : block.scene.mass) push.force.push_back({100 * mass, 0, 0});
+    stepper->advance(push, pushed.state);
     BOOST_TEST(norm(pushed.state.velocity[7] - after(model, block, 2, false).velocity[7] - Vec3{1, 0, 0}) < 1e-5F);
 
     pushed.state.velocity[0] = {0, 2, 0};
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(no_frame_within_a_stride_is_inside_a_wall) {
     }
 }
 
-BOOST_AUTO_TEST_CASE(projection_holds_particles_at_the_clearance_and_is_counted) {
+BOOST_AUTO_TEST_CASE(projection_keeps_particles_at_the_clearance_and_is_counted) {
     Case block = sand_block(3);
     const Model model = zero_model({}, block.scene);
     const auto stepper = make_learned_stepper(model, block.scene);
@@ -183,18 +183,18 @@ BOOST_AUTO_TEST_CASE(a_periodic_scene_feels_the_forces_in_the_middle_of_its_open
     }
 }
 
-BOOST_AUTO_TEST_CASE(a_scene_with_z_up_gives_the_turned_result) {
+BOOST_AUTO_TEST_CASE(a_scene_with_z_up_gives_the_rotated_result) {
     const Case block = sand_block(7);
     const Model model = random_model({}, block.scene);
-    const Basis turn{{{{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}}};
-    Case turned = block;
-    turned.scene.gravity = turn.to_world(block.scene.gravity);
+    const Basis rotation{{{{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}}};
+    Case rotated = block;
+    rotated.scene.gravity = rotation.to_world(block.scene.gravity);
     State expected = after(model, block, 2);
-    for (auto* vectors : {&turned.state.position, &turned.state.velocity, &turned.scene.boundary.position,
-                          &turned.scene.boundary.normal, &expected.position}) {
-        for (Vec3& vector : *vectors) vector = turn.to_world(vector);
+    for (auto* vectors : {&rotated.state.position, &rotated.state.velocity, &rotated.scene.boundary.position,
+                          &rotated.scene.boundary.normal, &expected.position}) {
+        for (Vec3& vector : *vectors) vector = rotation.to_world(vector);
     }
-    BOOST_TEST(largest_difference(after(model, turned, 2).position, expected.position) < 1e-6F);
+    BOOST_TEST(largest_difference(after(model, rotated, 2).position, expected.position) < 1e-6F);
 }
 
 BOOST_AUTO_TEST_CASE(flat_scenes_stay_flat_and_prescribed_particles_obey) {

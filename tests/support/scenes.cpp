@@ -152,7 +152,7 @@ Model random_model(const ModelSpec& spec, const Scene& scene) {
     Model model = zero_model(spec, scene);
     for (Parameter& parameter : model.table.parameters) {
         const float typical = parameter.rows == 1 ? 0.1F : 0.5F / std::sqrt(static_cast<float>(parameter.rows));
-        if (parameter.spread == 0) parameter.spread = parameter.role == Parameter::Role::fixed ? 0.7F : typical;
+        if (parameter.stddev == 0) parameter.stddev = parameter.role == Parameter::Role::fixed ? 0.7F : typical;
     }
     model.initialize(7);
     return model;

@@ -32,7 +32,7 @@ struct Case {
     Forcing forcing;
 };
 
-/// A shaken block of side³ particles, 2 cm apart, just above a floor, with an attribute and random velocities.
+/// A jittered block of side³ particles, 2 cm apart, just above a floor, with an attribute and random velocities.
 Case sand_block(size_t side, int dimension = 3);
 
 /// The same with everything else that a scene can have: edges, a pushed and a prescribed particle, unequal masses,

@@ -1,4 +1,4 @@
-// A pretend device stands in for a GPU. Its memory is the host's, but like CUDA it refuses operands of mixed devices.
+// A mock device stands in for a GPU. Its memory is the host's, but like CUDA it refuses operands of mixed devices.
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
@@ -22,14 +22,14 @@ using namespace mote::test;
 
 namespace {
 
-constexpr c10::DeviceType pretend = c10::DeviceType::PrivateUse1;
-const Compute on_pretend{.device = "pretend:0"}, on_cpu{.plain = true};
+constexpr c10::DeviceType mock = c10::DeviceType::PrivateUse1;
+const Compute on_mock{.device = "mock:0"}, on_cpu{.plain = true};
 std::atomic<size_t> operations{0};
 
-struct PretendAllocator final : c10::Allocator {
+struct MockAllocator final : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override {
         void* memory = std::malloc(bytes);
-        return {memory, memory, std::free, {pretend, 0}};
+        return {memory, memory, std::free, {mock, 0}};
     }
     void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
 } allocator;
@@ -81,17 +81,17 @@ void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 /// Makes it LibTorch's accelerator, which autograd asks for streams.
 struct Accelerator final : at::PrivateUse1HooksInterface {
     Accelerator() {
-        c10::register_privateuse1_backend("pretend");
+        c10::register_privateuse1_backend("mock");
         at::RegisterPrivateUse1HooksInterface(this);
     }
     bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return false; }
 
-    c10::impl::FakeGuardImpl<pretend> guard;
-    c10::impl::DeviceGuardImplRegistrar registrar{pretend, &guard};
+    c10::impl::FakeGuardImpl<mock> guard;
+    c10::impl::DeviceGuardImplRegistrar registrar{mock, &guard};
 };
 
-struct PretendDevice {
-    PretendDevice() {
+struct MockDevice {
+    MockDevice() {
         static Accelerator accelerator;
         kernels.impl("empty.memory_format", make_empty)
             .impl("empty_strided", make_strided)
@@ -145,26 +145,26 @@ float relative_difference(const std::vector<float>& a, const std::vector<float>&
 
 BOOST_AUTO_TEST_SUITE(device_suite)
 
-BOOST_FIXTURE_TEST_CASE(the_pretend_device_refuses_mixed_operands, PretendDevice) {
+BOOST_FIXTURE_TEST_CASE(the_mock_device_refuses_mixed_operands, MockDevice) {
     const Tensor host = to_tensor(random_values(3, 1));
-    const OnDevice device(on_pretend.device);
+    const OnDevice device(on_mock.device);
     BOOST_CHECK_THROW(OnDevice::put(host) + host, c10::Error);
     BOOST_TEST((OnDevice::put(host) * 2).cpu().equal(host + host));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_step_on_a_device_equals_one_on_the_cpu, PretendDevice) {
+BOOST_FIXTURE_TEST_CASE(a_step_on_a_device_equals_one_on_the_cpu, MockDevice) {
     for (const Case& block : {rich_block(4), boxed(sand_block(4), 0.08F, 1), sand_block(5, 2)}) {
         const Model model = with_priors(random_model({}, block.scene));
-        BOOST_TEST(largest_difference(velocities_after(model, block, on_pretend),
-                                      velocities_after(model, block, on_cpu)) < 1e-4F);
+        BOOST_TEST(largest_difference(velocities_after(model, block, on_mock), velocities_after(model, block, on_cpu)) <
+                   1e-4F);
     }
     BOOST_TEST(operations > 1000U);
 }
 
-BOOST_FIXTURE_TEST_CASE(a_gradient_on_a_device_equals_one_on_the_cpu, PretendDevice) {
+BOOST_FIXTURE_TEST_CASE(a_gradient_on_a_device_equals_one_on_the_cpu, MockDevice) {
     for (const Case& block : {rich_block(3), boxed(sand_block(4), 0.08F)}) {
         const Model model = with_priors(random_model({}, block.scene));
-        BOOST_TEST(relative_difference(loss_and_gradient(model, block, on_pretend),
+        BOOST_TEST(relative_difference(loss_and_gradient(model, block, on_mock),
                                        loss_and_gradient(model, block, on_cpu)) < 1e-3F);
     }
     BOOST_TEST(operations > 1000U);

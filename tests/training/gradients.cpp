@@ -28,7 +28,7 @@ Tensors gradients(const Body& body, const Operations& operations, Tensors inputs
 
 double relative_difference(const Tensor& a, const Tensor& b) { return ((a - b).norm() / b.norm()).item<double>(); }
 
-/// The fused operations must match their twins in value and gradient, and central differences along two directions
+/// The fused operations must match the plain ones in value and gradient, and central differences along two directions
 /// for each input: the gradient's own and a random one.
 void check(const Body& body, const Tensors& inputs, const std::vector<double>& steps, double tolerance = 2e-3) {
     BOOST_TEST(relative_difference(body(fused_operations(), inputs), body(plain_operations(), inputs)) < 1e-5);
@@ -54,7 +54,7 @@ void check(const Body& body, const Tensors& inputs, const std::vector<double>& s
 void check_two_steps(Case block) {
     for (Vec3& position : block.state.position) position.y -= 0.006F;
     ModelSpec spec;
-    spec.merge_floor = 64;  // a changed match is a jump, which differences cannot follow
+    spec.merge_floor = 64;  // a changed match is a discontinuity, which differences cannot follow
     const Model model = random_model(spec, block.scene);
     const SceneGeometry geometry(model, block.scene);
     const SceneStep scene{&geometry, &block.forcing, canonical_view(block.scene)};
@@ -157,10 +157,10 @@ BOOST_AUTO_TEST_CASE(springs_sliding_on_a_floor) {
         const SceneGeometry geometry(model, body.scene);
         StepGeometry step(geometry);
         step.predict(body.state, body.forcing);
-        const TensorState twin = tensor_springs(step, to_tensors(body.state), plain_operations());
+        const TensorState reference = tensor_springs(step, to_tensors(body.state), plain_operations());
         BOOST_TEST(mean_of(step.predicted().velocity).y > -0.5F);
-        BOOST_TEST(largest_difference(to_vectors(twin.velocity), step.predicted().velocity) < 1e-4F);
-        BOOST_TEST(largest_difference(to_vectors(twin.position), step.predicted().position) < 1e-6F);
+        BOOST_TEST(largest_difference(to_vectors(reference.velocity), step.predicted().velocity) < 1e-4F);
+        BOOST_TEST(largest_difference(to_vectors(reference.position), step.predicted().position) < 1e-6F);
         check([&](const Operations& ops,
                   const Tensors& in) { return tensor_springs(step, {in[0], in[1]}, ops).position; },
               {to_tensor(body.state.position), to_tensor(body.state.velocity)}, {2e-5, 2e-3}, 0.02);

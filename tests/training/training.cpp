@@ -127,11 +127,11 @@ BOOST_FIXTURE_TEST_CASE(a_short_run_with_no_settings_beats_the_baseline, Heaps) 
     BOOST_TEST((scratch.files() == std::vector<std::string>{"model.log.csv", "model.safetensors"}));
 }
 
-BOOST_FIXTURE_TEST_CASE(so_does_one_with_a_stride_and_a_stride_past_the_data_is_refused, Heaps) {
+BOOST_FIXTURE_TEST_CASE(a_run_with_a_stride_beats_the_baseline_and_a_stride_past_the_data_is_refused, Heaps) {
     configure("steps = 500\nwindow = 4\nmodel = { stride = 3, width = 32, encoder_heads = 2, decoder_heads = 2 }");
     BOOST_TEST(train(job).finished);
     BOOST_TEST(error_ratio() < 0.6);
-    BOOST_TEST(has(refusal([&] { TrainingData(job.data).keep_strides(35); }), "more than 35 frames"));
+    BOOST_TEST(has(refusal([&] { TrainingData(job.data).drop_shorter_than_stride(35); }), "more than 35 frames"));
 }
 
 BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {

@@ -3,12 +3,12 @@
 namespace mote {
 namespace {
 
-constexpr int most_sweeps = 500;
+constexpr int max_iterations = 500;
 
 }  // namespace
 
 Constraints::Constraints(const Mechanics& mechanics) {
-    // Successive links that share no atom do not wait for each other, so the k-th links of all atoms go together.
+    // Successive links that share no atom pipeline well, so the k-th links of all atoms go together.
     std::vector<size_t> seen(static_cast<size_t>(mechanics.size()));
     std::vector<std::vector<Link>> rounds;
     for (const Constraint& constraint : mechanics.constraints) {
@@ -21,37 +21,37 @@ Constraints::Constraints(const Mechanics& mechanics) {
     for (const auto& round : rounds) links_.insert(links_.end(), round.begin(), round.end());
 }
 
-bool Constraints::hold_positions(const Points& before, Points& position, double tolerance) {
+bool Constraints::shake(const Points& before, Points& position, double tolerance) {
     for (Link& link : links_) link.direction = before.col(link.b) - before.col(link.a);
-    for (int sweep = 0; sweep < most_sweeps; ++sweep) {
-        bool held = true;
+    for (int iteration = 0; iteration < max_iterations; ++iteration) {
+        bool converged = true;
         for (const Link& link : links_) {
             const Eigen::Vector3d bond = position.col(link.b) - position.col(link.a);
-            const double excess = bond.squaredNorm() - link.square;
-            if (std::abs(excess) <= 2 * tolerance * link.square) continue;
+            const double excess = bond.squaredNorm() - link.squared_length;
+            if (std::abs(excess) <= 2 * tolerance * link.squared_length) continue;
             const double along = bond.dot(link.direction);
-            if (!(along > 0.01 * link.square)) return false;
+            if (!(along > 0.01 * link.squared_length)) return false;
             const Eigen::Vector3d shift = excess / (2 * along) * link.direction;
             position.col(link.a) += link.share_a * shift;
             position.col(link.b) -= link.share_b * shift;
-            held = false;
+            converged = false;
         }
-        if (held) return true;
+        if (converged) return true;
     }
     return false;
 }
 
-void Constraints::hold_velocities(const Points& position, Points& velocity) {
+void Constraints::rattle(const Points& position, Points& velocity) {
     constexpr double tolerance = 1e-6;  // nm/ps; thermal speeds are about 1
     for (Link& link : links_) link.direction = (position.col(link.b) - position.col(link.a)).normalized();
-    bool held = false;
-    for (int sweep = 0; sweep < most_sweeps && !held; ++sweep) {
-        held = true;
+    bool converged = false;
+    for (int iteration = 0; iteration < max_iterations && !converged; ++iteration) {
+        converged = true;
         for (const Link& link : links_) {
-            const double parting = link.direction.dot(velocity.col(link.b) - velocity.col(link.a));
-            velocity.col(link.a) += link.share_a * parting * link.direction;
-            velocity.col(link.b) -= link.share_b * parting * link.direction;
-            held = held && !(std::abs(parting) > tolerance);
+            const double rate = link.direction.dot(velocity.col(link.b) - velocity.col(link.a));
+            velocity.col(link.a) += link.share_a * rate * link.direction;
+            velocity.col(link.b) -= link.share_b * rate * link.direction;
+            converged = converged && !(std::abs(rate) > tolerance);
         }
     }
 }
@@ -64,7 +64,7 @@ Eigen::VectorXd degrees_of_freedom(const Mechanics& mechanics, const Points& pos
         for (int axis = 0; axis < 3; ++axis) {  // the trace of the projection's block for this atom
             velocity.setZero();
             velocity(axis, i) = 1;
-            constraints.hold_velocities(position, velocity);
+            constraints.rattle(position, velocity);
             freedom[i] += velocity(axis, i);
         }
     }

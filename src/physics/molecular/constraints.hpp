@@ -4,23 +4,23 @@
 
 namespace mote {
 
-/// Keeps distances fixed, by SHAKE (Ryckaert et al., 1977) and RATTLE (Andersen, 1983). Momentum is conserved.
+/// Distance constraints, by SHAKE (Ryckaert et al., 1977) and RATTLE (Andersen, 1983). Momentum is conserved.
 class Constraints {
 public:
     static constexpr double default_tolerance = 1e-6;  ///< relative
 
     explicit Constraints(const Mechanics& mechanics);
 
-    /// Moves atoms along the constrained bonds of `before` until all have their lengths. False if that fails.
-    [[nodiscard]] bool hold_positions(const Points& before, Points& position, double tolerance = default_tolerance);
+    /// Moves atoms along the constrained bonds of `before` until all have their lengths. False if it does not converge.
+    [[nodiscard]] bool shake(const Points& before, Points& position, double tolerance = default_tolerance);
 
-    /// Removes the velocity that would change a constrained length.
-    void hold_velocities(const Points& position, Points& velocity);
+    /// RATTLE's velocity stage: removes the relative velocity along each constrained bond.
+    void rattle(const Points& position, Points& velocity);
 
 private:
     struct Link {
         Eigen::Index a, b;
-        double square;            ///< of its length
+        double squared_length;
         double share_a, share_b;  ///< of a correction; the lighter atom moves more
         Eigen::Vector3d direction;
     };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -26,7 +25,7 @@ struct Constraint {
     double length;
 };
 
-/// All of a System that is cheap: what a step needs besides the full force.
+/// The cheap part of a System: what a step needs besides the full force.
 struct Mechanics {
     Eigen::VectorXd mass;
     std::vector<Constraint> constraints;
@@ -36,7 +35,7 @@ struct Mechanics {
     Eigen::Index size() const { return mass.size(); }
     double kinetic_energy(const Points& velocity) const { return velocity.colwise().squaredNorm().dot(mass) / 2; }
 
-    /// The mean of a quantity over the atoms, by mass.
+    /// The mass-weighted mean of a quantity over the atoms.
     Eigen::Vector3d centre(const Points& points) const { return points * mass / mass.sum(); }
 };
 
@@ -49,7 +48,7 @@ public:
     virtual void evaluate(const Points& position, Points& force, double* energy) = 0;
 };
 
-/// A state, with the force and the potential energy there. Velocities are at the same time as positions.
+/// A point in phase space, with its force and potential energy. Velocities are on-step, not staggered.
 struct Phase {
     Points position, velocity, force;
     double potential = 0;

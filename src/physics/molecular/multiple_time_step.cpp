@@ -2,20 +2,20 @@
 
 namespace mote {
 
-MultipleTimeStep::HeldField::HeldField(const Mechanics& mechanics)
+MultipleTimeStep::FastField::FastField(const Mechanics& mechanics)
     : terms(mechanics.bonded),
-      rest(3, mechanics.size()),
+      slow_force(3, mechanics.size()),
       points(static_cast<size_t>(mechanics.size())),
       forces(points.size()) {}
 
-void MultipleTimeStep::HeldField::evaluate(const Points& position, Points& force, double* /*energy*/) {
+void MultipleTimeStep::FastField::evaluate(const Points& position, Points& force, double* /*energy*/) {
     using Padded = Eigen::Map<Eigen::Matrix4Xf>;
-    // Measured from one atom, single precision is enough however far the molecule has drifted.
+    // Relative to one atom, single precision is enough however far the molecule has drifted.
     const Eigen::Vector3d origin = position.col(0);
     Padded(points.front().data(), 4, position.cols()).topRows<3>() = (position.colwise() - origin).cast<float>();
     std::ranges::fill(forces, PaddedPoint{});
     add_bonded_forces(terms, points, forces);
-    force = rest + Padded(forces.front().data(), 4, position.cols()).topRows<3>().cast<double>();
+    force = slow_force + Padded(forces.front().data(), 4, position.cols()).topRows<3>().cast<double>();
 }
 
 MultipleTimeStep::MultipleTimeStep(const Mechanics& mechanics, double dt, double substep)
@@ -23,23 +23,23 @@ MultipleTimeStep::MultipleTimeStep(const Mechanics& mechanics, double dt, double
       dt_(dt),
       substep_(substep),
       verlet_(mechanics),
-      held_(mechanics),
+      fast_(mechanics),
       prediction_(static_cast<size_t>(mechanics.size())) {}
 
 bool MultipleTimeStep::predict(ForceField& field, Phase& phase) {
     start_ = phase;
-    held_.rest.setZero();
-    held_.evaluate(phase.position, scratch_, nullptr);
-    held_.rest = phase.force - scratch_;
-    if (!verlet_.advance(held_, dt_, substep_, phase)) return false;
+    fast_.slow_force.setZero();
+    fast_.evaluate(phase.position, scratch_, nullptr);
+    fast_.slow_force = phase.force - scratch_;
+    if (!verlet_.advance(fast_, dt_, substep_, phase)) return false;
 
     scratch_ = phase.force;
     phase.evaluate(field);
     scratch_ = phase.force - scratch_;
-    held_.rest += scratch_;
+    fast_.slow_force += scratch_;
     net_force_change_ = scratch_.rowwise().sum() / mechanics_.mass.sum();
     scratch_.array().rowwise() /= mechanics_.mass.transpose().array();
-    verlet_.constraints().hold_velocities(phase.position, scratch_);
+    verlet_.constraints().rattle(phase.position, scratch_);
 
     const Eigen::Vector3d centre = mechanics_.centre(phase.position);
     for (Eigen::Index i = 0; i < mechanics_.size(); ++i) {
@@ -51,7 +51,7 @@ bool MultipleTimeStep::predict(ForceField& field, Phase& phase) {
 }
 
 void MultipleTimeStep::move_to(const Points& position, Phase& phase) {
-    held_.evaluate(position, scratch_, nullptr);
+    fast_.evaluate(position, scratch_, nullptr);
     phase.potential -= (phase.force + scratch_).cwiseProduct(position - phase.position).sum() / 2;
     phase.force = scratch_;
     phase.position = position;

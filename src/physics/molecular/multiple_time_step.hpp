@@ -6,13 +6,14 @@ namespace mote {
 
 /// What the predictor did to one atom in a step, and what the force field says of the result.
 struct PredictedAtom {
-    Vec3 position;  ///< from the centre of mass
-    Vec3 travel, kick;
-    Vec3 slow_force_change;  ///< the change of the force that was held fixed, as an acceleration under the constraints
+    Vec3 position;  ///< relative to the centre of mass
+    Vec3 displacement, velocity_change;
+    Vec3 slow_force_change;  ///< over the step, as an acceleration projected onto the constraints
 };
 
-/// The predictor for molecules. Bonded terms are stiff but cheap, so they act in substeps, while the rest of the force,
-/// which costs nearly all the time, is held at its first value. The force field is evaluated once, at the end.
+/// The predictor for molecules: multiple time stepping. The fast, bonded forces are stiff but cheap, and act in
+/// substeps. The slow force, which costs nearly all the time, keeps its initial value, where RESPA would apply it as
+/// impulses. The force field is evaluated once, at the end.
 class MultipleTimeStep {
 public:
     MultipleTimeStep(const Mechanics& mechanics, double dt, double substep);
@@ -23,31 +24,31 @@ public:
     /// Of the last prediction.
     std::span<const PredictedAtom> prediction() const { return prediction_; }
 
-    /// What the surprise does to the centre of mass, if it grew evenly. It is zero without a restraint.
-    Eigen::Vector3d centre_kick() const { return dt_ / 2 * net_force_change_; }
-    Eigen::Vector3d centre_shift() const { return dt_ * dt_ / 6 * net_force_change_; }
+    /// The effect on the centre of mass of a slow force that changed linearly. It is zero without a restraint.
+    Eigen::Vector3d com_velocity_change() const { return dt_ / 2 * net_force_change_; }
+    Eigen::Vector3d com_displacement() const { return dt_ * dt_ / 6 * net_force_change_; }
 
-    /// Moves the predicted phase to a position nearby. The bonded force is taken anew and the rest is kept; the energy
+    /// Moves the predicted phase to a nearby position. The fast force is recomputed and the slow force kept; the energy
     /// follows by the trapezoid rule.
     void move_to(const Points& position, Phase& phase);
 
     Verlet& verlet() { return verlet_; }
 
 private:
-    /// The bonded force plus a constant. It has no energy.
-    struct HeldField final : ForceField {
-        explicit HeldField(const Mechanics& mechanics);
+    /// The fast force plus a constant slow force. It gives no energy.
+    struct FastField final : ForceField {
+        explicit FastField(const Mechanics& mechanics);
         void evaluate(const Points& position, Points& force, double* energy) override;
 
         const BondedTerms& terms;
-        Points rest;
+        Points slow_force;
         std::vector<PaddedPoint> points, forces;
     };
 
     const Mechanics& mechanics_;
     double dt_, substep_;
     Verlet verlet_;
-    HeldField held_;
+    FastField fast_;
     Phase start_;
     Points scratch_;
     Eigen::Vector3d net_force_change_{0, 0, 0};

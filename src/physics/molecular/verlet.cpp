@@ -31,30 +31,30 @@ bool Verlet::advance(ForceField& field, double time, double substep, Phase& phas
     for (size_t step = 0; step < steps; ++step) {
         before_ = phase.position;
         phase.position += dt * (phase.velocity + (step == 0 ? dt / 2 : dt) * phase.force.cwiseProduct(inverse_mass_));
-        if (!constraints_.hold_positions(before_, phase.position) || !std::isfinite(phase.position.sum())) return false;
+        if (!constraints_.shake(before_, phase.position) || !std::isfinite(phase.position.sum())) return false;
         phase.velocity = (1 / dt) * (phase.position - before_);
         field.evaluate(phase.position, phase.force, step + 1 == steps ? &phase.potential : nullptr);
     }
     phase.velocity += dt / 2 * phase.force.cwiseProduct(inverse_mass_);
-    constraints_.hold_velocities(phase.position, phase.velocity);
+    constraints_.rattle(phase.position, phase.velocity);
     return std::isfinite(phase.energy(mechanics_));
 }
 
 void Verlet::thermalize(double temperature, double damping, Random& random, Phase& phase) {
     if (damping > 0) {
-        const double keep = std::exp(-damping), heat = (1 - keep * keep) * boltzmann * temperature;
+        const double decay = std::exp(-damping), variance = (1 - decay * decay) * boltzmann * temperature;
         for (Eigen::Index i = 0; i < mechanics_.size(); ++i) {
             const Vec3 noise = random.normal_vector();
-            phase.velocity.col(i) = keep * phase.velocity.col(i) +
-                                    std::sqrt(heat * inverse_mass_(0, i)) * Eigen::Vector3d(noise.x, noise.y, noise.z);
+            phase.velocity.col(i) = decay * phase.velocity.col(i) + std::sqrt(variance * inverse_mass_(0, i)) *
+                                                                        Eigen::Vector3d(noise.x, noise.y, noise.z);
         }
     }
     if (mechanics_.removes_momentum) phase.velocity.colwise() -= mechanics_.centre(phase.velocity);
-    constraints_.hold_velocities(phase.position, phase.velocity);
+    constraints_.rattle(phase.position, phase.velocity);
 }
 
 void PhaseStepper::advance(const Forcing& /*forcing*/, State& state) {
-    if (state.position != left_.position || state.velocity != left_.velocity) {
+    if (state.position != last_.position || state.velocity != last_.velocity) {
         phase_.position = to_points(state.position);
         phase_.velocity = to_points(state.velocity);
         phase_.evaluate(*physics_.field);
@@ -63,7 +63,7 @@ void PhaseStepper::advance(const Forcing& /*forcing*/, State& state) {
         throw Error(Fault::diverged, "the constraints broke or the energy is not finite");
     to_vectors(phase_.position, state.position);
     to_vectors(phase_.velocity, state.velocity);
-    left_ = state;
+    last_ = state;
 }
 
 std::unique_ptr<Stepper> make_classical_stepper(Physics physics, const Scene& scene) {

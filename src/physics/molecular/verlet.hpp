@@ -6,16 +6,16 @@
 
 namespace mote {
 
-/// Classical steps and a thermostat, both under the constraints. The mechanics must outlive it.
+/// Velocity Verlet and a Langevin thermostat, both constrained. The mechanics must outlive it.
 class Verlet {
 public:
     explicit Verlet(const Mechanics& mechanics);
 
     /// Velocity Verlet over `time`, in equal steps of at most `substep`. The phase must hold the field's force at its
-    /// start. False, with the phase spoilt, if the constraints broke or a value is not finite.
+    /// start. False, with `phase` left invalid, if SHAKE failed or a value is not finite.
     [[nodiscard]] bool advance(ForceField& field, double time, double substep, Phase& phase);
 
-    /// Langevin friction and noise over an interval, solved exactly. `damping` is the friction times the interval.
+    /// The exact Ornstein-Uhlenbeck step of Langevin dynamics. `damping` is the friction times the interval.
     void thermalize(double temperature, double damping, Random& random, Phase& phase);
 
     Constraints& constraints() { return constraints_; }
@@ -26,7 +26,7 @@ private:
     Points inverse_mass_, before_;
 };
 
-/// A stepper that works on a phase, in double precision. A state other than the one it left starts it afresh.
+/// A stepper that keeps its state in double precision. A state other than the last one returned resets it.
 class PhaseStepper : public Stepper {
 public:
     explicit PhaseStepper(Physics physics) : physics_(std::move(physics)) {}
@@ -42,10 +42,10 @@ protected:
 private:
     Physics physics_;
     Phase phase_;
-    State left_;
+    State last_;
 };
 
-/// The truth: Verlet steps with no thermostat, for a scene with a molecule.
+/// The reference for a scene with a molecule: velocity Verlet with no thermostat (NVE).
 std::unique_ptr<Stepper> make_classical_stepper(Physics physics, const Scene& scene);
 
 }  // namespace mote

@@ -13,10 +13,10 @@
 namespace mote {
 namespace {
 
-/// It takes no step. It is there to learn the Context's inner half, which gives forces without building a State.
-class Listener final : public OpenMM::VerletIntegrator {
+/// Takes no step. It only captures the ContextImpl, which gives forces without building a State.
+class ImplCapture final : public OpenMM::VerletIntegrator {
 public:
-    explicit Listener(ContextField& field) : VerletIntegrator(0.001), field_(field) {}
+    explicit ImplCapture(ContextField& field) : VerletIntegrator(0.001), field_(field) {}
 
 private:
     void initialize(OpenMM::ContextImpl& inner) override {
@@ -35,7 +35,7 @@ OpenMM::Platform& find_platform(const std::string& name) {
 }
 
 /// Reference has the least overhead, but is slow on many pairs, and on a custom formula for each.
-const char* usual_platform(const OpenMM::System& system) {
+const char* default_platform(const OpenMM::System& system) {
     for (int k = 0; k < system.getNumForces(); ++k) {
         const std::string name = class_of(system.getForce(k));
         if (name == "CustomGBForce" || name == "CustomNonbondedForce") return "CPU";
@@ -62,7 +62,7 @@ std::unique_ptr<OpenMM::Context> make_context(const OpenMM::System& system, Open
                                               const PlatformChoice& choice, const std::string& label) {
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
-    OpenMM::Platform& platform = find_platform(choice.name.empty() ? usual_platform(system) : choice.name);
+    OpenMM::Platform& platform = find_platform(choice.name.empty() ? default_platform(system) : choice.name);
     std::map<std::string, std::string> properties;
     if (platform.getName() == "CPU") properties["Threads"] = std::to_string(choice.threads);
     try {
@@ -86,7 +86,7 @@ void ContextField::evaluate(const Points& position, Points& force, double* energ
 SystemField::SystemField(std::shared_ptr<const OpenMM::System> system, const PlatformChoice& choice,
                          const std::string& label)
     : system_(std::move(system)),
-      integrator_(std::make_unique<Listener>(field_)),
+      integrator_(std::make_unique<ImplCapture>(field_)),
       context_(make_context(*system_, *integrator_, choice, label)) {}
 
 SystemField::~SystemField() = default;

@@ -61,10 +61,10 @@ State MoleculeSampler::draw(Draws& draws) const {
     Verlet verlet(physics.mechanics);
     const Points structure = to_points(scene_.molecule->structure);
     Phase phase{structure, Points::Zero(3, structure.cols()), {}};
-    const bool held = verlet.constraints().hold_positions(structure, phase.position);
+    const bool constrained = verlet.constraints().shake(structure, phase.position);
     phase.evaluate(*physics.field);
     verlet.thermalize(hot.temperature, INFINITY, draws.random, phase);
-    if (!held || !run_stage(hot, step, *physics.field, verlet, draws.random, phase) ||
+    if (!constrained || !run_stage(hot, step, *physics.field, verlet, draws.random, phase) ||
         !run_stage(settled, step, *physics.field, verlet, draws.random, phase)) {
         throw Error(
             Fault::diverged, label_ + ": the molecule became unstable while exploring its conformations",

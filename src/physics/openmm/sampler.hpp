@@ -12,8 +12,8 @@ namespace mote {
 /// A structure file and the XML file of its System.
 using MoleculeReader = std::function<Molecule(const std::filesystem::path&, const std::filesystem::path&)>;
 
-/// A scene file for a molecule. Each start comes from a run of its own: hot, to cross barriers, and then at the
-/// temperature of the burst.
+/// A scene file for a molecule. Each initial state comes from a Langevin run of its own: hot, to cross barriers, and
+/// then equilibrated at the target temperature.
 class MoleculeSampler {
 public:
     static bool describes(const Settings& file) { return file.has("system") || file.has("structure"); }
@@ -27,7 +27,7 @@ public:
     /// Any number of threads may call it.
     State draw(Draws& draws) const;
 
-    /// Thermostat-free classical steps, for this scene.
+    /// Velocity Verlet with no thermostat, for this scene.
     StepperFactory solver() const;
 
 private:

@@ -16,7 +16,7 @@ namespace mote {
 /// Its class in OpenMM, such as "NonbondedForce".
 std::string class_of(const OpenMM::Force& force);
 
-/// Whether its class acts on a few atoms or a collective variable, so that adding it leaves a force field what it is.
+/// Whether its class acts on a few atoms or a collective variable, and so counts as a restraint on the force field.
 bool is_restraint(const OpenMM::Force& force);
 
 /// Throws for what no learned step handles: a periodic box, a barostat, another thermostat, a particle without mass.

@@ -17,15 +17,15 @@ constexpr const char* same_build = "build the System as for the model, or train 
 
 // A table, such as a CMAP, may differ in a small part of its range. Formulas of a fixed form differ everywhere, and
 // those over all pairs of atoms are slow.
-constexpr size_t blown_up_probe = 1, few_probes = 4, many_probes = 256;
+constexpr size_t expanded_probe = 1, few_probes = 4, many_probes = 256;
 
 size_t probes_for(const std::string& name) {
     const bool over_pairs = name == "CustomGBForce" || name == "CustomNonbondedForce";
     return name == "CMAPTorsionForce" || (name.starts_with("Custom") && !over_pairs) ? many_probes : few_probes;
 }
 
-/// Atoms on random sites of a shaken lattice. Every angle and torsion is random, also in rings, and no two atoms come
-/// nearer than 0.15 nm, where the forms of one solvent model part.
+/// Atoms on random sites of a jittered lattice. Every angle and torsion is random, also in rings, and no two atoms come
+/// nearer than 0.15 nm, below which implementations of one solvent model differ.
 Points scattered_atoms(Eigen::Index atoms, Random& random) {
     const auto side = static_cast<size_t>(std::ceil(std::cbrt(static_cast<double>(atoms))));
     std::vector<size_t> sites(side * side * side);
@@ -77,7 +77,7 @@ std::optional<std::string> SystemCheck::Effect::difference(const Effect& other, 
         if (theirs.force.allFinite() && error <= 2e-5 * ours.force.colwise().norm().maxCoeff()) continue;
         const std::string place = molecule.describe(static_cast<size_t>(atom));
         if (probe == 0) return fmt::format("gives {:.6g} and differs most at {}", theirs.potential, place);
-        if (probe == blown_up_probe) return "differs when the atoms are far apart, as with another cutoff";
+        if (probe == expanded_probe) return "differs when the atoms are far apart, as with another cutoff";
         return "differs at other angles and torsions, most at " + place;
     }
     return std::nullopt;
@@ -85,10 +85,10 @@ std::optional<std::string> SystemCheck::Effect::difference(const Effect& other, 
 
 SystemCheck::SystemCheck(const Molecule& molecule, std::string owner) : molecule_(molecule), owner_(std::move(owner)) {
     Random random{0x960be};
-    Points shaken = to_points(molecule.structure);
-    for (double& value : shaken.reshaped()) value += random.uniform(-0.005, 0.005);  // so that no term is at rest
-    probes_ = {shaken, 4 * shaken};
-    while (probes_.size() < many_probes) probes_.push_back(scattered_atoms(shaken.cols(), random));
+    Points jittered = to_points(molecule.structure);
+    for (double& value : jittered.reshaped()) value += random.uniform(-0.005, 0.005);  // so that no term is at rest
+    probes_ = {jittered, 4 * jittered};
+    while (probes_.size() < many_probes) probes_.push_back(scattered_atoms(jittered.cols(), random));
     const auto system = system_of(molecule, owner_);
     mechanics_ = mechanics_of(*system);
     for (int k = 0; k < system->getNumForces(); ++k) {

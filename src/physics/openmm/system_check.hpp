@@ -22,7 +22,7 @@ struct SystemMatch {
     bool holds_for(const GlobalParameters& values) const;
 };
 
-/// Tells whether a System is the one that a model was trained on. Forces are compared by what they do at test
+/// Tells whether a System is the one that a model was trained on. Forces are compared by their values at test
 /// conformations, so the order of terms does not matter, nor whether a solvent is OpenMM's native or custom force.
 class SystemCheck {
 public:
@@ -38,7 +38,7 @@ public:
 private:
     struct Effect {
         std::string name;
-        std::vector<Phase> at;  ///< each probe that its class needs
+        std::vector<Phase> at;  ///< its force and energy at each probe that its class needs
         GlobalParameters parameters;
 
         bool acts() const;
@@ -60,7 +60,7 @@ private:
     const Molecule& molecule_;
     std::string owner_;
     Mechanics mechanics_;
-    std::vector<Points> probes_;  ///< the structure shaken, then blown up so that a cutoff shows, then scattered atoms
+    std::vector<Points> probes_;  ///< the structure jittered, then expanded so that a cutoff shows, then random atoms
     std::vector<Effect> effects_;
 };
 

@@ -61,8 +61,7 @@ void add_terms(const OpenMM::PeriodicTorsionForce& force, Mechanics& mechanics) 
     for (const auto& [atoms, terms] : series) mechanics.bonded.torsions.add(atoms, terms);
 }
 
-/// The repulsion between atoms three bonds apart is as stiff as an angle. Their charges are left to the full force,
-/// where the solvent screens them.
+/// 1-4 Lennard-Jones terms are as stiff as an angle. 1-4 charges stay in the slow force, where solvent screens them.
 void add_terms(const OpenMM::NonbondedForce& force, Mechanics& mechanics) {
     for (int k = 0; k < force.getNumExceptions(); ++k) {
         std::array<int, 2> a{};

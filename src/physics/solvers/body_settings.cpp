@@ -12,15 +12,15 @@ namespace {
 
 using Form = Substance::Form;
 
-constexpr double most_particles = 2e7, solver_bytes = 200;  // the least that any solver takes for a particle
+constexpr double max_particles = 2e7, solver_bytes = 200;  // the least that any solver takes for a particle
 
 /// The least distance from points, moved by `shift`, to any of the solids.
-float least_distance(const std::vector<Vec3>& points, Vec3 shift, const std::vector<Solid>& solids) {
-    float least = INFINITY;
+float min_distance(const std::vector<Vec3>& points, Vec3 shift, const std::vector<Solid>& solids) {
+    float nearest = INFINITY;
     for (const Solid& solid : solids) {
-        for (const Vec3& point : points) least = std::min(least, solid.nearest(point + shift).distance);
+        for (const Vec3& point : points) nearest = std::min(nearest, solid.nearest(point + shift).distance);
     }
-    return least;
+    return nearest;
 }
 
 /// The shift that leaves the points `drop` above the first thing that they would hit when lowered from high up.
@@ -34,17 +34,17 @@ std::optional<Vec3> shift_for_drop(const std::vector<Vec3>& points, std::vector<
     float reach = 0;
     for (const Solid& solid : solids) reach = std::max(reach, norm(solid.center - bounds.center()) + norm(solid.half));
     reach += norm(bounds.size()) + scene.spacing;
-    const auto gap_at = [&](float depth) { return least_distance(points, depth * down, solids) - scene.spacing / 2; };
+    const auto gap_at = [&](float depth) { return min_distance(points, depth * down, solids) - scene.spacing / 2; };
     float depth = -reach;
     for (int step = 0; step < 2000 && depth < reach; ++step) {
         const float gap = gap_at(depth);
         if (gap < 0.002F * scene.spacing) return (depth - drop) * down;
-        depth += std::min(gap, reach / 8);  // no surface is nearer than the gap, so this cannot pass through one
+        depth += std::min(gap, reach / 8);  // sphere tracing: no surface is nearer than the gap
     }
     return std::nullopt;
 }
 
-/// `from` and `to`: two corners of a part of a box, in shares of its size along its own axes.
+/// `from` and `to`: two corners of a part of a box, in fractions of its size along its own axes.
 Bounds read_part(const Settings& table, const Solid& whole) {
     const Vec3 from = table.vector("from", whole.dimension, fraction, Vec3{});
     const Vec3 to = table.vector("to", whole.dimension, fraction, Vec3{1, 1, 1});
@@ -99,8 +99,8 @@ Topology BodyBuilder::discretize(const Settings& table, const Solid& solid) {
     const double count = substance_.form == Form::triangles
                              ? solid.box_surface() / 2 / std::pow(scene_.spacing, 2)
                              : solid.box_volume() / std::pow(scene_.spacing, scene_.dimension);
-    if (count > most_particles) {
-        table.fail("shape", fmt::format("expected at most {:.0f} particles, found about {:.3g}", most_particles, count),
+    if (count > max_particles) {
+        table.fail("shape", fmt::format("expected at most {:.0f} particles, found about {:.3g}", max_particles, count),
                    "make the body smaller or the spacing larger");
     }
     require_memory(solver_bytes * count, fmt::format("{}: about {:.3g} particles", table.source(), count));
@@ -155,7 +155,7 @@ std::vector<uint32_t> BodyBuilder::select(const Settings& table, const Solid& so
 }
 
 void BodyBuilder::add_grips(const Settings& table, const Solid& solid, size_t first) {
-    const auto comes_up = [&](const Settings& entry) { return random_.chance(entry.number("chance", fraction, 1)); };
+    const auto is_drawn = [&](const Settings& entry) { return random_.chance(entry.number("chance", fraction, 1)); };
     for (const std::string kind : {"pin", "handle"}) {
         for (const Settings& entry : table.tables(kind)) {
             if (substance_.form == Form::particles) {
@@ -164,16 +164,16 @@ void BodyBuilder::add_grips(const Settings& table, const Solid& solid, size_t fi
             if (kind == "pin") entry.allow_only({"from", "to", "chance"});
             entry.allow_only({"from", "to", "chance", "velocity", "spin", "start", "stop", "period"});
             std::vector<uint32_t> members = select(entry, solid, first);
-            Bounds held;
-            for (const uint32_t i : members) held.include(state.position[i]);
-            const Motion motion = read_motion(entry, scene_.dimension, held.center());
-            if (comes_up(entry)) script.handles.push_back({std::move(members), motion});
+            Bounds extent;
+            for (const uint32_t i : members) extent.include(state.position[i]);
+            const Motion motion = read_motion(entry, scene_.dimension, extent.center());
+            if (is_drawn(entry)) script.handles.push_back({std::move(members), motion});
         }
     }
     for (const Settings& entry : table.tables("force")) {
         entry.allow_only({"from", "to", "chance", "acceleration", "start", "stop", "period"});
         Push push{select(entry, solid, first), entry.vector("acceleration", scene_.dimension), read_schedule(entry)};
-        if (comes_up(entry)) script.pushes.push_back(std::move(push));
+        if (is_drawn(entry)) script.pushes.push_back(std::move(push));
     }
 }
 
@@ -186,7 +186,7 @@ std::string BodyBuilder::add(const Settings& table) {
     Topology body = discretize(table, solid);
     if (shape == "fill") {
         std::erase_if(body.rest,
-                      [&](Vec3 point) { return least_distance({point}, {}, solids_) < 0.3F * scene_.spacing; });
+                      [&](Vec3 point) { return min_distance({point}, {}, solids_) < 0.3F * scene_.spacing; });
     }
     if (body.rest.empty()) return "a body is smaller than the spacing";
 
@@ -199,7 +199,7 @@ std::string BodyBuilder::add(const Settings& table) {
         if (!found) return "a body with a drop has nothing below it";
         shift = *found;
     }
-    if (least_distance(body.rest, shift, solids_) < 0.2F * scene_.spacing)
+    if (min_distance(body.rest, shift, solids_) < 0.2F * scene_.spacing)
         return "a body overlaps an obstacle or another body";
 
     const size_t first = state.size();

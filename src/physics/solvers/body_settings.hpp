@@ -12,7 +12,7 @@ public:
     BodyBuilder(Scene& scene, const Substance& substance, const Obstacles& obstacles, SolidReader& reader,
                 Random& random);
 
-    /// Returns why the draw is of no use, if so.
+    /// Returns the reason if the draw must be rejected, and otherwise nothing.
     std::string add(const Settings& table);
 
     State state;

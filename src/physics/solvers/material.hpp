@@ -18,9 +18,9 @@ struct Material {
     float yield_stress = 0, consistency = 0, flow_index = 1;
 };
 
-/// What a material point remembers.
+/// The state of a material point.
 struct Deformation {
-    /// b - I, where b is the elastic left Cauchy-Green tensor. Without the identity, small strains keep their digits.
+    /// b - I, where b is the elastic left Cauchy-Green tensor. Subtracting I keeps small strains precise.
     Eigen::Matrix3f stretch = Eigen::Matrix3f::Zero();
     float dilation = 0;  ///< log of the volume gained while loose
 };

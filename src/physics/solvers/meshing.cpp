@@ -9,7 +9,7 @@ namespace {
 using Face = std::array<uint32_t, 3>;
 using Tet = std::array<uint32_t, 4>;
 
-constexpr float good_quality = 0.5F, least_quality = 0.25F;
+constexpr float good_quality = 0.5F, min_quality = 0.25F;
 
 uint32_t cells_across(float length, float pitch) {
     return static_cast<uint32_t>(std::max(1.0F, std::round(length / pitch)));
@@ -113,7 +113,7 @@ float shape_cost(const std::vector<Tet>& tets, const std::vector<Vec3>& x) {
     float cost = 0;
     for (const Tet& tet : tets) {
         const float quality = quality_of(tet, x), lack = std::max(good_quality - quality, 0.0F);
-        cost += lack * lack / std::max(quality - least_quality, 1e-9F);
+        cost += lack * lack / std::max(quality - min_quality, 1e-9F);
     }
     return 0.01F * cost;
 }
@@ -121,13 +121,13 @@ float shape_cost(const std::vector<Tet>& tets, const std::vector<Vec3>& x) {
 /// Makes each of the moves that lowers the cost.
 template <class Cost>
 void try_moves(Vec3& point, std::initializer_list<Vec3> moves, const Cost& cost) {
-    float least = cost();
+    float best = cost();
     for (const Vec3 move : moves) {
-        if (least < 1e-8F) return;
+        if (best < 1e-8F) return;
         const Vec3 before = point;
         point += move;
-        if (const float tried = cost(); tried < least) {
-            least = tried;
+        if (const float tried = cost(); tried < best) {
+            best = tried;
         } else {
             point = before;
         }

@@ -17,7 +17,7 @@ struct Schedule {
         return period > 0 ? std::sin(2 * std::numbers::pi * (time - start) / period) : 1;
     }
 
-    /// Of the strength, from time 0.
+    /// The integral of the strength from time 0.
     double integral(double time) const {
         const double elapsed = std::clamp(time, start, stop) - start, rate = 2 * std::numbers::pi / period;
         return period > 0 ? (1 - std::cos(rate * elapsed)) / rate : elapsed;
@@ -31,7 +31,7 @@ struct Motion {
 
     bool moves() const { return velocity != Vec3{} || spin != Vec3{}; }
 
-    /// What has become of a basis, and of a point, of time 0.
+    /// A basis, and a point, of time 0, moved to `time`.
     Basis turn(const Basis& basis, double time) const {
         return basis.turned(normalized(spin), norm(spin) * static_cast<float>(schedule.integral(time)));
     }
@@ -39,7 +39,7 @@ struct Motion {
         return pivot + static_cast<float>(schedule.integral(time)) * velocity + turn({}, time).to_world(point - pivot);
     }
 
-    /// Of whatever is at `point` at that time.
+    /// The velocity field at `point` at that time.
     Vec3 velocity_at(Vec3 point, double time) const {
         const Vec3 arm = point - pivot - static_cast<float>(schedule.integral(time)) * velocity;
         return static_cast<float>(schedule.strength(time)) * (velocity + cross(spin, arm));

@@ -12,7 +12,7 @@
 namespace mote {
 namespace {
 
-constexpr size_t most_attempts = 500;
+constexpr size_t max_draw_attempts = 500;
 
 Scene read_space(const Settings& file, int dimension) {
     Scene scene;
@@ -96,7 +96,7 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
 
     BodyBuilder bodies(scene, substance, obstacles, solids_, draws.random);
     for (const Settings& body : tables("body")) {
-        if (std::string objection = bodies.add(body); !objection.empty()) return objection;
+        if (std::string rejection = bodies.add(body); !rejection.empty()) return rejection;
     }
     const size_t fewest = settings_.count("min_particles", {.low = 1}, 1);
     if (scene.size() < fewest ||
@@ -119,15 +119,15 @@ std::variant<DrawnScene, std::string> SceneFile::try_draw(Draws& draws, size_t v
 }
 
 DrawnScene SceneFile::draw(uint64_t seed, size_t index, size_t first_attempt) {
-    std::string objection;
-    for (size_t attempt = first_attempt; attempt < most_attempts; ++attempt) {
+    std::string rejection;
+    for (size_t attempt = first_attempt; attempt < max_draw_attempts; ++attempt) {
         Draws draws{Random{seed, index, attempt}, {}, {}};
         auto result = try_draw(draws, draw_variant(seed, index), label_ + ": " + trajectory_name(index));
         if (auto* drawn = std::get_if<DrawnScene>(&result)) return std::move(*drawn);
-        objection = std::get<std::string>(result);
+        rejection = std::get<std::string>(result);
         if (draws.numbers.empty() && draws.words.empty() && attempt >= 20) break;
     }
-    throw Error(Fault::input, fmt::format("{}: no draw gave a usable scene; in the last, {}", label_, objection),
+    throw Error(Fault::input, fmt::format("{}: no draw gave a usable scene; in the last, {}", label_, rejection),
                 "change the sizes or placements, or give the body a drop");
 }
 

@@ -36,7 +36,7 @@ public:
     /// How many trajectories the file asks for.
     size_t count() const;
 
-    /// Depends on the seed and index alone. Draws again while bodies overlap or have too few or too many particles.
+    /// Depends on the seed and index alone. Rejects draws whose bodies overlap or have too few or too many particles.
     DrawnScene draw(uint64_t seed, size_t index, size_t first_attempt = 0);
 
     static std::string trajectory_name(size_t index);

@@ -62,9 +62,9 @@ public:
         const float area = 4 * pi * radius * radius, count = std::max(8.0F, std::round(area / (pitch_ * pitch_)));
         const Cells heights(1, 2 / count);
         for (size_t i = 0; i < heights.count; ++i) {
-            const double turn = std::numbers::pi * (3 - std::sqrt(5.0)) * static_cast<double>(i);
+            const double phi = std::numbers::pi * (3 - std::sqrt(5.0)) * static_cast<double>(i);
             const float y = heights[i], across = std::sqrt(1 - y * y);
-            const Vec3 ray{across * static_cast<float>(std::cos(turn)), y, across * static_cast<float>(std::sin(turn))};
+            const Vec3 ray{across * static_cast<float>(std::cos(phi)), y, across * static_cast<float>(std::sin(phi))};
             add(radius * ray, ray, area / count);
         }
     }
@@ -169,14 +169,14 @@ std::vector<Vec3> Solid::fill(float pitch, float jitter, Random& random) const {
         return Cells(std::max(1.0F, std::round(2 * extent / pitch)) * pitch / 2, pitch);
     };
     const Cells x = cells(half.x), y = cells(half.y), z = cells(dimension == 3 ? half.z : 0);
-    const auto shake = [&] { return static_cast<float>(random.uniform(-1, 1)) * jitter * pitch / 2; };
+    const auto offset = [&] { return static_cast<float>(random.uniform(-1, 1)) * jitter * pitch / 2; };
     std::vector<Vec3> points;
     for (size_t i = 0; i < x.count; ++i) {
         for (size_t j = 0; j < y.count; ++j) {
             for (size_t k = 0; k < z.count; ++k) {
                 const Vec3 node = center + basis.to_world({x[i], y[j], z[k]});
                 if (nearest(node).distance > 0) continue;
-                points.push_back(node + basis.to_world({shake(), shake(), dimension == 3 ? shake() : 0}));
+                points.push_back(node + basis.to_world({offset(), offset(), dimension == 3 ? offset() : 0}));
             }
         }
     }

@@ -53,7 +53,7 @@ struct Obstacle {
     }
 };
 
-/// The samples of all obstacles, less those that stay buried in another one. `owners` gets each sample's obstacle.
+/// The samples of all obstacles, except those that stay buried in another one. `owners` gets each sample's obstacle.
 Boundary sample_obstacles(const std::vector<Obstacle>& obstacles, float pitch, std::vector<size_t>& owners);
 
 }  // namespace mote

@@ -11,7 +11,7 @@ namespace mote {
 namespace {
 
 constexpr float degree = std::numbers::pi_v<float> / 180;
-constexpr double most_samples = 2e7;
+constexpr double max_samples = 2e7;
 
 const std::map<std::string, std::vector<std::string>> shape_keys{{"box", {"size"}},
                                                                  {"sphere", {"radius"}},
@@ -24,13 +24,13 @@ const std::map<std::string, std::vector<std::string>> shape_keys{{"box", {"size"
                                                                  {"fill", {"from", "to"}}};
 
 /// A vector; in 2D, one number about z.
-Vec3 read_turn(const Settings& table, const char* key, int dimension) {
+Vec3 read_rotation(const Settings& table, const char* key, int dimension) {
     return dimension == 3 ? table.vector(key, 3, {}, Vec3{}) : Vec3{0, 0, static_cast<float>(table.number(key, {}, 0))};
 }
 
 /// About x, then y, then z.
 Basis rotated(Basis basis, const Settings& table, int dimension) {
-    const Vec3 angles = read_turn(table, "rotation", dimension);
+    const Vec3 angles = read_rotation(table, "rotation", dimension);
     const Basis world;
     for (size_t axis = 0; axis < 3; ++axis) {
         if (angles[axis] != 0) basis = basis.turned(world.axis[axis], angles[axis] * degree);
@@ -39,9 +39,9 @@ Basis rotated(Basis basis, const Settings& table, int dimension) {
 }
 
 void require_samplable(const Settings& table, const Solid& solid, float pitch) {
-    if (const double samples = solid.box_surface() / std::pow(pitch, solid.dimension - 1); samples > most_samples) {
+    if (const double samples = solid.box_surface() / std::pow(pitch, solid.dimension - 1); samples > max_samples) {
         table.fail("shape",
-                   fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, samples),
+                   fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", max_samples, samples),
                    "make the obstacle smaller or boundary_spacing larger");
     }
     if (solid.mesh && !solid.mesh->oriented()) {
@@ -57,7 +57,7 @@ Solid in_whole_spacings(Solid box, float spacing) {
     return box;
 }
 
-/// The inner faces of a box, less the one at the top of its y and those across a periodic axis.
+/// The inner faces of a box, without the one at the top of its y or those across a periodic axis.
 std::vector<Solid> tank_walls(const Solid& box, bool lid, Vec3 period) {
     std::vector<Solid> walls;
     for (size_t axis = 0; axis < static_cast<size_t>(box.dimension); ++axis) {
@@ -85,7 +85,7 @@ Solid make_plane(Vec3 center, Vec3 normal, float size, int dimension) {
 Solid plane_around(const Bounds& visited, Vec3 normal, float offset, const Scene& scene) {
     const Vec3 center = visited.center() - ((dot(normal, visited.center()) - offset) / squared_norm(normal)) * normal;
     const float width = 2 * norm(visited.size()) + 12 * scene.spacing;
-    if (const double samples = std::pow(width / scene.spacing, scene.dimension - 1); samples > most_samples) {
+    if (const double samples = std::pow(width / scene.spacing, scene.dimension - 1); samples > max_samples) {
         throw Error(Fault::input,
                     fmt::format("a plane under all particles would take {:.3g} boundary samples", samples),
                     "look for stray particles, or give a plane of fixed width in a --boundary file");
@@ -192,7 +192,7 @@ Schedule read_schedule(const Settings& table) {
 }
 
 Motion read_motion(const Settings& table, int dimension, Vec3 pivot) {
-    return {table.vector("velocity", dimension, {}, Vec3{}), read_turn(table, "spin", dimension), pivot,
+    return {table.vector("velocity", dimension, {}, Vec3{}), read_rotation(table, "spin", dimension), pivot,
             read_schedule(table)};
 }
 

@@ -62,8 +62,8 @@ struct Obstacles {
     void sample();
 };
 
-/// Those of the `[[obstacle]]` tables that come up by their chance, sampled `pitch` apart. With `whole_tanks`, a tank's
-/// sides are rounded to whole spacings, so that it can be filled evenly.
+/// Those of the `[[obstacle]]` tables that are drawn by their `chance`, sampled `pitch` apart. With `whole_tanks`, a
+/// tank's sides are rounded to whole spacings, so that it can be filled evenly.
 Obstacles read_obstacles(const std::vector<Settings>& tables, SolidReader& reader, const Scene& scene, float pitch,
                          Random& random, bool whole_tanks);
 

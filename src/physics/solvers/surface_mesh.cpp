@@ -54,20 +54,20 @@ Topology welded(const Topology& given, const std::string& label) {
 std::pair<Vec3, size_t> nearest_on_triangle(const Corners& p, Vec3 point) {
     const Vec3 normal = normalized(area_vector(p));
     std::pair<Vec3, size_t> best{point - dot(point - p[0], normal) * normal, 6};
-    float least = INFINITY;
+    float min_squared = INFINITY;
     for (size_t k = 0; k < 3; ++k) {
         const Vec3 edge = p[(k + 1) % 3] - p[k], from = point - p[k];
         if (dot(cross(edge, from), normal) >= 0) continue;
         const float along = std::clamp(dot(from, edge) / squared_norm(edge), 0.0F, 1.0F);
-        if (const float squared = squared_norm(from - along * edge); squared < least) {
-            least = squared;
+        if (const float squared = squared_norm(from - along * edge); squared < min_squared) {
+            min_squared = squared;
             best = {p[k] + along * edge, along == 0 ? k : (along == 1 ? (k + 1) % 3 : 3 + k)};
         }
     }
     return best;
 }
 
-/// What Eigen's tree search asks for.
+/// The minimizer that Eigen's BVH search takes.
 struct NearestSearch {
     using Scalar = float;
 
@@ -75,13 +75,13 @@ struct NearestSearch {
     float minimumOnObject(uint32_t candidate) {                                                              // NOLINT
         const auto found = nearest_on_triangle(corners_of(mesh, candidate), point);
         const float squared = squared_norm(found.first - point);
-        if (squared < least) std::tie(least, face, nearest) = std::tuple(squared, candidate, found);
+        if (squared < min_squared) std::tie(min_squared, face, nearest) = std::tuple(squared, candidate, found);
         return squared;
     }
 
     const Topology& mesh;
     Vec3 point;
-    float least = INFINITY;
+    float min_squared = INFINITY;
     uint32_t face = 0;
     std::pair<Vec3, size_t> nearest{};
 };

@@ -7,18 +7,18 @@
 
 namespace mote {
 
-/// The nearest place on a surface, as seen from a point.
+/// The signed distance and normal of the closest point on a surface.
 struct SurfaceGap {
     float distance;  ///< negative inside
     Vec3 normal;     ///< outward
 };
 
-/// A triangle mesh that answers signed distances. The sign comes from angle-weighted normals (Bærentzen and Aanæs,
+/// A triangle mesh with signed distance queries. The sign comes from angle-weighted pseudonormals (Bærentzen and Aanæs,
 /// 2005).
 class SurfaceMesh {
 public:
-    /// Takes `rest` and `faces`. Joins vertices that coincide, drops triangles without area, centres the mesh's box on
-    /// the origin, and turns a closed mesh that is inside out. `label` names it in messages.
+    /// Takes `rest` and `faces`. Welds coincident vertices, drops degenerate triangles, centres the bounding box on the
+    /// origin, and flips a closed mesh that is inside out. `label` names it in messages.
     SurfaceMesh(const Topology& triangles, const std::string& label);
     ~SurfaceMesh();
     SurfaceMesh(const SurfaceMesh&) = delete;

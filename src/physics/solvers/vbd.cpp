@@ -13,10 +13,10 @@ namespace vbd {
 namespace {
 
 constexpr size_t vertex_tile = 256;
-constexpr double least_substeps = 30, most_vbd_substeps = 1e5;
+constexpr double min_vbd_substeps = 30, max_vbd_substeps = 1e5;
 constexpr double solid_friction = 0.5;
 
-/// Greedy: free vertices of one colour share no cell.
+/// Greedy graph colouring: free vertices of one colour share no cell.
 PerVertex<uint32_t> colour_vertices(const Scene& scene) {
     PerVertex<uint32_t> earlier(scene.size()), colours;
     for (const auto& [a, b] : edges_of_cells(scene.topology)) earlier[b].push_back(a);
@@ -32,7 +32,7 @@ PerVertex<uint32_t> colour_vertices(const Scene& scene) {
 }
 
 /// Sweeps converge by the ratio of a block's stiffness to its inertia, stiffness dt^2 + viscosity dt. The elastic part
-/// is held lower than the sum, because a late elastic force feeds vibrations, and backward Euler must damp them faster.
+/// has a lower limit than the sum, because a lagging elastic force excites vibrations, which backward Euler must damp.
 size_t count_substeps(const Scene& scene, const Energy::Rates& rates, const VbdSettings& settings) {
     if (settings.substeps > 0) return settings.substeps;
     const double sum = 3 * static_cast<double>(settings.iterations), elastic = sum / 4;
@@ -40,10 +40,10 @@ size_t count_substeps(const Scene& scene, const Energy::Rates& rates, const VbdS
         std::min({2 * sum / (rates.viscosity + std::hypot(rates.viscosity, 2 * std::sqrt(sum * rates.stiffness))),
                   std::sqrt(elastic / rates.stiffness), rates.longest_substep});
     const double substeps = std::ceil(scene.dt / dt);
-    if (!(substeps <= most_vbd_substeps)) {
+    if (!(substeps <= max_vbd_substeps)) {
         throw Error(Fault::diverged, fmt::format("a frame would take {:.3g} substeps", substeps));
     }
-    return static_cast<size_t>(std::max(substeps, least_substeps));
+    return static_cast<size_t>(std::max(substeps, min_vbd_substeps));
 }
 
 class Solver final : public Stepper {
@@ -58,7 +58,7 @@ public:
           colours_(colour_vertices(scene)) {}
 
     void advance(const Forcing& forcing, State& state) override {
-        if (position_.empty()) adopt(state);
+        if (position_.empty()) initialize(state);
         apply(forcing);
         for (size_t substep = 0; substep < substeps_; ++substep) {
             begin_substep();
@@ -66,11 +66,11 @@ public:
             end_substep();
         }
         energy_->check(position_);
-        report(forcing, state);
+        write_state(forcing, state);
     }
 
 private:
-    void adopt(const State& state) {
+    void initialize(const State& state) {
         const Energy::Rates rates = energy_->rates();
         substeps_ = count_substeps(scene_, rates, settings_);
         dt_ = scene_.dt / static_cast<double>(substeps_);
@@ -102,8 +102,8 @@ private:
         }
     }
 
-    /// The first guess repeats the last acceleration. What the sweeps leave undone then delays a force a little but
-    /// does not lose it: there is no drag, and equilibria are exact.
+    /// The warm start repeats the last acceleration. An unconverged solve then delays a force a little but does not
+    /// lose it: there is no artificial drag, and equilibria are exact.
     void begin_substep() {
         start_ = position_;
         for (size_t i = 0; i < position_.size(); ++i) {
@@ -126,13 +126,13 @@ private:
         for (const std::vector<uint32_t>& colour : colours_) {
             parallel_tiles(colour.size(), vertex_tile, [&](size_t begin, size_t count, size_t) {
                 for (const uint32_t i : std::span(colour).subspan(begin, count)) {
-                    descend(i, blocks[i], scene_.mass[i] * squared_rate);
+                    solve_vertex(i, blocks[i], scene_.mass[i] * squared_rate);
                 }
             });
         }
     }
 
-    void descend(size_t i, Block block, double inertia) {
+    void solve_vertex(size_t i, Block block, double inertia) {
         block.force += inertia * (inertial_[i] - position_[i]);
         block.hessian.add_identity(inertia);
         energy_->add_terms(i, start_, position_, block);
@@ -154,8 +154,8 @@ private:
         ++substeps_done_;
     }
 
-    /// Velocities are carried on by half a substep, though not by the jolt of an impact.
-    void report(const Forcing& forcing, State& state) const {
+    /// Velocities are extrapolated by half a substep, with the acceleration clamped to exclude impacts.
+    void write_state(const Forcing& forcing, State& state) const {
         for (size_t i = 0; i < position_.size(); ++i) {
             if (scene_.is_prescribed(i)) {
                 state.position[i] = forcing.prescribed.position[i];

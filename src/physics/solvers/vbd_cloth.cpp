@@ -42,7 +42,7 @@ public:
                 stiffness_ += (corner.to_a.x * aa + corner.to_b.y * bb + corner.to_a.y * (aa + bb - across)) / mass;
             }
         }
-        damping_ = std::min<double>(fabric.damping, most_damping / std::sqrt(stiffness_));
+        damping_ = std::min<double>(fabric.damping, max_membrane_damping / std::sqrt(stiffness_));
     }
 
     Rates rates() const override { return {stiffness_, damping_ * stiffness_, bending_.longest_substep()}; }
@@ -80,7 +80,7 @@ public:
 
 private:
     /// In units of 1 / w of a vertex. Stretching is overdamped by then, and more would only slow the iterations.
-    static constexpr double most_damping = 6;
+    static constexpr double max_membrane_damping = 6;
 
     Bending bending_;
     PerVertex<Corner> corners_;

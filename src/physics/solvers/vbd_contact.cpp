@@ -3,10 +3,10 @@
 namespace mote::vbd {
 namespace {
 
-// In spacings. Edges are thinner, so that they stay idle between layers that lie flat.
+// In spacings. Edges are thinner, so that they stay inactive between flat layers. The skin is that of a Verlet list.
 constexpr double face_thickness = 0.3, edge_thickness = 0.22, skin = 0.4;
 
-constexpr double closest_share = 0.15;  // of the thickness: the force grows no further below this
+constexpr double min_distance_fraction = 0.15;  // of the thickness: the force grows no further below this
 
 double fastest_relative_speed(Points velocity) {
     Vec3d mean;
@@ -28,12 +28,12 @@ SelfContacts::SelfContacts(const Scene& scene, Points initial, double stiffness,
       mass_(total_mass(scene) / static_cast<double>(scene.size())) {}
 
 void SelfContacts::begin_substep(Points start, Points velocity, double dt) {
-    sticking_ = mass_ / (dt * dt);
+    max_friction_stiffness_ = mass_ / (dt * dt);
     travel_ += dt * fastest_relative_speed(velocity);
     if (travel_ > skin * spacing_) find_candidates(start);
     contacts_.clear();
     for (Candidate& candidate : candidates_) {
-        if (candidate.due <= travel_) examine(candidate, start, dt);
+        if (candidate.due <= travel_) narrow_phase(candidate, start, dt);
     }
 }
 
@@ -51,12 +51,12 @@ void SelfContacts::find_candidates(Points position) {
     }
 }
 
-void SelfContacts::examine(Candidate& candidate, Points position, double dt) {
+void SelfContacts::narrow_phase(Candidate& candidate, Points position, double dt) {
     const auto [weight, vector] = separation_of(candidate.pair, position);
     const double distance = norm(vector), thickness = candidate.thickness;
     candidate.due = travel_ + distance - thickness;
     if (distance >= thickness || distance == 0) return;
-    const double ratio = thickness / std::max(distance, closest_share * thickness);
+    const double ratio = thickness / std::max(distance, min_distance_fraction * thickness);
     const double dashpot = std::sqrt(stiffness_ * mass_) / 2;
     contacts_.push_back({candidate.pair.vertex, weight, 1 / distance * vector, stiffness_ * thickness * (ratio - 1),
                          stiffness_ * ratio * ratio + dashpot / dt});
@@ -68,11 +68,11 @@ void SelfContacts::add_terms(Points start, Points position, std::span<Block> blo
         for (size_t k = 0; k < 4; ++k) {
             moved += contact.weight[k] * (position[contact.vertex[k]] - start[contact.vertex[k]]);
         }
-        const double parting = dot(moved, contact.normal);
-        const double push = std::max(contact.push - contact.stiffness * parting, 0.0);
-        const Vec3d slip = moved - parting * contact.normal;
-        const double drag = std::min(friction_ * push / (norm(slip) + 1e-30), sticking_);
-        const Vec3d force = push * contact.normal - drag * slip;
+        const double normal_motion = dot(moved, contact.normal);
+        const double normal_force = std::max(contact.normal_force - contact.stiffness * normal_motion, 0.0);
+        const Vec3d slip = moved - normal_motion * contact.normal;
+        const double drag = std::min(friction_ * normal_force / (norm(slip) + 1e-30), max_friction_stiffness_);
+        const Vec3d force = normal_force * contact.normal - drag * slip;
         for (size_t k = 0; k < 4; ++k) {
             // The weights' sizes add up to 2, so 2 |w| in place of w^2 would bound the Hessian when all four move at
             // once. Above half of that converges; the bound itself is so slow that tight knots shake.

@@ -12,7 +12,7 @@ class Energy {
 public:
     virtual ~Energy() = default;
 
-    /// How fast one vertex responds while the others are held, on average. Per unit mass: 1/s^2 and 1/s.
+    /// How fast one vertex responds while the others are fixed, on average. Per unit mass: 1/s^2 and 1/s.
     struct Rates {
         double stiffness = 0, viscosity = 0;
         double longest_substep = HUGE_VAL;  ///< at which the terms that are explicit stay stable

@@ -25,16 +25,16 @@ void ObstacleContacts::begin_substep(Points start, Points velocity, double time,
         const bool moves = motion.moves();
         for (size_t i = 0; i < start.size(); ++i) {
             Contact& contact = contacts_[i * obstacles_.size() + k];
-            const Vec3d carried = moves ? dt * widen(motion.velocity_at(narrow(start[i]), time + dt / 2)) : Vec3d{};
-            const double travel = 2 * norm(dt * velocity[i] - carried);
+            const Vec3d wall_motion = moves ? dt * widen(motion.velocity_at(narrow(start[i]), time + dt / 2)) : Vec3d{};
+            const double travel = 2 * norm(dt * velocity[i] - wall_motion);
             contact.clearance -= travel;
-            if (contact.clearance <= 0) look(contact, solid, start[i], carried, travel + margin * spacing_, dt);
+            if (contact.clearance <= 0) query(contact, solid, start[i], wall_motion, travel + margin * spacing_, dt);
         }
     }
 }
 
-void ObstacleContacts::look(Contact& contact, const Solid& solid, Vec3d point, Vec3d carried, double reach,
-                            double dt) const {
+void ObstacleContacts::query(Contact& contact, const Solid& solid, Vec3d point, Vec3d wall_motion, double reach,
+                             double dt) const {
     const auto [distance, outward] = solid.nearest(narrow(point), static_cast<float>(plane_depth * spacing_));
     const double gap = distance - standoff * spacing_;
     if (gap > reach) {
@@ -45,32 +45,32 @@ void ObstacleContacts::look(Contact& contact, const Solid& solid, Vec3d point, V
     }
     contact.active = true;
     contact.normal = widen(outward);
-    contact.anchor = point + carried + std::min(-gap, recovery_speed_ * dt) * contact.normal;
-    contact.grip -= dot(contact.grip, contact.normal) * contact.normal;
+    contact.anchor = point + wall_motion + std::min(-gap, recovery_speed_ * dt) * contact.normal;
+    contact.traction -= dot(contact.traction, contact.normal) * contact.normal;
 }
 
 Vec3d ObstacleContacts::constrain(size_t vertex, Vec3d free, const Symmetric& compliance) {
     const auto contacts = std::span(contacts_).subspan(vertex * obstacles_.size(), obstacles_.size());
     Vec3d position = free;
     for (const Contact& contact : contacts) {
-        if (contact.active) position += compliance * (contact.push * contact.normal + contact.grip);
+        if (contact.active) position += compliance * (contact.load * contact.normal + contact.traction);
     }
     for (size_t k = 0; k < contacts.size(); ++k) {
         Contact& contact = contacts[k];
         if (!contact.active) continue;
-        const Vec3d yield = compliance * contact.normal;
-        const double across = dot(contact.normal, yield), along = compliance.trace() - across;
-        const auto settle = [&] {
-            const double push = std::max(contact.push + dot(contact.anchor - position, contact.normal) / across, 0.0);
-            position += (push - contact.push) * yield;
-            contact.push = push;
+        const Vec3d response = compliance * contact.normal;
+        const double across = dot(contact.normal, response), along = compliance.trace() - across;
+        const auto solve_normal = [&] {
+            const double load = std::max(contact.load + dot(contact.anchor - position, contact.normal) / across, 0.0);
+            position += (load - contact.load) * response;
+            contact.load = load;
         };
-        settle();
+        solve_normal();
         const Vec3d offset = position - contact.anchor, slip = offset - dot(offset, contact.normal) * contact.normal;
-        const Vec3d grip = clamped(contact.grip - 1.4 / along * slip, obstacles_[k].friction * contact.push);
-        position += compliance * (grip - contact.grip);
-        contact.grip = grip;
-        settle();
+        const Vec3d traction = clamped(contact.traction - 1.4 / along * slip, obstacles_[k].friction * contact.load);
+        position += compliance * (traction - contact.traction);
+        contact.traction = traction;
+        solve_normal();
     }
     return position;
 }

@@ -16,20 +16,20 @@ public:
     /// Finds the contacts of the substep that begins at `time`.
     void begin_substep(Points start, Points velocity, double time, double dt);
 
-    /// Where a vertex ends that would go to `free` but for the obstacles. Called from many threads.
+    /// The constrained position of a vertex whose unconstrained one is `free`. Called from many threads.
     Vec3d constrain(size_t vertex, Vec3d free, const Symmetric& compliance);
 
 private:
     struct Contact {
-        double clearance = 0;  ///< how far the vertex can go before it needs another look
+        double clearance = 0;  ///< how far the vertex can go before the next distance query
         bool active = false;
         Vec3d normal;
         Vec3d anchor;  ///< where the vertex ends if it sticks
-        double push = 0;
-        Vec3d grip;
+        double load = 0;
+        Vec3d traction;
     };
 
-    void look(Contact& contact, const Solid& solid, Vec3d point, Vec3d carried, double reach, double dt) const;
+    void query(Contact& contact, const Solid& solid, Vec3d point, Vec3d wall_motion, double reach, double dt) const;
 
     std::vector<Obstacle> obstacles_;
     double spacing_;

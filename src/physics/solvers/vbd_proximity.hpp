@@ -20,9 +20,9 @@ struct Separation {
 
 Separation separation_of(const Pair& pair, Points position);
 
-/// Finds the parts of the scene's faces that may be near each other, by way of their two nearest vertices. Vertices
-/// that share an edge count only if one of them is near some other vertex, as in a tight fold: a smooth surface gives
-/// no pairs.
+/// The broad phase: finds the parts of the scene's faces that may be near each other, by way of their two nearest
+/// vertices. Vertices that share an edge count only if one of them is near some other vertex, as in a tight fold: a
+/// smooth surface gives no pairs.
 class PairFinder {
 public:
     explicit PairFinder(const Scene& scene);

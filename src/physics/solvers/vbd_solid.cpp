@@ -6,7 +6,7 @@
 namespace mote::vbd {
 namespace {
 
-constexpr double most_inverted = 0.2;  // as a share of the tetrahedra
+constexpr double max_inverted = 0.2;  // as a share of the tetrahedra
 
 /// The face of a tetrahedron that lies across from a vertex, wound so that its normal points to the vertex.
 struct Opposite {
@@ -79,7 +79,7 @@ public:
                 if (opposite.volume_ratio(position[i], position) < 0) ++inverted;
             }
         }
-        if (static_cast<double>(inverted) <= most_inverted * static_cast<double>(corners)) return;
+        if (static_cast<double>(inverted) <= max_inverted * static_cast<double>(corners)) return;
         throw Error(Fault::diverged, fmt::format("{} of {} tetrahedra are inside out", inverted / 4, corners / 4));
     }
 

@@ -7,23 +7,23 @@
 
 namespace mote {
 
-/// The impulses of a net in one substep. `drags` holds each dashpot's last impulse over its length, and is renewed.
+/// The impulses of one substep. Reads and updates `dashpots`: each one's last impulse, over its length.
 void spring_impulses(const SpringNet& net, std::span<const Vec3> position, std::span<const Vec3> velocity,
-                     std::span<float> drags, std::span<Vec3> impulse);
+                     std::span<float> dashpots, std::span<Vec3> impulse);
 
-/// The derivatives of a loss, through that function.
-struct SpringDerivatives {
+/// The gradients of a loss with respect to that function's result and arguments.
+struct SpringGradients {
     std::span<const Vec3> impulse;
-    std::span<float> drags;              ///< by the renewed ones at first, and by those that were given afterwards
-    std::span<Vec3> position, velocity;  ///< added to
+    std::span<float> dashpots;           ///< in: with respect to the updated values; out: to the given ones
+    std::span<Vec3> position, velocity;  ///< accumulated
 
-    /// For each pair of nets, the change of the loss from the first's gains to the second's, to first order. Added to.
+    /// Accumulates, for each pair of nets, the loss's first-order change from the first's gains to the second's.
     std::span<const std::array<SpringNet, 2>> nets;
     std::span<double> changes;
 };
 
-/// Takes the arguments that `spring_impulses` was given.
-void differentiate_impulses(const SpringNet& net, std::span<const Vec3> position, std::span<const Vec3> velocity,
-                            std::span<const float> drags, const SpringDerivatives& by);
+/// The backward pass of `spring_impulses`, given the same arguments.
+void spring_impulses_backward(const SpringNet& net, std::span<const Vec3> position, std::span<const Vec3> velocity,
+                              std::span<const float> dashpots, const SpringGradients& grad);
 
 }  // namespace mote

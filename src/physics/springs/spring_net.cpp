@@ -6,15 +6,15 @@
 namespace mote {
 namespace {
 
-// A substep is stable while stiffness + 2 damping stays below 4, each as a share of the impulse that would stop the
-// fastest vibration. These are the shares that each may take.
-constexpr float most_spring = 2, most_cell = 2.4F, most_damping = 0.6F, most_bending = 0.1F;
+// A substep is stable while stiffness + 2 damping stays below 4, each as a fraction of the impulse that would stop the
+// highest mode. These are the limits of each term.
+constexpr float max_spring = 2, max_cell = 2.4F, max_damping = 0.6F, max_bending = 0.1F;
 
-/// x for small x, and never above `most`.
-float saturated(float x, float most) { return x / std::hypot(1.0F, x / most); }
+/// A smooth minimum: x for small x, and never above `limit`.
+float saturated(float x, float limit) { return x / std::hypot(1.0F, x / limit); }
 
-/// Weights for the neighbours that add up to 1 and put their mean at the vertex; nothing on a corner or a curve.
-/// They are the part of (1, 1, ...) at right angles to the columns of the offsets.
+/// Affine weights of the neighbours that reproduce the vertex; empty at a corner or where the sheet is curved. They are
+/// the component of (1, 1, ...) orthogonal to the columns of the offsets, by Gram-Schmidt.
 std::vector<float> flat_weights(const std::vector<Vec3>& offsets, float squared_length) {
     const auto inner = [](const auto& a, const auto& b) {
         return std::inner_product(a.begin(), a.end(), b.begin(), 0.0F);
@@ -33,9 +33,9 @@ std::vector<float> flat_weights(const std::vector<Vec3>& offsets, float squared_
     std::vector<float>& weights = columns[3];
     const float sum = std::accumulate(weights.begin(), weights.end(), 0.0F);
     if (sum < 0.5F) return {};
-    Vec3 miss;
-    for (size_t k = 0; k < offsets.size(); ++k) miss += (weights[k] /= sum) * offsets[k];
-    return squared_norm(miss) < 1e-4F * squared_length ? weights : std::vector<float>();
+    Vec3 residual;
+    for (size_t k = 0; k < offsets.size(); ++k) residual += (weights[k] /= sum) * offsets[k];
+    return squared_norm(residual) < 1e-4F * squared_length ? weights : std::vector<float>();
 }
 
 class NetBuilder {
@@ -47,7 +47,7 @@ public:
           radius_(model.radius),
           speed_(radius_ / static_cast<float>(scene.dt)),
           parameters_(scene.size()),
-          around_(scene.size()) {
+          incident_(scene.size()) {
         const size_t count = attributes.cols;
         for (size_t i = 0; i < scene.size(); ++i) {
             for (size_t which = 0; which < spring_parameters; ++which) {
@@ -79,10 +79,10 @@ private:
     };
 
     SpringNet::Spring& spring_between(uint32_t a, uint32_t b) {
-        const auto known = std::ranges::find(around_[a], b, &Link::particle);
-        if (known != around_[a].end()) return net_.springs[known->spring];
-        around_[a].push_back({b, net_.springs.size()});
-        around_[b].push_back({a, net_.springs.size()});
+        const auto known = std::ranges::find(incident_[a], b, &Link::particle);
+        if (known != incident_[a].end()) return net_.springs[known->spring];
+        incident_[a].push_back({b, net_.springs.size()});
+        incident_[b].push_back({a, net_.springs.size()});
         return net_.springs.emplace_back(SpringNet::Spring{a, b, norm(rest_[b] - rest_[a]), 0, 0, 0});
     }
 
@@ -93,7 +93,7 @@ private:
         return std::exp(sum / static_cast<float>(particles.size()));
     }
 
-    /// The gain of a spring that stands for this much mass, and that of its dashpot.
+    /// The gains of a spring and of its dashpot, for this much mass.
     std::pair<float, float> gains(std::span<const uint32_t> particles, float mass, float length) const {
         const float stiffness =
             parameter(spring_stiffness, particles) * mass * std::pow(speed_ / length, 2.0F) * net_.substep;
@@ -118,7 +118,7 @@ private:
         for (const Tet& tet : tets) add_cell(tet, static_cast<float>(mass / volume), volumes);
     }
 
-    /// The shear modulus is that which springs of the same trait would give.
+    /// The shear modulus is that which springs of the same stiffness would give.
     void add_cell(const Tet& tet, float density, std::span<const float> volumes) {
         const Vec3 u = rest_[tet[1]] - rest_[tet[0]], v = rest_[tet[2]] - rest_[tet[0]],
                    w = rest_[tet[3]] - rest_[tet[0]];
@@ -129,7 +129,7 @@ private:
         for (size_t k = 0; k < 4; ++k)
             load += (1 + ratio) * squared_norm(slope[k]) * volumes[tet[k]] / scene_.mass[tet[k]];
         const float shear =
-            h * std::min(parameter(spring_stiffness, tet) * density * speed_ * speed_ / 15, most_cell / (load * h * h));
+            h * std::min(parameter(spring_stiffness, tet) * density * speed_ * speed_ / 15, max_cell / (load * h * h));
         net_.cells.push_back({tet[0], tet[1], tet[2], tet[3], shear * (1 + ratio) / 6, shear * ratio / (6 * size)});
         for (size_t a = 0; a < 4; ++a) {
             for (size_t b = 0; b < a; ++b) {
@@ -141,21 +141,21 @@ private:
         }
     }
 
-    /// An edge of no tetrahedron has an equal share of the masses at its ends.
+    /// An edge outside any tetrahedron takes an equal share of the masses at its ends.
     void add_springs() {
         for (SpringNet::Spring& spring : net_.springs) {
             if (spring.length == 0) continue;
-            const auto share = [&](uint32_t i) { return scene_.mass[i] / static_cast<float>(around_[i].size()); };
+            const auto share = [&](uint32_t i) { return scene_.mass[i] / static_cast<float>(incident_[i].size()); };
             const float first = share(spring.a), second = share(spring.b);
             std::tie(spring.stiffness, spring.damping) =
                 gains(std::array{spring.a, spring.b}, first + second, spring.length);
             spring.stiffness =
-                saturated(spring.stiffness, most_spring * first * second / (first + second) / net_.substep);
+                saturated(spring.stiffness, max_spring * first * second / (first + second) / net_.substep);
         }
     }
 
-    /// Lowers each dashpot's answer to a vibration from substep to substep, and keeps its answer to a steady rate.
-    /// The edges of a solid point all ways, so at most about half of them oppose any one motion.
+    /// Lowers each dashpot's response at the Nyquist frequency of the substeps, and keeps its steady response. The
+    /// edges of a solid point in all directions, so at most about half of them oppose any one motion.
     void limit_damping() {
         std::vector<float> load(scene_.size());
         for (const SpringNet::Spring& spring : net_.springs) {
@@ -163,7 +163,7 @@ private:
                 load[i] += (spring.length == 0 ? 1.0F : 2.0F) * spring.damping / scene_.mass[i];
         }
         for (SpringNet::Spring& spring : net_.springs) {
-            const float excess = std::max(std::max(load[spring.a], load[spring.b]) / most_damping, 1.0F);
+            const float excess = std::max(std::max(load[spring.a], load[spring.b]) / max_damping, 1.0F);
             spring.memory = (excess - 1) / (excess + 1);
             spring.damping *= 2 / (excess + 1);
         }
@@ -172,21 +172,21 @@ private:
     void add_bend(uint32_t i) {
         std::vector<Vec3> offsets;
         float squared = 0, lightest = scene_.mass[i];
-        for (const Link link : around_[i]) {
+        for (const Link link : incident_[i]) {
             squared += squared_norm(offsets.emplace_back(rest_[link.particle] - rest_[i])) /
-                       static_cast<float>(around_[i].size());
+                       static_cast<float>(incident_[i].size());
             lightest = std::min(lightest, scene_.mass[link.particle]);
         }
         const std::vector<float> weights = flat_weights(offsets, squared);
         if (weights.empty()) return;
-        const float h = net_.substep, most = most_bending * lightest;
+        const float h = net_.substep, limit = max_bending * lightest;
         const float gain =
             h * parameters_[i][spring_bending] * scene_.mass[i] * std::pow(4 * speed_ * radius_ / squared, 2.0F);
         net_.bends.push_back(
-            {net_.terms.size(), net_.terms.size() + 1 + weights.size(), saturated(gain, most / h),
-             saturated(gain * parameters_[i][spring_damping] * static_cast<float>(scene_.dt), most / 2)});
+            {net_.terms.size(), net_.terms.size() + 1 + weights.size(), saturated(gain, limit / h),
+             saturated(gain * parameters_[i][spring_damping] * static_cast<float>(scene_.dt), limit / 2)});
         net_.terms.push_back({i, -1});
-        for (size_t n = 0; n < weights.size(); ++n) net_.terms.push_back({around_[i][n].particle, weights[n]});
+        for (size_t n = 0; n < weights.size(); ++n) net_.terms.push_back({incident_[i][n].particle, weights[n]});
     }
 
     const Scene& scene_;
@@ -194,7 +194,7 @@ private:
     SpringNet& net_;
     float radius_, speed_;
     std::vector<std::array<float, spring_parameters>> parameters_;
-    std::vector<std::vector<Link>> around_;
+    std::vector<std::vector<Link>> incident_;
 };
 
 }  // namespace

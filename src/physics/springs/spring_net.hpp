@@ -7,12 +7,12 @@
 #include "kernels/matrix.hpp"
 
 // The predictor for bodies with a topology. In one step, stress crosses far more edges than the network can see along,
-// so the body first moves as a net of damped springs between walls with friction, and the network corrects that.
+// so the body first moves as a damped mass-spring system with frictional wall contact, and the network corrects that.
 namespace mote {
 
-/// The coefficients of springs hold, for each of these in turn, its logarithm and that one's slope in each normalised
-/// attribute. Stiffness and bending are per mass, in the model's radius and step. Damping is a time, in steps, and bulk
-/// is a multiple of the shear modulus. The standoff is how far beyond the clearance a particle rests, in radii.
+/// Each parameter is log-linear in the normalised attributes: its coefficients are an intercept, and then a slope for
+/// each. Stiffness and bending are per mass, in units of the model's radius and step. Damping is a time, in steps, and
+/// bulk is a multiple of the shear modulus. The standoff is how far beyond the clearance a particle rests, in radii.
 enum SpringParameter : uint8_t {
     spring_stiffness,
     spring_damping,
@@ -33,7 +33,7 @@ struct SpringModel {
     size_t substeps;  ///< in each contact stage
 };
 
-/// What stays the same over a trajectory. Gains are impulses in a substep, capped so that no substep is unstable.
+/// The constants of a trajectory's springs. Gains are impulses over a substep, capped to keep the substep stable.
 struct SpringNet : SpringElements {
     SpringNet() = default;
 

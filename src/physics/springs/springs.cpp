@@ -13,13 +13,13 @@ std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spaci
     const auto nearest = walls.gap_among(point, near);
     if (!nearest) return std::nullopt;
     const Boundary& boundary = walls.boundary();
-    const float least = squared_norm(samples.position(nearest->sample, point) - point),
+    const float nearest_squared = squared_norm(samples.position(nearest->sample, point) - point),
                 width = 1.5F * spacing * spacing;
     float weights = 0, along_own = 0;
     Vec3 normals, offsets;
     for (const uint32_t k : near) {
         const Vec3 offset = point - samples.position(k, point);
-        const float inside = 1 - (squared_norm(offset) - least) / width;
+        const float inside = 1 - (squared_norm(offset) - nearest_squared) / width;
         if (inside <= 0 || dot(boundary.normal[k], boundary.normal[nearest->sample]) < 0.75F) continue;
         const float weight = boundary.area[k] * inside * inside * inside;
         weights += weight;
@@ -31,30 +31,30 @@ std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spaci
     return Walls::Gap{(along_own + dot(offsets, normal)) / (2 * weights), nearest->sample};
 }
 
-void SpringRun::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const Walls& walls,
-                        const State& state, State& predicted) {
+void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const Walls& walls,
+                               const State& state, State& predicted) {
     origin_ = state.position[0];
     nodes_.resize(state.size());
     kick_.resize(state.size());
     impulse_.assign(state.size(), {});
     touching_.reserve(state.size());
-    drags_.assign(net.springs.size(), 0);
+    dashpots_.assign(net.springs.size(), 0);
     found_.resize(thread_count());
     for (auto& found : found_) found.resize(PeriodicSearch::buffer_size(walls.boundary().size()));
-    // As in leapfrog, velocities run half a substep behind, which keeps free fall exact.
+    // As in leapfrog, velocities are staggered by half a substep, which keeps free fall exact.
     for (size_t i = 0; i < state.size(); ++i) {
-        const bool held = scene.is_prescribed(i);
-        kick_[i].value = held ? Vec3{} : net.substep * external_acceleration(scene, forcing, i);
+        const bool driven = scene.is_prescribed(i);
+        kick_[i].value = driven ? Vec3{} : net.substep * external_acceleration(scene, forcing, i);
         nodes_[i].position.value = state.position[i] - origin_;
-        nodes_[i].velocity.value = held ? (predicted.position[i] - state.position[i]) / static_cast<float>(scene.dt)
-                                        : state.velocity[i] - 0.5F * kick_[i].value;
+        nodes_[i].velocity.value = driven ? (predicted.position[i] - state.position[i]) / static_cast<float>(scene.dt)
+                                          : state.velocity[i] - 0.5F * kick_[i].value;
     }
     for (size_t stage = 0; stage < contact_stages; ++stage) {
         find_contacts(net, scene, walls, stage);
         for (size_t substep = 1; substep <= net.substeps; ++substep) {
-            add_impulses(net, nodes_, drags_, impulse_);
-            move_nodes(nodes_, kick_, net.mobility, net.substep, impulse_);
-            meet_walls(net, stage, static_cast<float>(substep) * net.substep);
+            add_impulses(net, nodes_, dashpots_, impulse_);
+            integrate_nodes(nodes_, kick_, net.mobility, net.substep, impulse_);
+            resolve_contacts(net, stage, static_cast<float>(substep) * net.substep);
         }
     }
     for (size_t i = 0; i < state.size(); ++i) {
@@ -64,8 +64,8 @@ void SpringRun::advance(const SpringNet& net, const Scene& scene, const Forcing&
     }
 }
 
-/// Looks from where each particle is heading. A moving wall is given at the end of the step, and is taken back.
-void SpringRun::find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage) {
+/// Searches from each particle's position at mid-stage. A moving wall is given at the end of the step, and is rewound.
+void SpringIntegrator::find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage) {
     const float length = static_cast<float>(net.substeps) * net.substep;
     contacts_[stage].assign(nodes_.size(), {});
     offsets_.assign(nodes_.size(), 0);
@@ -79,13 +79,13 @@ void SpringRun::find_contacts(const SpringNet& net, const Scene& scene, const Wa
                                  : smooth_gap(walls, origin_ + ahead, scene.spacing, found_[worker], contact.normal);
             if (!gap) continue;
             contact.velocity = walls.boundary().velocity_of(gap->sample);
-            const Vec3 asked = (origin_ + ahead) - origin_,
-                       earlier = (static_cast<float>(contact_stages - stage) * length) * contact.velocity;
-            contact.probe = asked;
+            const Vec3 probe = (origin_ + ahead) - origin_,
+                       rewind = (static_cast<float>(contact_stages - stage) * length) * contact.velocity;
+            contact.probe = probe;
             contact.sample = gap->sample;
-            contact.offset = dot(contact.normal, asked - earlier) - gap->distance + net.standoff[i];
+            contact.offset = dot(contact.normal, probe - rewind) - gap->distance + net.standoff[i];
             offsets_[i] =
-                contact.offset - contact_patience * std::max(contact.offset - dot(contact.normal, position), 0.0F);
+                contact.offset - allowed_penetration * std::max(contact.offset - dot(contact.normal, position), 0.0F);
         }
     });
     touching_.clear();
@@ -94,8 +94,8 @@ void SpringRun::find_contacts(const SpringNet& net, const Scene& scene, const Wa
     }
 }
 
-/// A wall takes away the speed that has carried a particle into it, and friction a share of that from the slip.
-void SpringRun::meet_walls(const SpringNet& net, size_t stage, float time) {
+/// An inelastic normal impulse removes the penetration, and Coulomb friction reduces the slip.
+void SpringIntegrator::resolve_contacts(const SpringNet& net, size_t stage, float time) {
     const float per_substep = 1 / net.substep;
     for (const uint32_t i : touching_) {
         const Contact& wall = contacts_[stage][i];

@@ -8,23 +8,23 @@
 
 namespace mote {
 
-/// A particle that starts a stage behind a wall is left this share of its depth, rather than shot out in a substep.
-inline constexpr float contact_patience = 0.98F;
+/// The fraction of its initial penetration that a particle may keep in a stage, so that it is not ejected at once.
+inline constexpr float allowed_penetration = 0.98F;
 inline constexpr float slip_epsilon = 1e-16F;
 
-/// The plane through the walls near a point, from the nearest sample and those beside it that face the same way.
+/// The signed distance from a plane fitted to the nearest wall sample and its neighbours with similar normals.
 /// Measuring along the mean of a sample's normal and the plane's is exact on a sphere.
 std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spacing, std::vector<uint32_t>& found,
                                      Vec3& normal);
 
-/// Runs a net for a step. Allocates only the first time.
-class SpringRun {
+/// Integrates the springs over one step. Allocates only the first time.
+class SpringIntegrator {
 public:
     /// A particle x, measured from the origin, must keep normal . x >= offset. The normal is zero away from walls.
     struct Contact {
         Vec3 normal, velocity;
         float offset = 0;  ///< at the start of the stage
-        Vec3 probe;        ///< where the wall was looked for, from the origin
+        Vec3 probe;        ///< the query point of the wall search, from the origin
         uint32_t sample = 0;
     };
 
@@ -37,15 +37,15 @@ public:
 
 private:
     void find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage);
-    void meet_walls(const SpringNet& net, size_t stage, float time);
+    void resolve_contacts(const SpringNet& net, size_t stage, float time);
 
     Vec3 origin_;
     std::vector<Node> nodes_;
     std::vector<Padded> impulse_, kick_;
     std::array<std::vector<Contact>, contact_stages> contacts_;
-    std::vector<float> offsets_;                ///< of the present stage's contacts, less the depth that is let be
-    std::vector<float> drags_;                  ///< each dashpot's last impulse, over its length
-    std::vector<uint32_t> touching_;            ///< the particles with a wall in the present stage
+    std::vector<float> offsets_;                ///< of the current contacts, minus the allowed penetration
+    std::vector<float> dashpots_;               ///< each dashpot's last impulse, over its length
+    std::vector<uint32_t> touching_;            ///< the particles with a wall in the current stage
     std::vector<std::vector<uint32_t>> found_;  ///< for each thread
 };
 

@@ -6,7 +6,7 @@
 namespace mote {
 namespace {
 
-/// The atoms that follow `atom` in a breadth-first walk along the bonds. Within a shell, branching atoms come first.
+/// The atoms that follow `atom` in a breadth-first search along the bonds. Within a shell, branching atoms come first.
 std::vector<uint32_t> nearest_along_bonds(const std::vector<std::vector<uint32_t>>& bonded, uint32_t atom,
                                           size_t count) {
     std::vector<uint32_t> found{atom};
@@ -26,12 +26,12 @@ std::vector<uint32_t> nearest_along_bonds(const std::vector<std::vector<uint32_t
 }
 
 std::array<uint32_t, 2> choose_anchor_atoms(const Molecule& molecule, uint32_t atom, std::span<const uint32_t> near) {
-    constexpr float least_sine = 0.3F;
+    constexpr float min_sine = 0.3F;
     const auto towards = [&](uint32_t other) {
         return normalized(molecule.structure[other] - molecule.structure[atom]);
     };
     for (const uint32_t second : near) {
-        if (norm(cross(towards(near[0]), towards(second))) > least_sine) return {near[0], second};
+        if (norm(cross(towards(near[0]), towards(second))) > min_sine) return {near[0], second};
     }
     return {atom, atom};
 }
@@ -51,7 +51,7 @@ AtomFeatures::AtomFeatures(const Model& model) : model_(model), layer_(model.tab
 void AtomFeatures::fill(std::span<const PredictedAtom> prediction, Matrix features, std::span<Basis> frames) const {
     // Units that make each kind of order one at room temperature, whatever the step.
     const auto dt = static_cast<float>(model_.domain.dt);
-    const float per_length = 10, per_travel = 1 / dt, per_force_change = 0.01F / dt;
+    const float per_length = 10, per_displacement = 1 / dt, per_force_change = 0.01F / dt;
     const ConstMatrix mean = model_.matrix(layer_.mean), scale = model_.matrix(layer_.scale);
     for (size_t i = 0; i < prediction.size(); ++i) {
         const PredictedAtom& own = prediction[i];
@@ -65,8 +65,8 @@ void AtomFeatures::fill(std::span<const PredictedAtom> prediction, Matrix featur
         };
         for (const uint32_t j : std::span(slots_).subspan(i * model_.spec.slots, model_.spec.slots)) {
             put(per_length, prediction[j].position - own.position);
-            put(per_travel, prediction[j].travel - own.travel);
-            put(1, prediction[j].kick - own.kick);
+            put(per_displacement, prediction[j].displacement - own.displacement);
+            put(1, prediction[j].velocity_change - own.velocity_change);
             put(per_force_change, prediction[j].slow_force_change);
         }
         put(per_force_change, own.slow_force_change);

@@ -10,14 +10,14 @@
 namespace mote {
 
 /// The tokenizer's input for a molecule. Each atom sees a fixed list of others, nearest along the bonds first, in a
-/// right-handed frame built from two of them. So the step is the same wherever and however the molecule lies.
+/// right-handed local frame built from two of them. So the step is equivariant under rotation and translation.
 class AtomFeatures {
 public:
     /// The model must outlive it. Its weights are read at each use.
     explicit AtomFeatures(const Model& model);
 
-    /// [atoms, columns], standardised: for each slot the offset, relative travel, relative kick and surprise; then the
-    /// atom's own surprise and a 1. Also gives each atom's frame.
+    /// [atoms, columns], standardised: for each slot the offset, the relative displacement and velocity change, and the
+    /// change of the slow force; then the atom's own slow force change and a 1. Also gives each atom's frame.
     void fill(std::span<const PredictedAtom> prediction, Matrix features, std::span<Basis> frames) const;
 
     /// The part of an atom's outputs that is a fitted linear map of its features.
@@ -34,7 +34,7 @@ private:
     std::vector<std::array<uint32_t, 2>> anchors_;  ///< the atom itself if it has no frame
 };
 
-/// Where attention sees the atoms: in the molecule's fixed structure, in radii.
+/// The atoms' positions for RoPE: those of the molecule's fixed structure, in radii.
 std::vector<Vec3> atom_token_positions(const Model& model);
 
 }  // namespace mote

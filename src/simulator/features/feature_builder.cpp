@@ -46,7 +46,7 @@ FeatureUnits::FeatureUnits(const Model& model, const Scene& scene) {
     per_stretch = 1 / (4 * scales.residual * dt);
     creep = 0.3F * scales.residual;
     contact_length = scales.velocity * dt;
-    look_back = sees_walls_from_halfway(model.spec, model.stages.incompressible) ? dt / 2 : 0;
+    look_back = sees_walls_from_midpoint(model.spec, model.stages.incompressible) ? dt / 2 : 0;
 }
 
 /// Bins the neighbours of one particle, and sums its density and its walls on the way. Each `bin` function returns
@@ -87,7 +87,7 @@ public:
         return any;
     }
 
-    /// Each is looked up at its rest offset.
+    /// Each is binned at its rest offset.
     bool bin_rest_neighbours(float* bins) {
         const State& state = step_.predicted();
         const auto neighbours = step_.geometry().rest_neighbours(particle_);

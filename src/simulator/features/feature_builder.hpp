@@ -10,7 +10,7 @@
 namespace mote {
 
 /// The native features of a material: a continuous convolution over each neighbourhood, and the particle's own.
-/// It reads the step as that is at each call, and takes all its memory in the constructor.
+/// It reads the step's current state at each call, and allocates only in the constructor.
 class FeatureBuilder final : public TokenInput {
 public:
     explicit FeatureBuilder(const StepGeometry& step, size_t workers = 1);

@@ -20,10 +20,10 @@ std::vector<float> normalized_attributes(const std::vector<AttributeRange>& rang
     return table;
 }
 
-/// The nearest neighbour, and the one that best combines being near and at right angles to it. A later neighbour must
-/// win by a margin, so that rounding cannot choose among equal ones.
+/// The nearest neighbour, and the one that best combines being near and perpendicular to it. A later neighbour must win
+/// by a margin, so that rounding cannot break ties.
 std::optional<std::array<const RestNeighbour*, 2>> choose_anchors(std::span<const RestNeighbour> neighbours) {
-    constexpr float margin = 1.01F, least_sine = 0.2F;
+    constexpr float margin = 1.01F, min_sine = 0.2F;
     const RestNeighbour *first = nullptr, *second = nullptr;
     for (const RestNeighbour& neighbour : neighbours) {
         if (first == nullptr || margin * neighbour.length < first->length) first = &neighbour;
@@ -31,7 +31,7 @@ std::optional<std::array<const RestNeighbour*, 2>> choose_anchors(std::span<cons
     float best = 0;
     for (const RestNeighbour& neighbour : neighbours) {
         const float sine = norm(cross(first->offset, neighbour.offset)) / (first->length * neighbour.length);
-        if (sine < least_sine || sine / neighbour.length <= margin * best) continue;
+        if (sine < min_sine || sine / neighbour.length <= margin * best) continue;
         best = sine / neighbour.length;
         second = &neighbour;
     }
@@ -39,7 +39,7 @@ std::optional<std::array<const RestNeighbour*, 2>> choose_anchors(std::span<cons
     return std::array{first, second};
 }
 
-std::shared_ptr<const Scene> lengthened(const Scene& scene, size_t stride) {
+std::shared_ptr<const Scene> strided(const Scene& scene, size_t stride) {
     if (stride == 1) return nullptr;
     auto copy = std::make_shared<Scene>(scene);
     copy->dt *= static_cast<double>(stride);
@@ -75,7 +75,7 @@ Basis basis_from(Vec3 first, Vec3 second) {
 }
 
 SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
-    : model_(model), lengthened_(lengthened(scene, model.spec.stride)), scene_(lengthened_ ? *lengthened_ : scene) {
+    : model_(model), strided_(strided(scene, model.spec.stride)), scene_(strided_ ? *strided_ : scene) {
     walls_.build(scene.boundary, model.scales.boundary_radius, scene.dimension, scene.box.period());
     if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
 
@@ -135,11 +135,11 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
             predicted_.position[i] = nearest_image(scene.box, predicted_.position[i], state.position[i]);
     }
     change_ = predicted_;
-    const bool sprung = geometry_->has_springs();
-    if (sprung) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
+    const bool springs = geometry_->has_springs();
+    if (springs) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
     for (size_t i = 0; i < size(); ++i) {
-        change_.position[i] = sprung ? (predicted_.position[i] - state.position[i]) / dt
-                                     : state.velocity[i] + (0.5F * dt) * acceleration(i);
+        change_.position[i] = springs ? (predicted_.position[i] - state.position[i]) / dt
+                                      : state.velocity[i] + (0.5F * dt) * acceleration(i);
         change_.velocity[i] = predicted_.velocity[i] - change_.velocity[i];
     }
 }

@@ -10,16 +10,16 @@
 #include "physics/springs/springs.hpp"
 #include "simulator/model/model.hpp"
 
-// Who is next to whom, and which way is which: the discrete choices that both networks share.
+// Neighbours, token order and local frames: the discrete choices that both engines share.
 namespace mote {
 
 /// The basis in which the network sees a scene: gravity points along its -y, whichever way is up in the data.
 Basis canonical_view(const Scene& scene);
 
-/// That basis turned at random about gravity or, without gravity, about anything.
+/// That basis rotated at random about gravity or, without gravity, about any axis.
 Basis random_view(const Scene& scene, Random& random);
 
-/// The right-handed basis whose x runs along `first` and whose y leans towards `second`.
+/// The right-handed basis with x along `first`, and `second` in its xy plane (Gram-Schmidt).
 Basis basis_from(Vec3 first, Vec3 second);
 
 struct RestNeighbour {
@@ -28,7 +28,7 @@ struct RestNeighbour {
     float length;
 };
 
-/// What a model needs of a scene at every step, worked out once. The model and the scene must outlive it.
+/// What a model needs of a scene at every step, computed once. The model and the scene must outlive it.
 class SceneGeometry {
 public:
     SceneGeometry(const Model& model, const Scene& scene);
@@ -51,14 +51,14 @@ public:
         return std::span(rest_).subspan(rest_start_[particle], rest_start_[particle + 1] - rest_start_[particle]);
     }
 
-    /// Whether two rest neighbours give the particle a frame of its own, and which.
+    /// Whether two rest neighbours, its anchors, give the particle a local frame.
     bool has_local_frame(size_t particle) const { return !anchors_.empty() && anchors_[particle][0] != particle; }
     std::array<uint32_t, 2> anchors(size_t particle) const { return anchors_[particle]; }
 
-    /// Of its mass over the scene's mean.
+    /// The logarithm of its mass over the scene's mean.
     float log_mass(size_t particle) const { return log_masses_[particle]; }
 
-    /// The model's, normalised, with a row for each particle or sample.
+    /// The model's attributes, normalised, with a row for each particle or sample.
     ConstMatrix attributes() const { return {attributes_.data(), scene_.size(), model_.domain.attributes.size()}; }
     ConstMatrix wall_attributes() const {
         return {wall_attributes_.data(), scene_.boundary.size(), model_.domain.boundary_attributes.size()};
@@ -68,7 +68,7 @@ private:
     void link_topology();
 
     const Model& model_;
-    std::shared_ptr<const Scene> lengthened_;  ///< null for a stride of 1
+    std::shared_ptr<const Scene> strided_;  ///< null for a stride of 1
     const Scene& scene_;
     Walls walls_;
     SpringNet springs_;
@@ -78,7 +78,7 @@ private:
     std::vector<float> log_masses_, attributes_, wall_attributes_;
 };
 
-/// The predicted state of one step, indexed. A row is a place along the curve; tokens come in that order.
+/// The predicted state of one step, indexed. Rows, and so tokens, are in the order of a Hilbert curve.
 class StepGeometry {
 public:
     explicit StepGeometry(const SceneGeometry& geometry) : geometry_(&geometry) {}
@@ -86,10 +86,10 @@ public:
     /// External forces, then springs. `forcing` must outlive the step. This and the next allocate only the first time.
     void predict(const State& state, const Forcing& forcing);
 
-    /// Orders the predicted particles along the curve, as seen in `view`, and indexes them.
+    /// Sorts the predicted particles along the curve, as seen in `view`, and builds the neighbour search.
     void find_neighbours(const Basis& view);
 
-    const SpringRun& springs() const { return springs_; }
+    const SpringIntegrator& springs() const { return springs_; }
     const SceneGeometry& geometry() const { return *geometry_; }
     const State& predicted() const { return predicted_; }
     const Basis& view() const { return view_; }
@@ -101,7 +101,7 @@ public:
     uint32_t particle(size_t row) const { return curve_.order()[row]; }
     Vec3 acceleration(size_t particle) const { return external_acceleration(geometry_->scene(), *forcing_, particle); }
 
-    /// The predicted displacement over dt, and the part of the predicted velocity that is owed to springs and walls.
+    /// The predicted displacement over dt, and the part of the predicted velocity that is due to springs and walls.
     const State& change() const { return change_; }
 
     /// The basis of a particle's inputs and outputs.
@@ -110,8 +110,8 @@ public:
     /// A rest neighbour's offset in the rest shape's counterpart of that basis.
     Vec3 rest_offset(size_t particle, const RestNeighbour& neighbour) const;
 
-    /// For the rotary encoding, which uses only differences. In radii from the middle of the scene, to keep digits.
-    /// A periodic scene is first cut open, around `periodic_center`.
+    /// For RoPE, which uses only differences. In radii from the middle of the scene, to keep precision. A periodic
+    /// scene is first unwrapped around `periodic_center`.
     Vec3 token_position(size_t particle) const { return token_positions_[particle]; }
 
 private:
@@ -120,7 +120,7 @@ private:
     const SceneGeometry* geometry_;
     const Forcing* forcing_ = nullptr;
     State predicted_, change_;
-    SpringRun springs_;
+    SpringIntegrator springs_;
     Basis view_;
     std::vector<Vec3> token_positions_;
     CurveOrder curve_;

@@ -6,9 +6,9 @@
 // feature's scale. All vectors are in the particle's frame.
 namespace mote {
 
-/// Over a stride a particle sees walls from halfway, so they need be in sight for only half as far. The density of
-/// incompressible data needs those around the predicted position.
-inline bool sees_walls_from_halfway(const ModelSpec& spec, bool incompressible) {
+/// Over a stride, walls are seen from the midpoint of the predicted path, which halves the search radius. The density
+/// of incompressible data needs the walls around the predicted position instead.
+inline bool sees_walls_from_midpoint(const ModelSpec& spec, bool incompressible) {
     return spec.stride > 1 && !incompressible;
 }
 
@@ -19,15 +19,15 @@ struct FeatureUnits {
     float per_volume;  ///< the weight of a neighbour, such that a cell in the bulk sums to about 1
     float per_area;    ///< likewise for a unit of wall area
     float per_relative_velocity, per_stretch;
-    float creep;           ///< the speed below which a direction of motion fades out
+    float creep;           ///< the speed that regularises `soft_direction`
     float contact_length;  ///< about as far as a particle travels in a step
-    float look_back;       ///< walls are seen from the predicted position less this time at the predicted velocity
+    float look_back;       ///< walls are seen from the predicted position minus this time times the predicted velocity
 };
 
 template <class Math>
 struct ParticleInputs {
     Math::Vector velocity, acceleration;
-    Math::Vector impulse;  ///< the velocity that springs and their walls gave it
+    Math::Vector impulse;  ///< its velocity change from springs and their wall contacts
     Math::Scalar prescribed, log_mass;
     Math::Row attributes;
 };
@@ -39,7 +39,7 @@ struct DensityInputs {
     Math::Vector gradient;
 };
 
-/// Means over the wall samples in reach, in which the nearest dominates. `cover` goes to 0 as they leave it.
+/// Weighted means over the wall samples in range, dominated by the nearest. `cover` goes to 0 as they leave the range.
 template <class Math>
 struct WallInputs {
     Math::Scalar cover, distance;
@@ -50,7 +50,7 @@ struct WallInputs {
 /// Keeps those means finite.
 inline constexpr float wall_epsilon = 1e-7F;
 
-/// The direction of a velocity, fading to zero below the speed `creep`: the shape of a friction law.
+/// The direction of a velocity, fading to zero below the speed `creep`, as in regularised Coulomb friction.
 template <class Math>
 Math::Vector soft_direction(const typename Math::Vector& velocity, float creep) {
     return Math::rsqrt(Math::dot(velocity, velocity) + creep * creep) * velocity;
@@ -67,7 +67,7 @@ void put_particle_features(const ParticleInputs<Math>& particle, const FeatureUn
     put(Feature::attributes, particle.attributes);
 }
 
-/// The lattice cannot tell a density that is off by one per cent; these features do.
+/// The convolution cannot resolve a density error of one per cent; these features do.
 template <class Math, class Put>
 void put_density_features(const DensityInputs<Math>& sums, const Scales& scales, Put& put) {
     put(Feature::density, Math::tanh(10 * (sums.density / scales.density_ceiling - 1)));
@@ -75,7 +75,7 @@ void put_density_features(const DensityInputs<Math>& sums, const Scales& scales,
     put(Feature::density_gradient, 2 * sums.gradient);
 }
 
-/// Nor can it tell touching from nearly touching.
+/// The convolution cannot tell contact from near contact; these features do.
 template <class Math, class Put>
 void put_wall_features(const WallInputs<Math>& wall, const ParticleInputs<Math>& particle, const Scales& scales,
                        const FeatureUnits& units, Put& put) {

@@ -22,7 +22,7 @@ public:
     /// call it at once.
     virtual std::array<bool, branch_count> fill(size_t first, const FeatureRows& rows, size_t worker) = 0;
 
-    /// For the rotary encoding, in radii.
+    /// For RoPE, in radii.
     virtual Vec3 position(size_t row) const = 0;
 
     /// The columns of a branch; 0 if the model lacks it or this input cannot feed it.

@@ -10,8 +10,8 @@
 #include "kernels/matrix.hpp"
 #include "simulator/model/scales.hpp"
 
-// What the network reads of each particle, and what it gives for it. A model file names the rows that it was trained
-// with, so a new row leaves stored models as they are. features/particle_features.hpp computes the features, and
+// The network's input features and outputs for each particle. A model file names the rows that it was trained with, so
+// a new row leaves stored models as they are. features/particle_features.hpp computes the features, and
 // step/correction.hpp applies the outputs.
 namespace mote {
 
@@ -105,7 +105,7 @@ std::vector<std::string> names_of(const Table& table) {
     return names;
 }
 
-/// Where each row of a table stands among a model's columns. A row that the model lacks has none.
+/// The columns that each row of a table has in a model. A row that the model lacks has none.
 template <class Id>
 class ColumnLayout {
 public:

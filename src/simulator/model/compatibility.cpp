@@ -37,8 +37,8 @@ void warn_if_outside(const std::string& what, Interval range, Interval values, d
                      std::vector<std::string>& warnings) {
     constexpr double widest_ratio = 1.25;
     const double margin = 0.05 * (range.high - range.low) + relative_margin * std::abs(range.high);
-    const double least = range.low > 0 ? std::max(range.low - margin, range.low / widest_ratio) : range.low - margin;
-    if (values.low < least) warnings.push_back(outside_text(what, range, values.low));
+    const double lowest = range.low > 0 ? std::max(range.low - margin, range.low / widest_ratio) : range.low - margin;
+    if (values.low < lowest) warnings.push_back(outside_text(what, range, values.low));
     if (values.high > range.high + margin) warnings.push_back(outside_text(what, range, values.high));
 }
 

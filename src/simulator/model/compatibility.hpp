@@ -16,8 +16,8 @@ void require_compatible(const Domain& domain, const Trajectory& trajectory, cons
 /// Throws unless the model is of a molecule. `owner` names it.
 void require_molecular(const Model& model, const std::string& owner);
 
-/// The ways in which a trajectory lies outside what the model was trained on. Ratios are rounded, so that many
-/// trajectories with the same cause give few texts.
+/// The ways in which a trajectory lies outside the training distribution. Ratios are rounded, so that trajectories with
+/// the same cause give few distinct warnings.
 std::vector<std::string> compatibility_warnings(const Domain& domain, const Trajectory& trajectory);
 
 }  // namespace mote

@@ -29,10 +29,10 @@ Model::Model(ModelOutline outline) : ModelOutline(std::move(outline)) {
 
 void Model::initialize(uint64_t seed) {
     for (size_t i = 0; i < weights.size(); ++i) {
-        const float spread = table.parameters[i].spread;
-        if (spread == 0) continue;
+        const float stddev = table.parameters[i].stddev;
+        if (stddev == 0) continue;
         Random random{seed, 0x1417, i};
-        for (float& weight : weights[i]) weight = spread * std::sqrt(3.0F) * static_cast<float>(random.uniform(-1, 1));
+        for (float& weight : weights[i]) weight = stddev * std::sqrt(3.0F) * static_cast<float>(random.uniform(-1, 1));
     }
 }
 

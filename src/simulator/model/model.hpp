@@ -64,9 +64,9 @@ struct ModelOutline {
     ParameterTable table;
 };
 
-/// A corrector: constant while it runs, and shared by any number of steppers.
+/// The learned corrector: immutable while it runs, and shared by any number of steppers.
 struct Model : ModelOutline {
-    /// With every weight zero, which corrects nothing, and every input scale one.
+    /// With zero weights, which give no correction, and input scales of one.
     explicit Model(ModelOutline outline);
     Model(const ModelSpec& spec, Scales scales, Domain domain, Stages stages = {})
         : Model(ModelOutline(spec, std::move(scales), std::move(domain), std::move(stages))) {}

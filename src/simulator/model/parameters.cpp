@@ -33,10 +33,10 @@ public:
 
     AtomLayer atoms(size_t count) {
         const size_t inputs = atom_feature_count(spec_);
-        const float spread = 1 / std::sqrt(static_cast<float>(inputs));
+        const float stddev = 1 / std::sqrt(static_cast<float>(inputs));
         return {add({"tokenizer.atoms.mean", count, inputs, Role::fixed, 0}),
                 add({"tokenizer.atoms.scale", count, inputs, Role::fixed, 0}),
-                add({"tokenizer.atoms.weight", count * inputs, spec_.width, Role::matrix, spread, count}),
+                add({"tokenizer.atoms.weight", count * inputs, spec_.width, Role::matrix, stddev, count}),
                 add({"tokenizer.atoms.linear", count * atom_outputs, inputs, Role::fixed, 0})};
     }
 

@@ -25,13 +25,13 @@ struct Parameter {
     std::string name;
     size_t rows, cols;
     Role role;
-    float spread;      ///< the standard deviation of its initial values
-    size_t stack = 1;  ///< how many matrices it holds, one under another
+    float stddev;      ///< the standard deviation of its initial values
+    size_t stack = 1;  ///< the number of matrices stacked along its rows
 
     size_t size() const { return rows * cols; }
 };
 
-/// y = x weight + bias, as places in the table. Weights are [inputs, outputs].
+/// y = x weight + bias, as indices into the table. Weights are [inputs, outputs].
 struct LinearLayer {
     size_t weight = 0;
     std::optional<size_t> bias;
@@ -49,7 +49,7 @@ struct AtomLayer {
     size_t mean = 0, scale = 0, weight = 0, linear = 0;
 };
 
-/// Four vectors for each slot, one of the atom's own, and a 1; see features/atom_features.hpp.
+/// Four vectors for each neighbour slot, one of the atom's own, and a constant 1; see features/atom_features.hpp.
 inline size_t atom_feature_count(const ModelSpec& spec) { return 3 * (4 * spec.slots + 1) + 1; }
 
 struct FeedForwardLayer {

@@ -8,12 +8,12 @@ namespace mote {
 struct Scales {
     float radius = 1, boundary_radius = 1, rest_radius = 1;  ///< of the three neighbourhoods
     float velocity = 1, acceleration = 1;
-    float residual = 1;  ///< of dv, the velocity that the predictor misses
+    float residual = 1;  ///< RMS of dv, the predictor's velocity error
 
-    // dx = dt (lag dv + drift residual * output). The lag is 1/2 for a steady force and 1 for backward differences.
+    // dx = dt (lag dv + drift residual * output). The lag is 1/2 for a constant force and 1 for backward differences.
     float lag = 0.5F, drift = 0.1F;
 
-    float clearance = 0;  ///< how near particles come to a wall; negative if they sink in
+    float clearance = 0;  ///< the least distance from a wall; negative if particles penetrate
 
     float density_ceiling = 0;     ///< for an incompressible model; see geometry/density.hpp
     std::vector<float> springs{};  ///< for a model with springs; see physics/springs/spring_net.hpp

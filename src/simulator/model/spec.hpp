@@ -24,7 +24,7 @@ struct ModelSpec {
     bool spatial = true, boundary = true, topology = true;
     bool local_frames = true;
     bool concatenate = false;  ///< each branch fills a third of the token, rather than adding to all of it
-    size_t lattice = 3;        ///< cells along a side
+    size_t lattice = 3;        ///< cells along a side of the continuous convolution's filter
     double radius = 3;         ///< in spacings
     size_t slots = 0;          ///< for one molecule: the neighbours that each atom sees, through its own weights
     size_t token_layers = 1;   ///< feed-forward blocks before anything is merged
@@ -32,7 +32,7 @@ struct ModelSpec {
     // Super-token encoder
     bool super_tokens = true;  ///< without them there is no encoder and no cross-attention
     size_t early_merges = 3, encoder_layers = 2, encoder_heads = 4, encoder_hidden = 64;
-    size_t merge_window = 32;  ///< tokens among which partners are sought; 0 for all
+    size_t merge_window = 32;  ///< tokens within which bipartite matching runs; 0 for all
     size_t merge_floor = 16;   ///< this many tokens or fewer are not merged
 
     // Decoder
@@ -41,8 +41,8 @@ struct ModelSpec {
 
     // All attention
     size_t attention_window = 64;                 ///< keys for each query; 0 for all
-    bool rotate_values = true;                    ///< values turn like keys, so that they tell where they came from
-    double shortest_wave = 4, longest_wave = 16;  ///< of the rotary positions, in radii
+    bool rotate_values = true;                    ///< RoPE on values too, so that they carry relative position
+    double shortest_wave = 4, longest_wave = 16;  ///< RoPE wavelengths, in radii
 
     // Head
     size_t head_layers = 1, head_width = 64;  ///< hidden layers
@@ -60,8 +60,8 @@ const std::vector<NamedMember<ModelSpec>>& spec_fields();
 /// Why no network can be built from this spec; empty if one can.
 std::string spec_problem(const ModelSpec& spec);
 
-/// [3, head_width / 2]: radians per radius, along each axis, for each rotating pair of a head. Pairs take the axes in
-/// turn, over wavelengths in geometric progression; the one or two left over do not rotate.
+/// RoPE frequencies [3, head_width / 2], in radians per radius, for each axis and channel pair of a head. Pairs cycle
+/// through the axes, over wavelengths in geometric progression; the one or two left over do not rotate.
 std::vector<float> rotary_frequencies(const ModelSpec& spec, size_t head_width);
 
 }  // namespace mote

@@ -9,8 +9,8 @@ namespace {
 
 using Ranges = std::vector<AttributeRange>;
 
-/// Of a new attribute's input, where about 2 is usual. Muon moves every weight at the same pace, and in a few hundred
-/// updates those that start at zero reach only a fiftieth of the size of trained ones.
+/// The input scale of a new attribute, where about 2 is usual. Muon moves every weight at the same rate, so in a few
+/// hundred updates those that start at zero reach only a fiftieth of the size of trained ones.
 constexpr float new_input_scale = 100;
 
 const AttributeRange* find_range(const Ranges& ranges, const std::string& name) {
@@ -22,7 +22,7 @@ double on_scale(double value, bool logarithmic) { return logarithmic ? std::log(
 
 Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
-/// Both, unless the gap between them would be over a quarter of the whole.
+/// The hull of both, unless the gap between them would be over a quarter of it.
 Interval joined(Interval parent, Interval seen, bool logarithmic) {
     const auto length = [&](double low, double high) {
         return on_scale(high, logarithmic) - on_scale(low, logarithmic);
@@ -41,7 +41,7 @@ AttributeRange tuned_range(AttributeRange parent, const AttributeRange& seen, bo
     return parent;
 }
 
-/// `varying` and `constants` begin as the parent's. Of those, what the data lacks stays.
+/// `varying` and `constants` begin as the parent's. Attributes that the data lacks are kept.
 void tune_attributes(Ranges& varying, Ranges& constants, Ranges seen, const Ranges& seen_constants, bool forgets) {
     seen.insert(seen.end(), seen_constants.begin(), seen_constants.end());
     for (const AttributeRange& attribute : seen) {
@@ -56,9 +56,9 @@ void tune_attributes(Ranges& varying, Ranges& constants, Ranges seen, const Rang
     }
 }
 
-/// A normalised attribute of the parent is `slope` times the child's at `place`, plus `offset`.
+/// A normalised attribute of the parent is `slope` times the child's at `index`, plus `offset`.
 struct Substitution {
-    std::optional<size_t> place;  ///< none for a constant
+    std::optional<size_t> index;  ///< none for a constant
     float slope = 0, offset = 0;
 };
 
@@ -89,9 +89,9 @@ void transfer_springs(const std::vector<Substitution>& attributes, Model& child)
         float* now = &springs[parameter * after];
         now[0] = old[0];
         for (size_t k = 0; k < attributes.size(); ++k) {
-            const auto& [place, slope, offset] = attributes[k];
+            const auto& [index, slope, offset] = attributes[k];
             now[0] += offset * old[1 + k];
-            if (place) now[1 + *place] = slope * old[1 + k];
+            if (index) now[1 + *index] = slope * old[1 + k];
         }
     }
     child.scales.springs = springs;
@@ -113,12 +113,12 @@ void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std
         add_row(from, factor, &weights[to * width]);
         scale[to] = old_scale[from];
     };
-    // The offsets go to the weights of an input that is 1 wherever the attribute is seen.
+    // The offsets are folded into the weights of an input that is 1 wherever the attribute is seen.
     const auto substitute = [&](const std::vector<Substitution>& all, size_t from, size_t to, float* unit_weights,
                                 float unit_scale) {
         for (size_t k = 0; k < all.size(); ++k) {
-            const auto& [place, slope, offset] = all[k];
-            if (place) move_row(from + k, to + *place, slope);
+            const auto& [index, slope, offset] = all[k];
+            if (index) move_row(from + k, to + *index, slope);
             if (unit_scale != 0) add_row(from + k, offset * old_scale[from + k] / unit_scale, unit_weights);
         }
     };

@@ -10,17 +10,17 @@
 
 namespace mote {
 
-/// The operations of network.hpp on the SIMD kernels. All of its memory is taken in the constructor, and no result
-/// depends on the number of threads. The model and the input must outlive it.
+/// The operations of network.hpp on the SIMD kernels. It allocates only in the constructor, and no result depends on
+/// the number of threads. The model and the input must outlive it.
 class NativeEngine final : public Network {
     struct Level;
     struct Worker;
 
 public:
-    /// How many merges or copies have led to them.
+    /// A level: the number of merges or copies that led to these tokens.
     using Tokens = size_t;
 
-    /// Some rows of tokens, on one thread. The result of an operation holds during the next two.
+    /// Some rows of tokens, on one thread. An operation's result stays valid for the next two operations.
     class Tile {
     public:
         Tile(NativeEngine& engine, Tokens tokens, Range rows, size_t worker, Tokens key_tokens = 0, Range keys = {});

@@ -16,7 +16,7 @@ void feed_forward(Tile& tile, const FeedForwardLayer& layer) {
     tile.add_to_tokens(layer.out, tile.gate(tile.linear(layer.in, tile.normalized_tokens())));
 }
 
-/// x += out(attention(query(norm(x)), key(norm(y)), value(norm(y)))), with rotary positions.
+/// x += out(attention(query(norm(x)), key(norm(y)), value(norm(y)))), with rotary position embedding (RoPE).
 template <class Engine>
 void attend(Engine& engine, const AttentionLayer& layer, typename Engine::Tokens& queries,
             typename Engine::Tokens& keys) {
@@ -46,7 +46,7 @@ void tokenize(Engine& engine, typename Engine::Tokens& tokens) {
     });
 }
 
-/// Returns the super tokens.
+/// Self-attention and bipartite token merging (ToMe). Returns the super tokens.
 template <class Engine>
 Engine::Tokens encode(Engine& engine, const typename Engine::Tokens& particles) {
     const Model& model = engine.model();
@@ -95,7 +95,7 @@ auto run_network(Engine& engine) {
     return engine.output();
 }
 
-/// The network on one input, in either engine. What `run` returns holds until the next call.
+/// The network on one input, in either engine. The result of `run` is valid until the next call.
 class Network {
 public:
     virtual ~Network() = default;

@@ -6,23 +6,23 @@
 
 namespace mote {
 
-/// The derivatives of a loss, as they are carried from the end of a rollout to its start.
+/// The adjoint variables: gradients of a loss, backpropagated from the end of a rollout to its start.
 struct Sensitivity {
-    State state;                     ///< by the frame that has been reached
-    std::vector<Vec3> acceleration;  ///< by each particle's external acceleration, in the step last taken back
+    State state;                     ///< with respect to the frame that has been reached
+    std::vector<Vec3> acceleration;  ///< to each particle's external acceleration, in the step last reversed
 
-    // Summed over the steps taken back.
-    std::vector<Vec3> boundary;                           ///< by the position of each sample
-    std::vector<double> attributes, boundary_attributes;  ///< by the model's, normalised, and changed everywhere alike
+    // Summed over the reversed steps.
+    std::vector<Vec3> boundary;                           ///< to each sample's position
+    std::vector<double> attributes, boundary_attributes;  ///< to a uniform change of each normalised attribute
 };
 
-/// One pass of the network, which covers a stride, in reverse.
+/// The backward pass of one step, which covers a stride.
 class Adjoint {
 public:
     virtual ~Adjoint() = default;
 
-    /// Turns the derivatives by the state after a step into those by `before`. Of the other members it fills those
-    /// that are not empty.
+    /// Turns the gradient with respect to the state after a step into that with respect to `before`. Of the other
+    /// members it fills those that are not empty.
     virtual void step_back(const State& before, const Forcing& forcing, Sensitivity& sensitivity) = 0;
 };
 

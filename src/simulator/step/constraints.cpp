@@ -10,13 +10,13 @@ WallProjection::WallProjection(const Scene& scene, float clearance)
       clearings_(scene.size()),
       found_(thread_count(), std::vector<uint32_t>(PeriodicSearch::buffer_size(scene.boundary.size()))) {}
 
-void WallProjection::apply(const Walls& walls, bool still, State& state, std::span<WallContact> contacts) {
-    const bool remember = still && !scene_.periodic() && contacts.empty();  // gradients are of single steps
+void WallProjection::apply(const Walls& walls, bool is_static, State& state, std::span<WallContact> contacts) {
+    const bool use_cache = is_static && !scene_.periodic() && contacts.empty();  // gradients are of single steps
     parallel_tiles(state.size(), 128, [&](size_t begin, size_t count, size_t worker) {
         size_t moved = 0;
         for (size_t i = begin; i < begin + count; ++i) {
-            Walls::Clearing* clearing = remember ? &clearings_[i] : nullptr;
-            if (scene_.is_prescribed(i) || (remember && clearing->holds(state.position[i]))) continue;
+            Walls::Clearing* clearing = use_cache ? &clearings_[i] : nullptr;
+            if (scene_.is_prescribed(i) || (use_cache && clearing->holds(state.position[i]))) continue;
             const Vec3 before = state.velocity[i];
             const auto sample =
                 walls.project(state.position[i], state.velocity[i], clearance_, found_[worker], clearing);
@@ -37,8 +37,8 @@ void MaterialConstraints::apply(const StepGeometry& step, State& state, std::spa
     if (project_) projection_.apply(step.walls(), !step.walls_moved(), state, contacts);
 }
 
-/// One Jacobi sweep of position-based fluids (Macklin and Müller, 2013) parts the particles that are denser than the
-/// data ever is. Without it, losses of volume too small to matter in one step add up over hundreds. Velocities stay.
+/// One Jacobi iteration of position-based fluids (Macklin and Müller, 2013) separates particles above the density
+/// ceiling. Without it, small volume losses accumulate over hundreds of steps. Velocities are unchanged.
 void MaterialConstraints::relieve_crowding(const StepGeometry& step, State& state) {
     constexpr float relaxation = 0.5F, softening = 0.05F;
     const Scene& scene = step.geometry().scene();

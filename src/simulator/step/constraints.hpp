@@ -14,18 +14,17 @@ namespace mote {
 struct WallContact {
     Vec3 normal;  ///< zero if the particle was not moved
     uint32_t sample = 0;
-    bool stopped = false;  ///< whether it also lost its speed into the wall
+    bool stopped = false;  ///< whether it also lost its normal velocity
 };
 
-/// Puts free particles back out of walls. Where walls stand still, each particle remembers how far it may go before it
-/// has to look again.
+/// Projects free particles out of walls. If they are static, each caches how far it may move before a new search.
 class WallProjection {
 public:
     WallProjection(const Scene& scene, float clearance);
 
-    /// `still` says that these are the scene's own walls, as at every other call that says so. `contacts` is empty, or
-    /// has a blank entry for each particle.
-    void apply(const Walls& walls, bool still, State& state, std::span<WallContact> contacts = {});
+    /// `is_static` says that these are the scene's own walls, the same at every such call. `contacts` is empty, or has
+    /// a blank entry for each particle.
+    void apply(const Walls& walls, bool is_static, State& state, std::span<WallContact> contacts = {});
 
     /// The particles that were moved, over all calls.
     size_t count() const { return count_; }
@@ -38,7 +37,7 @@ private:
     std::atomic<size_t> count_{0};
 };
 
-/// Crowding relief for an incompressible model, and then the walls.
+/// The density constraint (crowding relief) of an incompressible model, and then wall projection.
 class MaterialConstraints {
 public:
     MaterialConstraints(const SceneGeometry& geometry, bool project);

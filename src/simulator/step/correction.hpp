@@ -7,12 +7,12 @@
 // What the outputs of model/columns.hpp do to a particle, for both engines.
 namespace mote {
 
-/// In residuals: the speed below which a particle can be held.
+/// The speed, in residuals, below which the output `hold` acts. It is a learned static friction.
 inline constexpr float hold_speed = 0.25F;
 
-/// A particle that is held this firmly, and is left with less than this share of that speed, stops dead. Otherwise the
-/// last creep of a settling deposit would go on for ever.
-inline constexpr float firm_hold = 0.5F, stopping_share = 0.25F;
+/// A particle whose hold exceeds `firm_hold`, and leaves it under this fraction of that speed, is put to rest exactly.
+/// Otherwise a settled deposit would creep for ever.
+inline constexpr float firm_hold = 0.5F, stopping_fraction = 0.25F;
 
 template <class Math>
 struct PredictedParticle {
@@ -22,11 +22,11 @@ struct PredictedParticle {
 };
 
 /// Returns the position and the velocity. `outputs.vector` gives an output along the scene's axes and in its units, and
-/// zero for a prescribed particle; an output that the model lacks is zero. Training goes without `stops_dead`, which
-/// would leave the weights no gradient.
+/// zero for a prescribed particle; an output that the model lacks is zero. Training turns off `snap_to_rest`,
+/// which would leave the weights no gradient.
 template <class Math, class Outputs>
 auto correct_particle(const Model& model, const PredictedParticle<Math>& predicted, const Outputs& outputs,
-                      bool stops_dead) {
+                      bool snap_to_rest) {
     using Scalar = Math::Scalar;
     using Vector = Math::Vector;
     const Scales& scales = model.scales;
@@ -41,14 +41,14 @@ auto correct_particle(const Model& model, const PredictedParticle<Math>& predict
         (Math::dot(velocity, velocity) + Math::dot(mean_velocity, mean_velocity)) / (2 * slow * slow);
     Scalar hold =
         predicted.free * Math::clamp(outputs.scalar(Output::hold), -1, 1) / (1 + squared_speed * squared_speed);
-    if (stops_dead) {
-        const Scalar left = (1 - hold) * (1 - hold) * squared_speed;
-        hold = Math::replace(hold, hold > firm_hold, left < stopping_share * stopping_share, 1);
+    if (snap_to_rest) {
+        const Scalar remaining = (1 - hold) * (1 - hold) * squared_speed;
+        hold = Math::replace(hold, hold > firm_hold, remaining < stopping_fraction * stopping_fraction, 1);
     }
     return std::pair(predicted.position + dt * (shift - hold * mean_velocity), (1 - hold) * velocity);
 }
 
-/// Whether the head's output is zero whatever it is given, as when training found nothing to add to the springs.
+/// Whether the head outputs zero for every input, as when training could not improve on the springs.
 inline bool corrects_nothing(const Model& model) {
     const auto zero = [&](size_t parameter) {
         return std::ranges::all_of(model.weights[parameter], [](float weight) { return weight == 0; });

@@ -6,13 +6,13 @@ namespace mote {
 namespace {
 
 // This many fallbacks within one block of steps start a pause.
-constexpr uint64_t block = 100, too_many = 20, pause = 1000;
+constexpr uint64_t block = 100, max_fallbacks = 20, pause = 1000;
 
 }  // namespace
 
 double default_energy_threshold(const Mechanics& mechanics) {
-    const auto freedom = static_cast<double>(3 * mechanics.size() - std::ssize(mechanics.constraints));
-    return 0.25 * boltzmann * 300 * std::sqrt(freedom);
+    const auto dof = static_cast<double>(3 * mechanics.size() - std::ssize(mechanics.constraints));
+    return 0.25 * boltzmann * 300 * std::sqrt(dof);
 }
 
 GuardedLangevin::GuardedLangevin(const Model& model, const Mechanics& mechanics)
@@ -25,15 +25,15 @@ void GuardedLangevin::step(ForceField& field, const LangevinSettings& settings, 
     start_ = phase;
     if (counters.steps % block == 0) counters.recent_fallbacks = 0;
     const bool tried = settings.threshold > 0 && counters.steps >= counters.classical_until;
-    const bool whole = tried && step_.advance(field, phase, settings.tolerance);
+    const bool valid = tried && step_.advance(field, phase, settings.tolerance);
     const double kinetic = mechanics_.kinetic_energy(phase.velocity);
-    const double gain = phase.potential + kinetic - start_.energy(mechanics_);
-    if (!whole || !(std::abs(gain) < settings.threshold)) {
+    const double energy_change = phase.potential + kinetic - start_.energy(mechanics_);
+    if (!valid || !(std::abs(energy_change) < settings.threshold)) {
         fall_back(field, settings.tolerance, phase);
         ++counters.fallbacks;
-        if (tried && ++counters.recent_fallbacks == too_many) counters.classical_until = counters.steps + pause;
-    } else if (settings.rescale && std::abs(gain) < kinetic / 2) {
-        phase.velocity *= std::sqrt(1 - gain / kinetic);
+        if (tried && ++counters.recent_fallbacks == max_fallbacks) counters.classical_until = counters.steps + pause;
+    } else if (settings.rescale && std::abs(energy_change) < kinetic / 2) {
+        phase.velocity *= std::sqrt(1 - energy_change / kinetic);
         ++counters.rescales;
     }
     ++counters.steps;
@@ -44,7 +44,7 @@ void GuardedLangevin::fall_back(ForceField& field, double tolerance, Phase& phas
     phase = start_;
     phase.evaluate(field);
     if (verlet.advance(field, model_.domain.dt, model_.domain.molecule->substep, phase) &&
-        verlet.constraints().hold_positions(phase.position, phase.position, tolerance)) {
+        verlet.constraints().shake(phase.position, phase.position, tolerance)) {
         return;
     }
     phase = start_;

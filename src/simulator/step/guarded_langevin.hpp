@@ -15,15 +15,14 @@ struct LangevinSettings {
 struct LangevinCounters {
     uint64_t steps = 0, fallbacks = 0, rescales = 0;
     uint64_t recent_fallbacks = 0, classical_until = 0;
-    uint64_t draws = 0;  ///< the place in the stream of noise, which goes on where `steps` is set back
+    uint64_t draws = 0;  ///< position in the random stream; it keeps counting if `steps` is reset
 };
 
-/// A quarter of kT at 300 K times the root of the degrees of freedom, since the errors of independent atoms add so.
+/// kT/4 at 300 K times the square root of the degrees of freedom, since independent errors add in quadrature.
 double default_energy_threshold(const Mechanics& mechanics);
 
-/// Langevin dynamics by learned steps. A step that fails to conserve energy is taken again classically. Where many
-/// fail, the few that pass would bias the run, so for a while none is tried.
-/// The model and the mechanics must outlive it.
+/// Langevin dynamics by learned steps. A step that fails to conserve energy is redone with velocity Verlet. Where many
+/// fail, the few that pass would bias the run, so learned steps pause. The model and the mechanics must outlive it.
 class GuardedLangevin {
 public:
     GuardedLangevin(const Model& model, const Mechanics& mechanics);

@@ -7,7 +7,7 @@
 
 namespace mote {
 
-/// Takes the frames of a scene with a model of any kind. With the native network it allocates nothing after its first
+/// Steps a scene frame by frame with a model of any kind. With the native network it allocates nothing after its first
 /// step. The model and the scene must outlive it, and be compatible (see `require_compatible`).
 std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, const StepOptions& options = {});
 

@@ -12,15 +12,15 @@ MoleculeStep::MoleculeStep(const Model& model, const Mechanics& mechanics, const
       input_memory_(frames_.size(), atom_feature_count(model.spec)),
       inputs_(input_memory_.view(frames_.size(), atom_feature_count(model.spec))),
       network_(options.use_network ? options.make_network(model, *this) : nullptr),
-      shift_(3, mechanics.size()),
-      kick_(3, mechanics.size()) {}
+      dx_(3, mechanics.size()),
+      dv_(3, mechanics.size()) {}
 
 bool MoleculeStep::advance(ForceField& field, Phase& phase, double tolerance) {
     field_ = &field;
     phase_ = &phase;
     tolerance_ = tolerance;
     take_step(*this);
-    return sound_;
+    return valid_;
 }
 
 std::array<bool, branch_count> MoleculeStep::fill(size_t first, const FeatureRows& rows, size_t /*worker*/) {
@@ -39,24 +39,24 @@ void MoleculeStep::correct(ConstMatrix output) {
             const Vec3 world = unit * frames_[atom].to_world(local);
             return Eigen::Vector3d(world.x, world.y, world.z);
         };
-        kick_.col(i) = vector(Output::velocity, features_.velocity_unit(mechanics_.mass[i]));
-        shift_.col(i) = vector(Output::position, features_.position_unit(mechanics_.mass[i]));
+        dv_.col(i) = vector(Output::velocity, features_.velocity_unit(mechanics_.mass[i]));
+        dx_.col(i) = vector(Output::position, features_.position_unit(mechanics_.mass[i]));
     }
-    // Forces between the atoms cannot move their centre.
-    kick_.colwise() += Eigen::Vector3d(predictor_.centre_kick() - mechanics_.centre(kick_));
-    shift_.colwise() += Eigen::Vector3d(predictor_.centre_shift() - mechanics_.centre(shift_));
-    phase_->velocity += kick_;
+    // Internal forces cannot move the centre of mass.
+    dv_.colwise() += Eigen::Vector3d(predictor_.com_velocity_change() - mechanics_.centre(dv_));
+    dx_.colwise() += Eigen::Vector3d(predictor_.com_displacement() - mechanics_.centre(dx_));
+    phase_->velocity += dv_;
 }
 
-/// The predictor keeps the bond lengths itself, so only a correction can break them.
+/// The predictor already satisfies the bond constraints, so only a correction can violate them.
 void MoleculeStep::constrain() {
     if (!uses_network()) return;
-    Points& position = shift_ += phase_->position;
-    sound_ = verlet().constraints().hold_positions(phase_->position, position, tolerance_);
-    if (!sound_) return;
-    verlet().constraints().hold_velocities(position, phase_->velocity);
+    Points& position = dx_ += phase_->position;
+    valid_ = verlet().constraints().shake(phase_->position, position, tolerance_);
+    if (!valid_) return;
+    verlet().constraints().rattle(position, phase_->velocity);
     predictor_.move_to(position, *phase_);
-    sound_ = std::isfinite(phase_->energy(mechanics_));
+    valid_ = std::isfinite(phase_->energy(mechanics_));
 }
 
 }  // namespace mote

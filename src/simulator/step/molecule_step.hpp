@@ -12,7 +12,7 @@ public:
     MoleculeStep(const MoleculeStep&) = delete;
     MoleculeStep& operator=(const MoleculeStep&) = delete;
 
-    /// False, with the phase spoilt, if the constraints broke or a value is not finite.
+    /// False, with `phase` left invalid, if SHAKE failed or a value is not finite.
     [[nodiscard]] bool advance(ForceField& field, Phase& phase, double tolerance = Constraints::default_tolerance);
 
     Verlet& verlet() { return predictor_.verlet(); }
@@ -20,8 +20,8 @@ public:
 private:
     friend void take_step<>(MoleculeStep&);
 
-    void predict() { sound_ = predictor_.predict(*field_, *phase_); }
-    bool uses_network() const { return sound_ && network_ != nullptr; }
+    void predict() { valid_ = predictor_.predict(*field_, *phase_); }
+    bool uses_network() const { return valid_ && network_ != nullptr; }
     void find_neighbours() { features_.fill(predictor_.prediction(), inputs_, frames_); }
     ConstMatrix run_network() { return network_->run(); }
     void correct(ConstMatrix output);
@@ -41,13 +41,13 @@ private:
     MatrixBuffer input_memory_;
     Matrix inputs_;
     std::unique_ptr<Network> network_;
-    Points shift_, kick_;
+    Points dx_, dv_;
 
-    // Of the step under way.
+    // Valid during `advance`.
     ForceField* field_ = nullptr;
     Phase* phase_ = nullptr;
     double tolerance_ = 0;
-    bool sound_ = true;
+    bool valid_ = true;
 };
 
 }  // namespace mote

@@ -10,7 +10,7 @@ namespace mote {
 /// The learned step. Rollouts, OpenMM's integrator, training and `design` all take it from here.
 ///
 ///     stage            of a material                      of a molecule
-///     predict          external forces, then springs      bonded forces in substeps, then the force field once
+///     predict          external forces, then springs      multiple time stepping, with one force field evaluation
 ///     find_neighbours  particles and walls in reach       fixed atoms along the bonds
 ///     run_network      tokenize, encode, decode, head     the same
 ///     correct          correction.hpp                     the same two vectors, with no net momentum
@@ -33,7 +33,7 @@ std::unique_ptr<Network> make_native_network(const Model& model, TokenInput& inp
 
 struct StepOptions {
     bool use_network = true;
-    bool project = true;  ///< particles that end a step inside a wall are put back out
+    bool project = true;  ///< projection out of walls; the other constraints always act
 
     std::function<std::unique_ptr<Network>(const Model&, TokenInput&)> make_network = make_native_network;
 
@@ -41,7 +41,7 @@ struct StepOptions {
     Physics (*open_physics)(const Molecule&) = nullptr;
 };
 
-/// What a model's springs, or its external forces, do alone.
+/// The predictor without the network or wall projection.
 inline const StepOptions predictor_only{.use_network = false, .project = false};
 
 }  // namespace mote

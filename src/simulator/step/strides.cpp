@@ -18,27 +18,27 @@ public:
     }
 
     void advance(const Forcing& forcing, State& state) override {
-        if (taken_ % model_.spec.stride == 0 || state.position != left_.position || state.velocity != left_.velocity) {
+        if (taken_ % model_.spec.stride == 0 || state.position != last_.position || state.velocity != last_.velocity) {
             begin(forcing, state);
         }
-        place(HermiteWeights(model_, ++taken_), forcing, state);
+        interpolate(HermiteWeights(model_, ++taken_), forcing, state);
         if (project_) project(forcing, state);
-        left_ = state;
+        last_ = state;
     }
 
     size_t projections() const override { return strides_->projections() + projection_.count(); }
 
 private:
     void begin(const Forcing& forcing, const State& state) {
-        extend_forcing(model_, forcing, foreseen_);
+        extend_forcing(model_, forcing, extrapolated_);
         end_ = start_ = state;
-        strides_->advance(foreseen_, end_);
+        strides_->advance(extrapolated_, end_);
         drift_.position.assign(state.size(), {});
         drift_.velocity.assign(state.size(), {});
         taken_ = 0;
     }
 
-    void place(const HermiteWeights& weights, const Forcing& forcing, State& state) {
+    void interpolate(const HermiteWeights& weights, const Forcing& forcing, State& state) {
         const auto dt = static_cast<float>(scene_.dt);
         const bool last = taken_ == model_.spec.stride;
         parallel_tiles(state.size(), 2048, [&](size_t begin, size_t count, size_t) {
@@ -49,7 +49,7 @@ private:
                     continue;
                 }
                 const Vec3 kick =
-                    dt * (external_acceleration(scene_, forcing, i) - external_acceleration(scene_, foreseen_, i));
+                    dt * (external_acceleration(scene_, forcing, i) - external_acceleration(scene_, extrapolated_, i));
                 drift_.position[i] += dt * (drift_.velocity[i] + 0.5F * kick);
                 drift_.velocity[i] += kick;
                 state.position[i] =
@@ -60,15 +60,15 @@ private:
         });
     }
 
-    /// The end of a stride too, since one pass can leave a particle in a corner behind the second wall. A push of over
-    /// a spacing lasts for the rest of the stride, or a fast particle would sink out of the wall's reach.
+    /// Also at the end of a stride, since one projection can leave a particle behind the second wall of a corner. A
+    /// push of over a spacing persists for the rest of the stride, or a fast particle would tunnel through the wall.
     void project(const Forcing& forcing, State& state) {
-        const bool still = forcing.boundary.empty();
-        if (!still) moved_.build(forcing.boundary, model_.scales.radius, scene_.dimension, scene_.box.period());
-        left_.position = state.position;
-        projection_.apply(still ? walls_ : moved_, still, state);
+        const bool is_static = forcing.boundary.empty();
+        if (!is_static) moved_.build(forcing.boundary, model_.scales.radius, scene_.dimension, scene_.box.period());
+        last_.position = state.position;
+        projection_.apply(is_static ? walls_ : moved_, is_static, state);
         for (size_t i = 0; i < state.size(); ++i) {
-            const Vec3 push = state.position[i] - left_.position[i];
+            const Vec3 push = state.position[i] - last_.position[i];
             if (squared_norm(push) > scene_.spacing * scene_.spacing) drift_.position[i] += push;
         }
     }
@@ -79,8 +79,8 @@ private:
     bool project_;
     Walls walls_, moved_;
     WallProjection projection_;
-    Forcing foreseen_;
-    State start_, end_, drift_, left_;
+    Forcing extrapolated_;
+    State start_, end_, drift_, last_;
     size_t taken_ = 0;
 };
 
@@ -104,7 +104,7 @@ void extend_forcing(const Model& model, const Forcing& first, Forcing& whole) {
     coast(whole.boundary.velocity, whole.boundary.position);
 }
 
-void read_long_forcing(const Trajectory& trajectory, size_t frame, size_t stride, Forcing& whole) {
+void read_stride_forcing(const Trajectory& trajectory, size_t frame, size_t stride, Forcing& whole) {
     trajectory.read_forcing(frame + stride - 1, whole);
     if (stride == 1 || whole.force.empty()) return;
     Forcing part;

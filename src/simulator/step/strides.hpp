@@ -6,13 +6,13 @@
 #include "core/rollout.hpp"
 #include "simulator/model/model.hpp"
 
-// A model with a stride covers that many frames in one pass of its network. The frames between lie on the cubic that
-// has the positions and velocities of both ends, which is exact in free fall.
+// A model with a stride covers that many frames in one pass of its network. The frames between come from cubic Hermite
+// interpolation, which is exact in free fall.
 namespace mote {
 
-/// The weights of that cubic, on the start's position and velocity and then on the end's.
+/// The Hermite basis: weights on the start's position and velocity, and then on the end's.
 struct HermiteWeights {
-    /// For the frame that is `taken` after the start.
+    /// For the frame that lies `taken` frames after the start.
     HermiteWeights(const Model& model, size_t taken);
 
     Vec3 position_of(const State& start, const State& end, size_t i) const {
@@ -27,14 +27,14 @@ struct HermiteWeights {
     std::array<float, 4> position, velocity;
 };
 
-/// What will act over a whole stride, as far as its first frame tells: forces stay, and what moves keeps its velocity.
+/// Extrapolates a stride's first forcing over the whole stride: forces and velocities stay constant.
 void extend_forcing(const Model& model, const Forcing& first, Forcing& whole);
 
-/// What did act over the `stride` frames after `frame`.
-void read_long_forcing(const Trajectory& trajectory, size_t frame, size_t stride, Forcing& whole);
+/// The recorded forcing of the `stride` frames after `frame`, with forces averaged.
+void read_stride_forcing(const Trajectory& trajectory, size_t frame, size_t stride, Forcing& whole);
 
-/// Turns a stepper of whole strides into one of frames. A force that changes within a stride moves its particle freely
-/// until the next. A state other than the one that was left starts a new stride.
+/// Turns a stepper of whole strides into one of frames. A change of force within a stride acts ballistically until the
+/// next stride. A state other than the last one returned starts a new stride.
 std::unique_ptr<Stepper> frame_by_frame(std::unique_ptr<Stepper> strides, const Model& model, const Scene& scene,
                                         bool project);
 

@@ -4,7 +4,7 @@
 
 namespace mote {
 
-/// Where tensors live and what works on them. Neighbour search, matching, springs and the optimizer stay on the CPU.
+/// The device and its operations. Neighbour search, token matching, springs and the optimizer stay on the CPU.
 struct Compute {
     std::string device = "cpu";
     bool plain = false;  ///< plain tensor operations on the CPU too, in place of the fused ones

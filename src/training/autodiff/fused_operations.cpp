@@ -15,7 +15,7 @@ using Gradients = torch::autograd::variable_list;
 
 Tensor like(const Tensor& x) { return at::empty(x.sizes(), at::kFloat); }
 
-/// Plain values travel to the backward pass as a tensor of bytes.
+/// Plain values reach the backward pass as a tensor of bytes.
 template <class T>
 Tensor to_bytes(std::span<const T> values) {
     return copy_to_tensor(values, {extent(values.size_bytes())}, at::kByte);
@@ -93,9 +93,9 @@ struct FusedAttention : Function<FusedAttention> {
     template <class Body>
     static void each_block(const Gradients& operands, int64_t heads, const Body& body) {
         const auto blocks = from_bytes<AttentionBlock>(operands[4]);
-        size_t most_keys = 0;
-        for (const AttentionBlock& block : blocks) most_keys = std::max(most_keys, block.keys.count);
-        Attention attention(most_keys, as_matrix(operands[0]).cols);
+        size_t max_keys = 0;
+        for (const AttentionBlock& block : blocks) max_keys = std::max(max_keys, block.keys.count);
+        Attention attention(max_keys, as_matrix(operands[0]).cols);
         for (const auto [queries, keys] : blocks) {
             const AttentionInput input{rows(operands[0], queries), rows(operands[1], keys), rows(operands[2], keys),
                                        operands[3].data_ptr<float>() + keys.begin, static_cast<size_t>(heads)};
@@ -195,7 +195,7 @@ const Operations& fused_operations() {
         .rotate =
             [](const Tensor& x, const Tensor& cos_sin, float sign) {
                 if (cos_sin.requires_grad()) {
-                    return plain_operations().rotate(x, cos_sin, sign);  // the kernel holds them fixed
+                    return plain_operations().rotate(x, cos_sin, sign);  // the kernel has no gradient for the angles
                 }
                 return FusedRotate::apply(x.contiguous(), cos_sin.contiguous(), sign);
             },

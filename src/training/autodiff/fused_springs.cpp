@@ -22,29 +22,29 @@ struct Nets : torch::CustomClassHolder {
     std::span<const std::array<SpringNet, 2>> changed;
 };
 
-/// From positions, velocities, dashpots and the attributes' nudges to impulses and dashpots.
+/// From positions, velocities, dashpots and the attribute perturbations to impulses and dashpots.
 struct FusedImpulses : torch::autograd::Function<FusedImpulses> {
-    static Tensors forward(AutogradContext* context, const Tensor& x, const Tensor& v, const Tensor& drags,
+    static Tensors forward(AutogradContext* context, const Tensor& x, const Tensor& v, const Tensor& dashpots,
                            const Tensor& /*attributes*/, const c10::intrusive_ptr<Nets>& nets) {
-        context->save_for_backward({x, v, drags});
+        context->save_for_backward({x, v, dashpots});
         context->saved_data["nets"] = c10::IValue::make_capsule(nets);
-        Tensor impulse = x.new_empty(x.sizes()), renewed = drags.clone();
-        spring_impulses(nets->own, packed_rows<Vec3>(x), packed_rows<Vec3>(v), packed_rows<float>(renewed),
+        Tensor impulse = x.new_empty(x.sizes()), updated = dashpots.clone();
+        spring_impulses(nets->own, packed_rows<Vec3>(x), packed_rows<Vec3>(v), packed_rows<float>(updated),
                         packed_rows<Vec3>(impulse));
-        return {impulse, renewed};
+        return {impulse, updated};
     }
 
     static Tensors backward(AutogradContext* context, const Tensors& upstream) {
         const Tensors saved = context->get_saved_variables();
         const auto nets = c10::static_intrusive_pointer_cast<Nets>(context->saved_data["nets"].toCapsule());
-        const Tensor impulse = upstream[0].contiguous(), drags = upstream[1].clone(at::MemoryFormat::Contiguous);
+        const Tensor impulse = upstream[0].contiguous(), dashpots = upstream[1].clone(at::MemoryFormat::Contiguous);
         const Tensor x = impulse.new_zeros(impulse.sizes()), v = impulse.new_zeros(impulse.sizes());
         const Tensor changes = at::zeros({extent(nets->changed.size())}, at::kDouble);
-        differentiate_impulses(nets->own, packed_rows<Vec3>(saved[0]), packed_rows<Vec3>(saved[1]),
-                               packed_rows<float>(saved[2]),
-                               {packed_rows<Vec3>(impulse), packed_rows<float>(drags), packed_rows<Vec3>(x),
-                                packed_rows<Vec3>(v), nets->changed, packed_rows<double>(changes)});
-        return {x, v, drags, (changes / (2 * Perturbations::attribute_step)).to(at::kFloat), Tensor()};
+        spring_impulses_backward(nets->own, packed_rows<Vec3>(saved[0]), packed_rows<Vec3>(saved[1]),
+                                 packed_rows<float>(saved[2]),
+                                 {packed_rows<Vec3>(impulse), packed_rows<float>(dashpots), packed_rows<Vec3>(x),
+                                  packed_rows<Vec3>(v), nets->changed, packed_rows<double>(changes)});
+        return {x, v, dashpots, (changes / (2 * Perturbations::attribute_step)).to(at::kFloat), Tensor()};
     }
 };
 
@@ -54,9 +54,9 @@ TensorImpulses fused_impulses(const SpringNet& net, const Perturbations& perturb
     const bool varied = perturbations.attributes.defined();
     return [nets = c10::make_intrusive<Nets>(net, perturbations.nets.first(varied ? perturbations.nets.size() : 0)),
             attributes = varied ? perturbations.attributes : at::zeros({0}, at::kFloat),
-            drags = at::zeros({extent(net.springs.size())}, at::kFloat)](const Tensor& x, const Tensor& v) mutable {
-        const Tensors results = FusedImpulses::apply(x.contiguous(), v.contiguous(), drags, attributes, nets);
-        drags = results[1];
+            dashpots = at::zeros({extent(net.springs.size())}, at::kFloat)](const Tensor& x, const Tensor& v) mutable {
+        const Tensors results = FusedImpulses::apply(x.contiguous(), v.contiguous(), dashpots, attributes, nets);
+        dashpots = results[1];
         return results[0];
     };
 }

@@ -8,8 +8,8 @@
 
 namespace mote {
 
-/// What the network is made of. The kernel headers give each formula. There are two sets: one in plain tensor
-/// operations, and one fused on the native kernels with hand-written gradients. The first is the second's oracle.
+/// The network's operations. The kernel headers give each formula. There are two sets: plain tensor operations, and
+/// fused ones on the native kernels with hand-written backward passes. The first is the reference for the second.
 struct Operations {
     /// `bias` is [1, outputs] or undefined.
     Tensor (*linear)(const Tensor& x, const Tensor& weight, const Tensor& bias);
@@ -20,7 +20,7 @@ struct Operations {
                         std::span<const AttentionBlock> blocks, size_t heads);
     Tensor (*merge)(const Tensor& x, std::span<const uint32_t> target, std::span<const float> share, size_t merged);
 
-    /// Spreads `channel` [P,8] at `offset` [P,3] over the lattice of `row` [P], which is sorted.
+    /// Splats `channel` [P,8] at `offset` [P,3] onto the lattice of `row` [P], which is sorted.
     Tensor (*bin)(const Tensor& row, const Tensor& offset, const Tensor& channel, size_t rows, size_t side);
 
     /// With the fused set, features and spring forces come from native code too.

@@ -28,9 +28,9 @@ Tensor plain_gate(const Tensor& x) {
 
 Tensor plain_rotate(const Tensor& x, const Tensor& cos_sin, float sign) {
     const auto pair = x.reshape({x.size(0), -1, cos_sin.size(1)}).chunk(2, 2);
-    const auto turn = cos_sin.unsqueeze(1).chunk(2, 2);
-    const Tensor sine = turn[1] * sign;
-    return at::cat({pair[0] * turn[0] - pair[1] * sine, pair[0] * sine + pair[1] * turn[0]}, 2).view(x.sizes());
+    const auto angle = cos_sin.unsqueeze(1).chunk(2, 2);
+    const Tensor sine = angle[1] * sign;
+    return at::cat({pair[0] * angle[0] - pair[1] * sine, pair[0] * sine + pair[1] * angle[0]}, 2).view(x.sizes());
 }
 
 /// When each scene's queries all see the same keys, one block for each scene saves copying those keys.

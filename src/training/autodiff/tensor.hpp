@@ -84,8 +84,8 @@ inline std::vector<Vec3> to_vectors(const Tensor& tensor) {
     return {first, first + packed.size(0)};
 }
 
-/// Zero, with the gradient of x. Adding this, times a Jacobian, to a value that native code computed gives both the
-/// native bits and the gradient.
+/// Zero, with the gradient of x: a straight-through term. Adding it, times a Jacobian, to a value from native code
+/// gives both the native bits and the gradient.
 inline Tensor variation(const Tensor& x) { return x - x.detach(); }
 
 /// Row by row, for [N,3] vectors and [N,3,3] frames. `to_local` also takes one [3,3] frame for all.

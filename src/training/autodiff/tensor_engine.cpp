@@ -111,7 +111,7 @@ Tensor TensorEngine::Tile::attention(const AttentionLayer& layer, const Tensor& 
     std::vector<AttentionBlock> blocks;
     for (size_t s = 0; s < tokens_.scenes.size(); ++s)
         append_blocks(tokens_.scenes[s], keys_.scenes[s], weights_.model.spec.attention_window, blocks);
-    // A merged token counts for as many as it stands for.
+    // ToMe's proportional attention: a merged token counts for as many as it contains.
     return weights_.operations.attention(query, engine_.key_, engine_.value_, to_tensor(keys_.multiplicity).log(),
                                          blocks, layer.heads);
 }

@@ -13,7 +13,7 @@ namespace mote {
 struct TensorModel {
     TensorModel(const Model& model, const Operations& operations, bool trainable);
 
-    /// By each parameter; empty where the loss does not depend on it.
+    /// The gradient with respect to each parameter; empty where the loss does not depend on it.
     void differentiate(const Tensor& loss, std::vector<std::vector<float>>& gradient) const;
 
     const Model& model;
@@ -24,11 +24,11 @@ struct TensorModel {
 /// What the network is given for one or more scenes, one after another, with a row for each token.
 struct NetworkInput {
     std::array<Tensor, branch_count> features;  ///< undefined where a branch has nothing
-    Tensor position;                            ///< for the rotary encoding
+    Tensor position;                            ///< for RoPE
     std::vector<Range> scenes;
 };
 
-/// From the native features: fast, but constant as far as gradients go.
+/// From the native features: fast, but not differentiable.
 NetworkInput read_input(const Model& model, std::span<TokenInput* const> scenes);
 
 /// The operations of simulator/network/network.hpp in LibTorch, for one pass.
@@ -39,7 +39,7 @@ public:
         std::vector<float> multiplicity;
         std::vector<Range> scenes;
 
-        // Kept, since self-attention asks for them twice.
+        // Cached, since self-attention needs them twice.
         Tensor normalized{}, cos_sin{};
         const AttentionLayer* rotated_for = nullptr;
     };

@@ -13,7 +13,7 @@ struct TensorState {
 inline TensorState to_tensors(const State& state) { return {to_tensor(state.position), to_tensor(state.velocity)}; }
 inline State to_state(const TensorState& state) { return {to_vectors(state.position), to_vectors(state.velocity)}; }
 
-/// Zeros that are added to a scene's givens, so that a step can be differentiated by those. Any may be undefined.
+/// Zeros added to a scene's inputs, so that a step can be differentiated with respect to them. Any may be undefined.
 struct Perturbations {
     Tensor acceleration, boundary;           ///< [N,3] and [M,3]
     Tensor attributes, boundary_attributes;  ///< normalised, one for each of the model's
@@ -27,8 +27,8 @@ inline Tensor perturbed(const Tensor& value, const Tensor& perturbation) {
     return perturbation.defined() ? value + perturbation : value;
 }
 
-/// The input of FeatureBuilder in tensor operations, differentiable with respect to the predicted state, which is given
-/// by particles, and to `impulse`, the velocity of StepGeometry::change. `frames` becomes the tokens', [N,3,3].
+/// FeatureBuilder in tensor operations, differentiable with respect to the predicted state, in particle order, and to
+/// `impulse`, the velocity of StepGeometry::change. `frames` is set to the tokens' frames, [N,3,3].
 NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
                           const Operations& operations, const Perturbations& perturbations, Tensor& frames);
 

@@ -11,49 +11,49 @@
 namespace mote {
 namespace {
 
-/// Stands before a tensor's values, which it keeps aligned.
+/// The header before a tensor's values, which it keeps aligned.
 struct alignas(64) MemoryBlock {
     size_t bytes;
     MemoryBlock* next;
 };
 
-/// Sizes are rounded up to one of four in each doubling, and each has a stack of free blocks.
-class Shelves {
+/// Sizes are rounded up to four size classes in each doubling, and each class has a free list.
+class FreeLists {
 public:
     MemoryBlock* take(size_t wanted) {
-        const size_t least = std::max<size_t>(wanted, 64), grain = std::bit_floor(least) / 4;
-        const size_t bytes = (least + grain - 1) / grain * grain;
-        MemoryBlock*& top = shelf(bytes);
-        if (top == nullptr) return new (c10::alloc_cpu(sizeof(MemoryBlock) + bytes)) MemoryBlock{bytes, nullptr};
-        kept_ -= bytes;
-        return std::exchange(top, top->next);
+        const size_t padded = std::max<size_t>(wanted, 64), grain = std::bit_floor(padded) / 4;
+        const size_t bytes = (padded + grain - 1) / grain * grain;
+        MemoryBlock*& head = list_for(bytes);
+        if (head == nullptr) return new (c10::alloc_cpu(sizeof(MemoryBlock) + bytes)) MemoryBlock{bytes, nullptr};
+        cached_ -= bytes;
+        return std::exchange(head, head->next);
     }
 
     void put(MemoryBlock* block) {
-        if (block->bytes > largest || kept_ > most_kept) return c10::free_cpu(block);
-        kept_ += block->bytes;
-        block->next = std::exchange(shelf(block->bytes), block);
+        if (block->bytes > largest || cached_ > max_cached) return c10::free_cpu(block);
+        cached_ += block->bytes;
+        block->next = std::exchange(list_for(block->bytes), block);
     }
 
 private:
-    static constexpr size_t largest = 8 << 20, most_kept = 256 << 20;
+    static constexpr size_t largest = 8 << 20, max_cached = 256 << 20;
 
-    MemoryBlock*& shelf(size_t bytes) {
-        return tops_[4 * static_cast<size_t>(std::bit_width(bytes) - 1) + bytes / (std::bit_floor(bytes) / 4) % 4];
+    MemoryBlock*& list_for(size_t bytes) {
+        return heads_[4 * static_cast<size_t>(std::bit_width(bytes) - 1) + bytes / (std::bit_floor(bytes) / 4) % 4];
     }
 
-    std::array<MemoryBlock*, 256> tops_{};
-    size_t kept_ = 0;
+    std::array<MemoryBlock*, 256> heads_{};
+    size_t cached_ = 0;
 };
 
 // Without a destructor, since tensors may still be freed while a thread ends.
-thread_local Shelves shelves;
+thread_local FreeLists free_lists;
 
 struct RecyclingAllocator final : c10::Allocator {
-    static void release(void* values) { shelves.put(static_cast<MemoryBlock*>(values) - 1); }
+    static void release(void* values) { free_lists.put(static_cast<MemoryBlock*>(values) - 1); }
 
     c10::DataPtr allocate(size_t bytes) override {
-        void* values = shelves.take(bytes) + 1;
+        void* values = free_lists.take(bytes) + 1;
         return {values, values, release, c10::DeviceType::CPU};
     }
     c10::DeleterFnPtr raw_deleter() const override { return release; }

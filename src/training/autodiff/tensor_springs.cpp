@@ -38,15 +38,16 @@ Tensor particle_gains(const SpringNet& net, const Perturbations& perturbations,
     return gains(net, perturbations, [&](const SpringNet& one) { return to_tensor(one.*member).unsqueeze(1); });
 }
 
-/// How each contact's normal [N,3,3] and distance [N,3] change as its probe moves along each axis.
-std::pair<Tensor, Tensor> wall_slopes(const StepGeometry& step, std::span<const SpringRun::Contact> contacts) {
+/// The Jacobians of each contact's normal [N,3,3] and distance [N,3] with respect to its probe, by central differences.
+std::pair<Tensor, Tensor> wall_jacobians(const StepGeometry& step,
+                                         std::span<const SpringIntegrator::Contact> contacts) {
     const float spacing = step.geometry().scene().spacing, h = 0.005F * spacing;
-    std::vector<Basis> turns(contacts.size(), Basis{{}});
-    std::vector<Vec3> rises(contacts.size());
+    std::vector<Basis> d_normal(contacts.size(), Basis{{}});
+    std::vector<Vec3> d_distance(contacts.size());
     std::vector<uint32_t> found;
     for (size_t i = 0; i < contacts.size(); ++i) {
         const Vec3 probe = step.springs().origin() + contacts[i].probe;
-        rises[i] = contacts[i].normal;
+        d_distance[i] = contacts[i].normal;
         const bool near_wall = contacts[i].normal != Vec3{} &&
                                dot(contacts[i].normal, contacts[i].probe) - contacts[i].offset < spacing / 2;
         for (size_t axis = 0; near_wall && axis < 3; ++axis) {
@@ -56,11 +57,11 @@ std::pair<Tensor, Tensor> wall_slopes(const StepGeometry& step, std::span<const 
                        near = smooth_gap(step.walls(), probe - reach, spacing, found, behind);
             // Where the nearest sample changes, the plane may jump.
             if (!far || !near || far->sample != near->sample || dot(ahead, behind) < 0.9995F) continue;
-            turns[i].axis[axis] = (ahead - behind) / (2 * h);
-            rises[i][axis] = (far->distance - near->distance) / (2 * h);
+            d_normal[i].axis[axis] = (ahead - behind) / (2 * h);
+            d_distance[i][axis] = (far->distance - near->distance) / (2 * h);
         }
     }
-    return {to_tensor(turns), to_tensor(rises)};
+    return {to_tensor(d_normal), to_tensor(d_distance)};
 }
 
 /// A row for each particle, which must keep normal . x >= offset.
@@ -68,26 +69,26 @@ struct ContactPlanes {
     Tensor normal, offset, velocity;
 };
 
-/// Mirrors SpringRun::find_contacts, for a stage that starts at positions `x` and velocities `v`.
+/// Mirrors SpringIntegrator::find_contacts, for a stage that starts at positions `x` and velocities `v`.
 ContactPlanes contact_planes(const StepGeometry& step, size_t stage, const Tensor& x, const Tensor& v,
                              const Perturbations& perturbations) {
-    using Contact = SpringRun::Contact;
+    using Contact = SpringIntegrator::Contact;
     const SpringNet& net = step.geometry().springs();
     const auto contacts = step.springs().contacts(stage);
     Tensor normal = column(contacts, &Contact::normal), offset = column(contacts, &Contact::offset);
-    if (x.requires_grad()) {  // the plane touches the wall under the probe, and moves with both
+    if (x.requires_grad()) {  // the plane is tangent to the wall at the probe, and moves with both
         const Tensor probe = variation(x.add(v, 0.5F * static_cast<float>(net.substeps) * net.substep));
         const Tensor slide = perturbations.boundary.defined()
                                  ? probe - perturbations.boundary.index_select(0, column(contacts, &Contact::sample))
                                  : probe;
-        const auto [turns, rises] = wall_slopes(step, contacts);
-        const Tensor turn = to_world(turns, slide);
-        offset = offset + row_dot(turn, column(contacts, &Contact::probe)) + row_dot(normal, probe) -
-                 row_dot(rises, slide) +
+        const auto [d_normal, d_distance] = wall_jacobians(step, contacts);
+        const Tensor tilt = to_world(d_normal, slide);
+        offset = offset + row_dot(tilt, column(contacts, &Contact::probe)) + row_dot(normal, probe) -
+                 row_dot(d_distance, slide) +
                  row_dot(normal, normal) * variation(particle_gains(net, perturbations, &SpringNet::standoff));
-        normal = normal + turn;
+        normal = normal + tilt;
     }
-    offset = offset - contact_patience * (offset - row_dot(normal, x)).clamp_min(0);
+    offset = offset - allowed_penetration * (offset - row_dot(normal, x)).clamp_min(0);
     return {normal, offset, column(contacts, &Contact::velocity)};
 }
 
@@ -111,10 +112,10 @@ public:
         std::vector<int64_t> bend;
         for (size_t k = 0; k < net.bends.size(); ++k) bend.resize(net.bends[k].end, extent(k));
         bend_ = to_tensor(bend);
-        drag_ = memory_.new_zeros(memory_.sizes());
+        dashpot_ = memory_.new_zeros(memory_.sizes());
     }
 
-    /// Of the next substep.
+    /// The impulses of the next substep.
     Tensor operator()(const Tensor& x, const Tensor& v) {
         const auto across = [&](const Tensor& y) { return y.index_select(0, b_) - y.index_select(0, a_); };
         const auto summed = [&](const Tensor& y) {
@@ -123,8 +124,8 @@ public:
         };
         const Tensor offset = across(x), per_length = (row_dot(offset, offset) + length_epsilon).rsqrt();
         const Tensor rate = row_dot(across(v), offset) * per_length.square();
-        drag_ = memory_ * drag_ + damping_ * rate;
-        const Tensor pull = (stiffness_ * (1 - rest_ * per_length) + drag_) * offset;
+        dashpot_ = memory_ * dashpot_ + damping_ * rate;
+        const Tensor pull = (stiffness_ * (1 - rest_ * per_length) + dashpot_) * offset;
         const Tensor bend = bend_stiffness_ * summed(x) + bend_damping_ * summed(v);
         return of_cells(x)
             .index_add(0, a_, pull)
@@ -150,7 +151,7 @@ private:
             .index_add(0, d, push * uv);
     }
 
-    Tensor a_, b_, rest_, stiffness_, damping_, memory_, drag_;
+    Tensor a_, b_, rest_, stiffness_, damping_, memory_, dashpot_;
     std::array<Tensor, 4> corners_;
     Tensor pressure_, bulk_;
     Tensor bend_, particle_, weight_, bend_stiffness_, bend_damping_;
@@ -171,9 +172,9 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state, c
         perturbations.acceleration.defined() ? net.substep * perturbations.acceleration : Tensor();
     const Tensor free = mobility > 0, kick = free * perturbed(to_tensor(kicks), kick_perturbation),
                  origin = to_tensor(std::array{step.springs().origin()});
-    const Tensor carried = (to_tensor(step.predicted().position) - state.position) / step.geometry().scene().dt;
+    const Tensor driven = (to_tensor(step.predicted().position) - state.position) / step.geometry().scene().dt;
 
-    Tensor x = state.position - origin, v = at::where(free, state.velocity - 0.5 * kick, carried);
+    Tensor x = state.position - origin, v = at::where(free, state.velocity - 0.5 * kick, driven);
     for (size_t stage = 0; stage < contact_stages; ++stage) {
         const auto [normal, offset, wall] = contact_planes(step, stage, x, v, perturbations);
         for (size_t substep = 1; substep <= net.substeps; ++substep) {

@@ -6,12 +6,12 @@
 
 namespace mote {
 
-/// Mirrors SpringRun in differentiable tensor operations, against the wall planes that it found for this step.
+/// Mirrors SpringIntegrator in differentiable tensor operations, against the wall planes that it found for this step.
 /// Only the free particles' rows mean anything.
 TensorState tensor_springs(const StepGeometry& step, const TensorState& state, const Operations& operations,
                            const Perturbations& perturbations = {});
 
-/// From positions and velocities to the impulses of the next substep. It remembers the dashpots.
+/// From positions and velocities to the impulses of the next substep. It keeps the dashpots' state.
 using TensorImpulses = std::function<Tensor(const Tensor& x, const Tensor& v)>;
 
 /// On the native forces and their hand-written derivatives, which `tensor_springs` uses with the fused operations.

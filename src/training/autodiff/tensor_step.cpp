@@ -23,8 +23,8 @@ bool differentiated(const TensorState& state) {
     return state.position.requires_grad() || state.velocity.requires_grad();
 }
 
-/// The plain predictor, less what the scene's own forces add.
-TensorState coast(const TensorState& state, const Tensor& kick, double dt) {
+/// The ballistic predictor, without the constant term of the scene's own forces.
+TensorState ballistic_step(const TensorState& state, const Tensor& kick, double dt) {
     if (!kick.defined()) return {state.position.add(state.velocity, dt), state.velocity};
     return {state.position.add(state.velocity.add(kick, 0.5), dt), state.velocity + kick};
 }
@@ -52,7 +52,7 @@ NetworkInput joined_inputs(const std::vector<NetworkInput>& parts, const std::ve
     return input;
 }
 
-/// The network's output and the frames, by particles.
+/// The network's output and the frames, in particle order.
 struct OutputColumns {
     Tensor scalar(Output output) const {
         const Range columns = model.outputs[output];
@@ -112,7 +112,7 @@ void TensorStep::differentiate_prediction() {
         const TensorState own = rows_of(start_, ranges_[s]);
         const TensorState next = steps_[s].geometry().has_springs()
                                      ? tensor_springs(steps_[s], own, weights_.operations, perturbations_)
-                                     : coast(own, kick, dt);
+                                     : ballistic_step(own, kick, dt);
         positions.push_back(next.position);
         velocities.push_back(next.velocity);
     }

@@ -26,8 +26,7 @@ public:
     const TensorState& corrected() const { return corrected_; }
     TensorState corrected(size_t scene) const;
 
-    /// The state after them. The gradient is exact for walls, and passes through crowding relief as if it had not
-    /// acted.
+    /// The state after them. The gradient is exact for walls, and straight-through for crowding relief.
     TensorState constrained() const;
 
     const StepGeometry& geometry(size_t scene) const { return steps_[scene]; }
@@ -54,7 +53,7 @@ private:
     bool training_, uses_network_, project_;
     std::vector<StepGeometry> steps_;
     std::vector<Range> ranges_;
-    Tensor free_, frames_;  ///< the frames are by tokens
+    Tensor free_, frames_;  ///< the frames are in token order
     TensorState start_, predicted_, change_, corrected_;
     State constrained_;
     std::vector<WallContact> contacts_;

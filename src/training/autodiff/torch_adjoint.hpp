@@ -7,7 +7,7 @@
 
 namespace mote {
 
-/// Takes each step again in tensor operations, and differentiates that. The model and the scene must outlive it.
+/// Recomputes each step in tensor operations, and backpropagates through it. The model and the scene must outlive it.
 std::unique_ptr<Adjoint> make_torch_adjoint(const Model& model, const Scene& scene);
 
 }  // namespace mote

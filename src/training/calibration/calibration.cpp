@@ -6,6 +6,7 @@
 #include "core/images.hpp"
 #include "core/interrupt.hpp"
 #include "geometry/density.hpp"
+#include "geometry/point_clouds/points.hpp"
 #include "simulator/features/feature_builder.hpp"
 #include "simulator/step/strides.hpp"
 #include "training/calibration/estimates.hpp"
@@ -57,7 +58,7 @@ struct Mean {
     float root() const { return static_cast<float>(std::sqrt(value())); }
 };
 
-/// What the predictor misses: dv, and dx over dt.
+/// The predictor's errors: dv, and dx over dt.
 struct Residuals {
     Mean speed, acceleration, dv, dx, product;
 
@@ -68,7 +69,7 @@ struct Residuals {
         Forcing forcing;
         read_whole(trajectory, step, state);
         trajectory.read(step + stride, next);
-        read_long_forcing(trajectory, step, stride, forcing);
+        read_stride_forcing(trajectory, step, stride, forcing);
         StepGeometry predictor(geometry);
         predictor.predict(state, forcing);
         if (blew_up(predictor, state)) return;
@@ -88,20 +89,18 @@ struct Residuals {
 };
 
 /// Adds the least gap between a free particle and a wall in a frame.
-void add_least_gap(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& gaps) {
+void add_min_gap(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& gaps) {
     std::vector<uint32_t> found;
-    float least = INFINITY;
+    float min_gap = INFINITY;
     for (size_t i = 0; i < state.size(); ++i) {
         const auto gap = scene.is_prescribed(i) ? std::nullopt : walls.gap(state.position[i], found);
-        if (gap) least = std::min(least, gap->distance);
+        if (gap) min_gap = std::min(min_gap, gap->distance);
     }
-    if (least < INFINITY) gaps.push_back(least);
+    if (min_gap < INFINITY) gaps.push_back(min_gap);
 }
 
-float quantile(std::vector<float> values, double fraction, float otherwise) {
-    if (values.empty()) return otherwise;
-    std::ranges::sort(values);
-    return values[static_cast<size_t>(fraction * static_cast<double>(values.size() - 1))];
+float quantile(const std::vector<float>& values, double fraction, float otherwise) {
+    return values.empty() ? otherwise : quantile_of(values, fraction);
 }
 
 void add_densities(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& densities) {
@@ -116,8 +115,8 @@ std::optional<float> density_ceiling(const std::vector<float>& densities) {
     return ceiling > 0.5F && quantile(densities, 0.6, 0) > 0.97F * ceiling ? std::optional(ceiling) : std::nullopt;
 }
 
-/// A solver takes only the nearest image of a particle, so in a box with no open side nothing acts from beyond half
-/// of it. A wider radius would spend the lattice on images that do not matter.
+/// Solvers use the minimum image convention, so in a fully periodic box nothing acts from beyond half of it. A wider
+/// radius would spend the lattice on images that do not matter.
 float widest_radius(const Scene& scene) {
     const Vec3 period = scene.box.period();
     const bool closed = period.x > 0 && period.y > 0 && (period.z > 0 || scene.dimension == 2);
@@ -150,7 +149,7 @@ ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, con
             trajectory.read(step + 1, state);
             trajectory.read_forcing(step, forcing);
             if (scene.boundary_moves) walls.build(forcing.boundary, 2 * scene.spacing, scene.dimension, period);
-            add_least_gap(scene, state, walls, gaps);
+            add_min_gap(scene, state, walls, gaps);
             if (!domain.saw_topology) add_densities(scene, state, walls, densities);
             top_speeds.push_back(norm(std::ranges::max(state.velocity, {}, squared_norm)));
         }
@@ -161,9 +160,9 @@ ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, con
     scales.radius = std::min(static_cast<float>(spec.radius) * spacing, widest);
     const auto ceiling = density_ceiling(densities);
     scales.density_ceiling = ceiling.value_or(0);
-    // A wall must still be in sight from as deep as the predictor carries a fast particle into it.
+    // A wall must stay in range from as deep as the predictor carries a fast particle into it.
     const auto step = static_cast<float>(domain.dt * static_cast<double>(spec.stride));
-    const float share = sees_walls_from_halfway(spec, ceiling.has_value()) ? 0.5F : 1;
+    const float share = sees_walls_from_midpoint(spec, ceiling.has_value()) ? 0.5F : 1;
     const float travel = std::min(quantile(top_speeds, 0.9, 0) * share * step, 4 * scales.radius);
     scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
     scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
@@ -174,7 +173,7 @@ ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, con
 
 namespace {
 
-/// The scales of speeds and of what the model's predictor misses.
+/// Measures the scales of speed, acceleration and the predictor's errors.
 void measure_motion(const TrainingData& data, Model& model) {
     Residuals residuals;
     sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
@@ -197,15 +196,15 @@ void measure_motion(const TrainingData& data, Model& model) {
     }
 }
 
-/// Scales each input to about unit size. One that is always zero gets the scale zero: its weights never train, and
-/// would otherwise answer at random when a later scene sets it.
+/// Scales each input to about unit RMS. One that is always zero gets the scale zero: its weights never train, and would
+/// otherwise respond at random when a later scene sets it.
 void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model& model) {
-    constexpr size_t most_rows = 64;
+    constexpr size_t max_rows = 64;
     std::array<std::vector<Mean>, branch_count> squares;
     std::array<MatrixBuffer, branch_count> buffers;
     for (size_t b = 0; b < branch_count; ++b) {
         if (const auto& branch = model.table.branches[b]) squares[b].resize(model.weights[branch->scale].size());
-        buffers[b] = MatrixBuffer(most_rows, squares[b].size());
+        buffers[b] = MatrixBuffer(max_rows, squares[b].size());
     }
     Random random{recipe.seed, 0x5ca1e};
     sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
@@ -217,12 +216,12 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
         for (const size_t frame : steps) {
             throw_if_interrupted();
             read_whole(trajectory, frame, state);
-            read_long_forcing(trajectory, frame, model.spec.stride, forcing);
+            read_stride_forcing(trajectory, frame, model.spec.stride, forcing);
             add_noise(model, trajectory.scene(), recipe, random, state);
             step.predict(state, forcing);
             step.find_neighbours(training_view(trajectory.scene(), recipe, random));
             if (blew_up(step, state)) continue;
-            const size_t count = std::min(most_rows, state.size());
+            const size_t count = std::min(max_rows, state.size());
             FeatureRows rows;
             for (size_t b = 0; b < branch_count; ++b) {
                 if (!squares[b].empty()) rows[b] = buffers[b].view(count, squares[b].size());
@@ -252,7 +251,7 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
 
 }  // namespace
 
-void open_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model) {
+void enable_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model) {
     Model measured = model;
     measure_input_scales(data, recipe, measured);
     for (const auto& branch : model.table.branches) {
@@ -268,23 +267,24 @@ void open_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& m
 }
 
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {
-    if (recipe.spec.kind == Kind::molecule) {  // its other scales need the force field, and are fitted with its lessons
+    if (recipe.spec.kind ==
+        Kind::molecule) {  // its other scales need the force field, and are fitted in MoleculeGradient
         Model model(recipe.spec, {.radius = static_cast<float>(recipe.spec.radius * domain.spacing.high)}, domain);
         model.initialize(recipe.seed);
         return model;
     }
-    // Springs track clouds best, and need no length that takes states to measure: their standoff makes up for the
+    // Springs track clouds best, and need no length that is measured from states: their standoff replaces the
     // clearance.
-    const bool sprung = recipe.spec.springs && domain.saw_topology;
-    if (sprung && recipe.spec.stride > 1) {
+    const bool has_springs = recipe.spec.springs && domain.saw_topology;
+    if (has_springs && recipe.spec.stride > 1) {
         throw Error(Fault::usage,
                     "expected a stride of 1 for data with a topology, found " + std::to_string(recipe.spec.stride),
                     "springs take the same substeps however long a step is; remove stride, or set springs = false");
     }
-    if (data.observed() && !sprung) estimate_states(data, {}, domain);
+    if (data.observed() && !has_springs) estimate_states(data, {}, domain);
     Model model(measure_lengths(data, domain, recipe.spec));
-    if (sprung) fit_springs(data, model);
-    if (data.observed() && sprung) estimate_states(data, springs_of(model), model.domain);
+    if (has_springs) fit_springs(data, model);
+    if (data.observed() && has_springs) estimate_states(data, springs_of(model), model.domain);
     measure_motion(data, model);
     measure_input_scales(data, recipe, model);
     model.initialize(recipe.seed);

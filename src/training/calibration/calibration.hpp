@@ -5,15 +5,14 @@
 
 namespace mote {
 
-/// With the radii, the clearance and the density ceiling. Observed data without estimates shows only the radii.
+/// Measures the radii, the clearance and the density ceiling. Observed data without estimates gives only the radii.
 ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec);
 
-/// Lets a trained model learn from the inputs that were always zero for it and are not in this data. Their weights
-/// start at zero, so its function stays.
-void open_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model);
+/// Enables the inputs that were always zero in a model's training and are not in this data. Their weights start at
+/// zero, so the model's function is unchanged.
+void enable_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model);
 
-/// A model with its scales measured on the training split and its initial weights drawn. Observed data gets
-/// its estimates on the way.
+/// A model with scales measured on the training split, and initial weights. Also estimates the states of observed data.
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe);
 
 }  // namespace mote

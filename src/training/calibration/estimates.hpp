@@ -10,7 +10,7 @@ namespace mote {
 StepperFactory springs_of(const Model& model);
 
 /// Tracks the particles of each training trajectory through its clouds, and widens the domain's speeds to theirs.
-/// Without a factory, or where it gives null, they coast.
+/// Without a factory, or where it gives null, the prediction is at constant velocity.
 void estimate_states(TrainingData& data, const StepperFactory& predictors, Domain& domain);
 
 }  // namespace mote

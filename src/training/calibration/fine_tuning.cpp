@@ -31,7 +31,7 @@ void require_same_molecule(const Domain& own, const Domain& seen, const std::str
 }
 
 void require_data_fits(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name) {
-    constexpr double most_gravity = 10;  // in the model's typical accelerations
+    constexpr double max_gravity = 10;  // in the model's typical accelerations
     require_same_molecule(parent.domain, seen, name);
     Domain needed = parent.domain;
     needed.spacing = seen.spacing;  // to which the radius is adapted
@@ -41,9 +41,9 @@ void require_data_fits(const TrainingData& data, const Model& parent, const Doma
             require_compatible(needed, item.open(), name);
         }
     }
-    if (const double most = most_gravity * parent.scales.acceleration; seen.gravity.high > most) {
+    if (const double limit = max_gravity * parent.scales.acceleration; seen.gravity.high > limit) {
         throw Error(Fault::input,
-                    fmt::format("{}: expected data with a gravity of at most {:.3g}, found {:.4g}", name, most,
+                    fmt::format("{}: expected data with a gravity of at most {:.3g}, found {:.4g}", name, limit,
                                 seen.gravity.high),
                     "the model's scales are made for far weaker forces; check the units, or train without --init-from");
     }
@@ -51,11 +51,11 @@ void require_data_fits(const TrainingData& data, const Model& parent, const Doma
 
 /// Whether the data has a spacing that the parent does not know, and that asks for another radius.
 bool needs_other_radius(const Model& parent, const Domain& seen, float radius, const std::string& name) {
-    constexpr float least_ratio = 1.15F, most_ratio = 4.01F;
+    constexpr float min_ratio = 1.15F, max_ratio = 4.01F;
     const Interval known = parent.domain.spacing;
     if (seen.spacing.low > 0.99 * known.low && seen.spacing.high < 1.01 * known.high) return false;
     const float ratio = std::max(radius / parent.scales.radius, parent.scales.radius / radius);
-    if (ratio < most_ratio) return ratio > least_ratio;
+    if (ratio < max_ratio) return ratio > min_ratio;
     throw Error(
         Fault::input,
         fmt::format("{}: expected data with a spacing within a factor of 4 of the model's, {:.4g}, found {:.4g}", name,
@@ -63,7 +63,7 @@ bool needs_other_radius(const Model& parent, const Domain& seen, float radius, c
         "too little carries over between such resolutions; check the units, or train without --init-from");
 }
 
-/// The parent, carried over to the data.
+/// The parent, adapted to the data.
 Model adapted_model(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name,
                     std::set<std::string>& notes) {
     if (parent.spec.kind == Kind::molecule) return with_domain(parent, tuned_domain(parent.domain, seen, false));
@@ -98,8 +98,8 @@ void note_new_attributes(const Domain& parent, const Domain& tuned, std::set<std
     }
 }
 
-/// As far as the model records it.
-double cpu_seconds_behind(const Model& model) {
+/// The CPU time of the model's training and its parents', as far as it is recorded.
+double training_cpu_seconds(const Model& model) {
     const auto training = nlohmann::json::parse(model.training, nullptr, false);
     double sum = 0;
     for (const char* path : {"/cpu_seconds", "/parent/cpu_seconds"}) {
@@ -116,7 +116,7 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
     const std::string name = job.init_from.string();
     const Domain seen = survey(data, notes);
     require_data_fits(data, parent, seen, name);
-    data.keep_strides(parent.spec.stride);
+    data.drop_shorter_than_stride(parent.spec.stride);
     notes.insert(data.notes().begin(), data.notes().end());
     Checkpoint run(adapted_model(data, parent, seen, name, notes));
     Model& model = run.model;
@@ -138,13 +138,13 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
         }
     }
     if (data.observed()) estimate_states(data, steppers, model.domain);
-    if (model.spec.kind != Kind::molecule) open_unused_inputs(data, recipe, model);
+    if (model.spec.kind != Kind::molecule) enable_unused_inputs(data, recipe, model);
 
     run.progress.last_error = run.progress.best_error = best.error;
     run.progress.best_diverged = best.diverged;
     run.best_weights = model.weights;
     run.parent = {job.init_from.filename().string(), model_identity(job.init_from), before.error,
-                  cpu_seconds_behind(parent)};
+                  training_cpu_seconds(parent)};
     return run;
 }
 

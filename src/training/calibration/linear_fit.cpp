@@ -8,13 +8,13 @@
 namespace mote {
 namespace {
 
-constexpr size_t most_samples = 40'000, chunk = 64;
+constexpr size_t max_fit_samples = 40'000, chunk = 64;
 
 /// For each atom, the mean of r rᵀ over the samples, where r = [inputs, outputs].
 std::vector<Eigen::MatrixXd> second_moments(const MoleculeSamples& samples, const Model& model) {
     const AtomFeatures features(model);
     const size_t atoms = samples.atoms(), inputs = atom_feature_count(model.spec), width = inputs + atom_outputs;
-    const size_t count = std::min(samples.size(), most_samples);
+    const size_t count = std::min(samples.size(), max_fit_samples);
     const auto side = static_cast<Eigen::Index>(width);
     std::vector<Eigen::MatrixXd> moments(atoms, Eigen::MatrixXd::Zero(side, side));
     std::vector<float> rows(chunk * atoms * width);
@@ -36,9 +36,9 @@ std::vector<Eigen::MatrixXd> second_moments(const MoleculeSamples& samples, cons
     return moments;
 }
 
-/// An input that barely varied in training is not blown up, in case it varies later.
+/// The variance has a floor, so that an input that barely varied in training is not amplified if it varies later.
 void standardize(const std::vector<Eigen::MatrixXd>& moments, Model& model) {
-    constexpr double least_variance = 0.01;
+    constexpr double min_variance = 0.01;
     const size_t inputs = atom_feature_count(model.spec);
     const auto one = static_cast<Eigen::Index>(inputs - 1);
     for (size_t atom = 0; atom < moments.size(); ++atom) {
@@ -46,7 +46,7 @@ void standardize(const std::vector<Eigen::MatrixXd>& moments, Model& model) {
             const double mean = moments[atom](k, one), variance = moments[atom](k, k) - mean * mean;
             const size_t at = atom * inputs + static_cast<size_t>(k);
             model.weights[model.table.atoms.mean][at] = static_cast<float>(mean);
-            model.weights[model.table.atoms.scale][at] = static_cast<float>(1 / std::sqrt(variance + least_variance));
+            model.weights[model.table.atoms.scale][at] = static_cast<float>(1 / std::sqrt(variance + min_variance));
         }
     }
 }
@@ -64,15 +64,15 @@ void fit_linear_part(const MoleculeSamples& samples, Model& model) {
     const double ridge = 1e-3 + 2.0 / static_cast<double>(samples.size());
     const std::vector<Eigen::MatrixXd> moments = second_moments(samples, model);
     std::vector<Eigen::MatrixXd> fits;
-    Eigen::VectorXd left = Eigen::VectorXd::Zero(atom_outputs);
+    Eigen::VectorXd residual = Eigen::VectorXd::Zero(atom_outputs);
     for (const Eigen::MatrixXd& moment : moments) {
         Eigen::MatrixXd gram = moment.topLeftCorner(inputs, inputs);
         gram.diagonal().array() += ridge;
         const Eigen::MatrixXd target = moment.topRightCorner(inputs, atom_outputs);
         fits.emplace_back(gram.llt().solve(target));
-        left += moment.diagonal().tail(atom_outputs) - fits.back().cwiseProduct(target).colwise().sum().transpose();
+        residual += moment.diagonal().tail(atom_outputs) - fits.back().cwiseProduct(target).colwise().sum().transpose();
     }
-    const Eigen::VectorXd mean_square = left.cwiseMax(1e-12) / static_cast<double>(moments.size());
+    const Eigen::VectorXd mean_square = residual.cwiseMax(1e-12) / static_cast<double>(moments.size());
     const double velocity = std::sqrt(mean_square.head(3).mean()), position = std::sqrt(mean_square.tail(3).mean());
     model.scales.residual = static_cast<float>(velocity);
     model.scales.drift = static_cast<float>(position / velocity);

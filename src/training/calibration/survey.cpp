@@ -58,7 +58,7 @@ void require_same_system(const Trajectory& first, const Trajectory& other) {
 }
 
 /// Moves the attributes that have one value throughout from `ranges` to `constants`, and chooses the scale of the rest.
-void set_constants_apart(std::vector<AttributeRange>& ranges, std::vector<AttributeRange>& constants) {
+void separate_constants(std::vector<AttributeRange>& ranges, std::vector<AttributeRange>& constants) {
     std::ranges::copy_if(ranges, std::back_inserter(constants), &AttributeRange::constant);
     std::erase_if(ranges, std::mem_fn(&AttributeRange::constant));
     // Springs are exponential in what the network reads, so only a logarithm lets them be proportional to a modulus.
@@ -81,8 +81,8 @@ Domain survey(const TrainingData& data, std::set<std::string>& notes) {
         include_scene(domain, trajectory);
         include_frames(domain, trajectory);
     }
-    set_constants_apart(domain.attributes, domain.constants);
-    set_constants_apart(domain.boundary_attributes, domain.boundary_constants);
+    separate_constants(domain.attributes, domain.constants);
+    separate_constants(domain.boundary_attributes, domain.boundary_constants);
 
     const std::string owner = "other training trajectories";
     for (const TrainingData::Item& item : data.train()) {

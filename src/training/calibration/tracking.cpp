@@ -9,7 +9,7 @@
 namespace mote {
 namespace {
 
-/// The share of a correction, over the step, that goes into the velocities of a model or of loose particles.
+/// The alpha-beta filter's velocity gain, for a modelled body or loose particles.
 constexpr float velocity_gain = 0.3F;
 
 class Tracker {
@@ -37,7 +37,7 @@ public:
     }
 
     /// Loose particles keep only their mean velocity: no cloud would stop a stream out of the hidden side.
-    void coast(const Forcing& forcing, State& state) const {
+    void extrapolate(const Forcing& forcing, State& state) const {
         if (loose_) {
             std::ranges::fill(state.velocity, mean_of(state.velocity));
         } else {
@@ -69,15 +69,15 @@ public:
     }
 
 private:
-    /// Each particle loses half of the speed at which it parts from its neighbours. A rigid body keeps its motion.
+    /// Each particle loses half of its separation speed from its neighbours. Rigid motion is unchanged.
     void damp_stretching(State& state) const {
         std::vector<Vec3> drag(state.size());
         std::vector<float> count(state.size(), 1);
         for (const auto [a, b] : pairs_) {
             const Vec3 along = normalized(state.position[b] - state.position[a]);
-            const Vec3 parting = dot(state.velocity[b] - state.velocity[a], along) * along;
-            drag[a] += parting;
-            drag[b] -= parting;
+            const Vec3 separation = dot(state.velocity[b] - state.velocity[a], along) * along;
+            drag[a] += separation;
+            drag[b] -= separation;
             ++count[a];
             ++count[b];
         }
@@ -124,7 +124,7 @@ std::vector<State> track(const Observations& observations, Stepper* stepper) {
         if (stepper != nullptr && modelled + 1 == frame && tracker.predict(*stepper, forcing, state)) {
             ++modelled;
         } else {
-            tracker.coast(forcing, state);
+            tracker.extrapolate(forcing, state);
         }
         tracker.correct(frame, forcing, modelled == frame, state);
     }

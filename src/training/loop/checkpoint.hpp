@@ -30,7 +30,7 @@ struct Parent {
     double cpu_seconds = 0;  ///< of its training, with that of its own parents
 };
 
-/// All that a run needs to go on as if it had never stopped. Random streams are keyed by the update, so none is stored.
+/// All that a run needs to resume exactly. Random streams are keyed by the update, so none is stored.
 struct Checkpoint {
     explicit Checkpoint(Model start) : model(std::move(start)), optimizer(model.table) {}
 

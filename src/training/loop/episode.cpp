@@ -21,7 +21,7 @@ void EpisodePool::start(Episode& episode, size_t window, Random& random) {
     episode.source = cache_.get(episode.trajectory);
     const Trajectory& truth = episode.source->trajectory;
     const size_t stride = recipe_.spec.stride, span = truth.frames() - 1 - truth.start();
-    // A window with gradients through it is taken whole; a pushforward one may be cut short by the end.
+    // Backpropagation through time needs a whole window; pushforward may be cut short by the trajectory's end.
     const size_t starts = span + 1 - stride * (recipe_.through_window ? std::min(window, span / stride) : 1);
     const auto offset =
         static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
@@ -44,9 +44,9 @@ std::vector<Episode*> EpisodePool::draw(size_t window, Random& random) {
 }
 
 void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Random& random, State& state) {
-    const auto spread = static_cast<float>(recipe.noise) * model.scales.residual;
-    for (size_t i = 0; spread > 0 && i < state.size(); ++i) {
-        if (!scene.is_prescribed(i)) state.velocity[i] += spread * random.normal_vector(scene.dimension);
+    const auto sigma = static_cast<float>(recipe.noise) * model.scales.residual;
+    for (size_t i = 0; sigma > 0 && i < state.size(); ++i) {
+        if (!scene.is_prescribed(i)) state.velocity[i] += sigma * random.normal_vector(scene.dimension);
     }
 }
 

@@ -8,7 +8,7 @@
 
 namespace mote {
 
-/// A short rollout of the model in training, under way beside its truth.
+/// A short rollout of the model in training, in progress, and its ground truth.
 struct Episode {
     size_t trajectory = 0;
     size_t frame = 0;      ///< the true frame that `state` stands for
@@ -17,7 +17,7 @@ struct Episode {
     std::shared_ptr<const PreparedTrajectory> source;
 };
 
-/// The running episodes. Updates draw from them at random, so that successive updates see different scenes.
+/// A replay pool of running episodes. Updates draw from it at random, so that successive ones see different scenes.
 class EpisodePool {
 public:
     EpisodePool(TrajectoryCache& cache, const Recipe& recipe, std::vector<Episode>& episodes);
@@ -34,10 +34,10 @@ private:
     std::vector<Episode>& episodes_;
 };
 
-/// Shakes the free particles, as the model's own errors will.
+/// Noise injection on the free particles' velocities, which imitates the model's own errors.
 void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Random& random, State& state);
 
-/// Augmentation: the scene is not turned, but seen from a new direction.
+/// Data augmentation: a random rotation and reflection, applied to the view rather than to the scene.
 Basis training_view(const Scene& scene, const Recipe& recipe, Random& random);
 
 }  // namespace mote

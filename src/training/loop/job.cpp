@@ -22,7 +22,7 @@ using nlohmann::json;
 
 constexpr double default_minutes = 5;
 
-/// The job's settings laid over `base`, with what they leave open taken from it.
+/// The job's settings, with `base` for whatever they leave open.
 Recipe apply_job(const TrainJob& job, const Recipe& base) {
     const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
     Recipe recipe =
@@ -85,8 +85,8 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
     }
 }
 
-/// With the predictor that the run began with.
-void estimate_again(const TrainJob& job, const Checkpoint& run, TrainingData& data) {
+/// Repeats the state estimation with the predictor that the run began with.
+void repeat_estimation(const TrainJob& job, const Checkpoint& run, TrainingData& data) {
     Model first = run.model;
     if (job.init_from.empty()) return estimate_states(data, springs_of(run.model), first.domain);
     first.weights = with_domain(load_model(job.init_from), first.domain).weights;
@@ -98,7 +98,7 @@ void estimate_again(const TrainJob& job, const Checkpoint& run, TrainingData& da
 Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
     const std::optional<Model> parent = job.init_from.empty() ? std::nullopt : std::optional(load_model(job.init_from));
     const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, parent ? &parent->spec : nullptr));
-    if (!parent) data.keep_strides(recipe.spec.stride);
+    if (!parent) data.drop_shorter_than_stride(recipe.spec.stride);
     std::set<std::string> notes(data.notes().begin(), data.notes().end());
     Checkpoint run = parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
                             : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
@@ -110,9 +110,9 @@ Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
 
 Checkpoint resume_run(const TrainJob& job, TrainingData& data) {
     Checkpoint run = load_checkpoint(TrainFiles(job.output).checkpoint);
-    data.keep_strides(run.model.spec.stride);
+    data.drop_shorter_than_stride(run.model.spec.stride);
     require_same_run(job, run, data);
-    if (data.observed()) estimate_again(job, run, data);
+    if (data.observed()) repeat_estimation(job, run, data);
     return run;
 }
 

@@ -113,7 +113,7 @@ bool Optimizer::step(Model& model, std::span<Gradient> gradients, const StepSize
         std::ranges::transform(model.weights[i], sum[i], model.weights[i].begin(),
                                [&](float weight, float direction) { return keep * weight - rate * direction; });
     };
-    // A stack has work enough to share among the threads by itself.
+    // A stacked parameter has enough work to be parallelised by itself.
     const auto stacked = [&](size_t i) { return model.table.parameters[i].stack > 1; };
     parallel_for(sum.size(), [&](size_t i, size_t) { stacked(i) ? void() : update(i); });
     for (size_t i = 0; i < sum.size(); ++i) {

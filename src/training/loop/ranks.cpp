@@ -53,7 +53,7 @@ public:
         MPI_Comm_split(MPI_COMM_WORLD, colour_of(std::filesystem::absolute(output).lexically_normal().string()), 0,
                        &group_);
         MPI_Comm_rank(group_, &rank);
-        take_place(static_cast<size_t>(rank), static_cast<size_t>(size_of(group_)));
+        set_rank(static_cast<size_t>(rank), static_cast<size_t>(size_of(group_)));
     }
 
     void sum(std::span<float> values) const override { reduce(values, MPI_FLOAT, MPI_SUM); }

@@ -10,8 +10,8 @@
 
 namespace mote {
 
-/// The processes that train one model together. Each holds the whole run and computes its share of the lanes.
-/// All of them must make the same calls in the same order. This class itself is a process that is alone.
+/// The MPI ranks of data-parallel training. Each holds the whole run and computes its share of the lanes. All must make
+/// the same calls in the same order. This base class is a single process, without MPI.
 class Ranks {
 public:
     virtual ~Ranks() = default;
@@ -19,7 +19,7 @@ public:
     size_t rank() const { return rank_; }
     size_t size() const { return size_; }
 
-    /// The one that writes the files.
+    /// The root rank, which writes the files.
     bool leads() const { return rank_ == 0; }
 
     /// This rank's part of `count` things.
@@ -28,7 +28,7 @@ public:
         return {begin, count * (rank_ + 1) / size_ - begin};
     }
 
-    // In place, with the same result on every rank.
+    // Allreduce, in place.
     virtual void sum(std::span<float> /*values*/) const {}
     virtual void sum(std::span<double> /*values*/) const {}
     virtual void max(std::span<double> /*values*/) const {}
@@ -38,17 +38,17 @@ public:
         return value;
     }
 
-    /// The values of all ranks, one after another.
+    /// Allgather: the values of all ranks, concatenated.
     virtual std::vector<float> gather(std::vector<float> own) const { return own; }
 
     /// Whether every rank has this text.
     virtual bool agree(const std::string& /*text*/) const { return true; }
 
-    /// Says that this rank has done its part. One that exits without it ends the others, which would wait for ever.
+    /// Finalizes MPI. A rank that exits without this aborts the others, which would otherwise deadlock.
     virtual void leave() {}
 
 protected:
-    void take_place(size_t rank, size_t size) {
+    void set_rank(size_t rank, size_t size) {
         rank_ = rank;
         size_ = size;
     }

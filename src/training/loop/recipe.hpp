@@ -16,11 +16,11 @@ struct Recipe {
     size_t steps = 0;
     size_t seed = 0;
 
-    bool through_window = false;  ///< gradients through the whole window, rather than pushforward
-    size_t window = 12;           ///< the steps unrolled, in the end
+    bool through_window = false;  ///< backpropagation through time, rather than the pushforward trick
+    size_t window = 12;           ///< the steps unrolled, at the end of the curriculum
     double early_bias = 1.3;      ///< windows start at u^early_bias of a trajectory's length, for uniform u
 
-    size_t lanes = 0;   ///< gradients for an update, over all ranks; 0 for one on each thread, and at least 2 a rank
+    size_t lanes = 0;   ///< micro-batches in an update, over all ranks; 0 for one a thread, and at least 2 a rank
     size_t scenes = 0;  ///< in each lane; 0 to fill about 256 particles
 
     double learning_rate = 2e-3, weight_decay = 0.01, clip = 1;

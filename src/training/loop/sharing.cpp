@@ -19,7 +19,7 @@ void require_one_run(const Ranks& ranks, const Checkpoint& run, const std::files
                 "give all ranks one command, and keep the files where every node sees them");
 }
 
-void share_gradients(const Ranks& ranks, const ParameterTable& table, Range own, std::span<Gradient> gradients) {
+void allreduce_gradients(const Ranks& ranks, const ParameterTable& table, Range own, std::span<Gradient> gradients) {
     // Each parameter's values follow a count of the lanes that reached it, since the optimiser skips one that none did.
     std::vector<float> packed;
     for (size_t i = 0; i < table.parameters.size(); ++i) {
@@ -40,7 +40,7 @@ void share_gradients(const Ranks& ranks, const ParameterTable& table, Range own,
     }
 }
 
-void share_episodes(const Ranks& ranks, std::span<Episode* const> batch, Range own) {
+void allgather_episodes(const Ranks& ranks, std::span<Episode* const> batch, Range own) {
     const auto as_float = [](size_t count) { return std::bit_cast<float>(static_cast<uint32_t>(count)); };
     std::vector<float> packed;
     for (const Episode* episode : batch.subspan(own.begin, own.count)) {

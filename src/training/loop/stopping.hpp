@@ -9,9 +9,8 @@ namespace mote {
 /// Thrown on all ranks at once, when a signal has reached any of them.
 struct TrainingStopped : std::exception {};
 
-/// Runs work that a signal may cut short on some ranks only, and then lets all agree on whether to stop. A rank that
-/// was cut short meets the others at their next call of this, so the work must not sum over the ranks in any other way
-/// once it can be cut short.
+/// Runs work that a signal may interrupt on some ranks only, and then lets all agree on whether to stop. An interrupted
+/// rank rejoins at the next call of this, so the work must make no other collective call once it can be interrupted.
 template <class Work>
 void run_or_stop(const Ranks& ranks, const Work& work) {
     try {

@@ -22,7 +22,7 @@ namespace {
 using nlohmann::json;
 
 constexpr double checkpoint_seconds = 60;
-constexpr size_t log_rows = 200, most_skipped_in_a_row = 50;
+constexpr size_t log_rows = 200, max_skipped_in_a_row = 50;
 
 double cpu_clock() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
@@ -32,7 +32,7 @@ double rate_factor(const Progress& progress) {
     return std::min({1.0, warm_up, (1 - progress.fraction) / 0.7});
 }
 
-/// Grows from one step to the full window over the first half.
+/// A curriculum: the window grows from one step to its full length over the first half.
 size_t window_at(const Recipe& recipe, const Progress& progress) {
     return std::min(recipe.window, 1 + static_cast<size_t>(2 * progress.fraction * static_cast<double>(recipe.window)));
 }
@@ -71,7 +71,7 @@ public:
 
 private:
     /// Whether the model is worth keeping before its first update: a parent, springs or a linear part can be hard to
-    /// beat, and training must not end with less than it began with.
+    /// beat, and training must not end worse than it began.
     bool starts_fitted() const { return parent_ || run_.model.stages.springs || recipe_.spec.kind == Kind::molecule; }
 
     void prepare() {
@@ -119,7 +119,7 @@ private:
         const double own =
             batch_gradient_->compute(progress_.updates, window_at(recipe_, progress_), lanes, gradients_);
         const double loss = ranks_.total(own) / static_cast<double>(recipe_.lanes);
-        if (ranks_.size() > 1) share_gradients(ranks_, run_.model.table, lanes, gradients_);
+        if (ranks_.size() > 1) allreduce_gradients(ranks_, run_.model.table, lanes, gradients_);
         run_.rate = recipe_.learning_rate * rate_factor(progress_);
         ++progress_.updates;
         if (std::isfinite(loss) &&
@@ -129,7 +129,7 @@ private:
             skipped_in_a_row_ = 0;
         } else {
             ++progress_.skipped;
-            if (++skipped_in_a_row_ == most_skipped_in_a_row) {
+            if (++skipped_in_a_row_ == max_skipped_in_a_row) {
                 throw Error(
                     Fault::diverged,
                     fmt::format("training diverged at update {}: the loss is no longer finite", progress_.updates),
@@ -170,7 +170,7 @@ private:
 
     Score best() const { return {progress_.best_error, progress_.best_diverged}; }
 
-    /// One that a signal cuts short is repeated when the run resumes.
+    /// A validation that a signal interrupts is repeated when the run resumes.
     void validate_and_log() {
         run_.validation_due = true;
         log_row(validate());
@@ -221,7 +221,7 @@ private:
         result_.finished = true;
         run_.model.weights = run_.best_weights;
         if (progress_.best_update == 0) result_.kept = Kept::start;
-        // A child that has learned nothing must claim no more than its parent.
+        // If fine-tuning gained nothing, the parent is written, so that its domain is not widened.
         if (parent_ && progress_.best_update == 0 && progress_.best_error == run_.parent.valid_error) {
             result_.kept = Kept::parent;
             run_.model = *parent_;
@@ -282,7 +282,7 @@ TrainResult train(const TrainJob& job) {
     }
     if (!run) return {};
     require_one_run(*job.ranks, *run, job.output);
-    // That of the run which this one replaces.
+    // Removes the checkpoint of the run that this one replaces.
     if (!job.resume && job.ranks->leads()) std::filesystem::remove(TrainFiles(job.output).checkpoint);
     return Trainer(job, data, *run, clock).run();
 }

@@ -67,7 +67,7 @@ void TrainingData::hold_out_validation() {
         fmt::format("no validation split: holding out {} of {} training trajectories", valid_.size(), all.size()));
 }
 
-void TrainingData::keep_strides(size_t stride) {
+void TrainingData::drop_shorter_than_stride(size_t stride) {
     const auto too_short = [&](const Item& item) { return item.entry.frames <= item.entry.start + stride; };
     if (std::ranges::all_of(train_, too_short)) {
         throw Error(Fault::input,

@@ -26,8 +26,8 @@ public:
         StoredTrajectory open() const;
     };
 
-    /// Leaves out the training trajectories that do not hold a step of this many frames. Throws if none does.
-    void keep_strides(size_t stride);
+    /// Leaves out the training trajectories that are too short for a step of this many frames. Throws if none does.
+    void drop_shorter_than_stride(size_t stride);
 
     const std::vector<Item>& train() const { return train_; }
     const std::vector<Item>& valid() const { return valid_; }

@@ -13,11 +13,11 @@ namespace {
 constexpr double work_per_second = 4e5, usual_share = 0.05, largest_share = 0.25;
 
 double counted_particles(const TrainingData::Item& item) {
-    constexpr double least_particles = 64;
-    return std::max(static_cast<double>(item.entry.particles), least_particles);
+    constexpr double min_particles = 64;
+    return std::max(static_cast<double>(item.entry.particles), min_particles);
 }
 
-/// The rollouts that would take as long as the whole run.
+/// The particle-steps of rollout that would take as long as the whole run.
 double work_of_run(const Recipe& recipe, double particles) {
     constexpr double steps_per_update = 4;  // for each scene, with its gradient
     if (recipe.steps == 0) return 60 * work_per_second * (recipe.minutes + recipe.cpu_minutes / 2);
@@ -38,19 +38,19 @@ Score score_one(Stepper& stepper, const StoredTrajectory& truth) {
 
 Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ranks& ranks)
     : ranks_(ranks),
-      most_frames_(
+      max_frames_(
           recipe.spec.kind == Kind::molecule ? 17 : SIZE_MAX) {  // beyond that, chaos drowns the differences of models
-    constexpr size_t fewest = 4;
+    constexpr size_t min_count = 4;
     constexpr double free_frames = 1600;  // however few the updates, since they set no limit in time
-    const size_t most = recipe.spec.kind == Kind::molecule ? 24 : SIZE_MAX;  // each costs a Context of OpenMM
+    const size_t max_count = recipe.spec.kind == Kind::molecule ? 24 : SIZE_MAX;  // each costs a Context of OpenMM
     const double particles = counted_particles(data.valid().front()), run = work_of_run(recipe, particles);
     const auto asked = static_cast<double>(recipe.validations);
     const double ceiling = std::max(largest_share * run, recipe.steps > 0 ? free_frames * particles : 0);
     size_t count = 0;
     for (const TrainingData::Item& item : data.valid()) {
-        const double own = counted_particles(item) * static_cast<double>(std::min(item.entry.frames, most_frames_));
-        const double allowed = count < fewest ? ceiling / std::min(asked, 2.0) : usual_share * run / asked;
-        if (count == most || (count > 0 && work_ + own > allowed)) break;
+        const double own = counted_particles(item) * static_cast<double>(std::min(item.entry.frames, max_frames_));
+        const double allowed = count < min_count ? ceiling / std::min(asked, 2.0) : usual_share * run / asked;
+        if (count == max_count || (count > 0 && work_ + own > allowed)) break;
         work_ += own;
         ++count;
     }
@@ -61,7 +61,7 @@ Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ran
 size_t Validation::frames() const {
     size_t longest = 0;
     for (const TrainingData::Item& item : items_) longest = std::max(longest, item.entry.frames);
-    return std::min(longest, most_frames_);
+    return std::min(longest, max_frames_);
 }
 
 double Validation::expected_seconds() const { return work_ / work_per_second; }
@@ -72,7 +72,7 @@ Score Validation::score(const StepperFactory& make_stepper) const {
     const auto score_item = [&](size_t k, size_t) {
         const size_t i = own.begin + k;
         StoredTrajectory truth = items_[i].open();
-        truth.shorten(most_frames_);
+        truth.shorten(max_frames_);
         const Score score = score_one(*make_stepper(truth.scene()), truth);
         errors[i] = score.error;
         diverged[i] = static_cast<double>(score.diverged);

@@ -39,7 +39,7 @@ public:
 private:
     const Ranks& ranks_;
     std::span<const TrainingData::Item> items_;
-    size_t most_frames_;
+    size_t max_frames_;
     size_t rounds_ = 1;  ///< validations in the whole run
     double work_ = 0;    ///< of one, in particle-steps
 };

@@ -7,7 +7,7 @@
 
 namespace mote {
 
-/// Where the gradients of an update come from.
+/// The source of an update's gradients.
 class BatchGradient {
 public:
     virtual ~BatchGradient() = default;
@@ -17,11 +17,11 @@ public:
     virtual double compute(size_t update, size_t window, Range lanes, std::span<Gradient> gradients) = 0;
 };
 
-/// Short rollouts of the model beside their truth. The run and the data must outlive them.
+/// From short rollouts of the model against ground truth. The run and the data must outlive it.
 std::unique_ptr<BatchGradient> make_rollout_gradient(Checkpoint& run, const TrainingData& data, const TrainJob& job);
 
-/// Single steps of a molecule, drawn at random. Before the first update this also fits the model's scales and linear
-/// part to them.
+/// From single steps of a molecule, drawn at random. Before the first update this also fits the model's scales and
+/// linear part to them.
 std::unique_ptr<BatchGradient> make_molecule_gradient(Checkpoint& run, const TrainingData& data, const TrainJob& job);
 
 }  // namespace mote

@@ -10,9 +10,9 @@
 namespace mote {
 namespace {
 
-/// The loss is the mean over atoms of |velocity error| + position_weight |position error|, each in units of what the
-/// linear part leaves, with |e| = sqrt(e² + smoothing²). A wide smoothing makes it a square for all but collisions, so
-/// that the network learns the mean correction: a biased one would act as a false force.
+/// The loss is the mean over atoms of |velocity error| + position_weight |position error|, each in units of the linear
+/// part's residual, with the Charbonnier norm |e| = sqrt(e² + smoothing²). A wide smoothing makes it quadratic for all
+/// but collisions, so that the network learns the mean correction: a biased one would act as a false force.
 class MoleculeGradient final : public BatchGradient {
 public:
     MoleculeGradient(Checkpoint& run, const TrainingData& data, const TrainJob& job)

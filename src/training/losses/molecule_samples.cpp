@@ -10,10 +10,10 @@ namespace mote {
 
 MoleculeSamples::MoleculeSamples(const Model& model, const TrainingData& data, const TrainJob& job)
     : atoms_(model.domain.molecule->size()), mass_(data.train().front().open().scene().mass) {
-    constexpr size_t most_bytes = 4'000'000'000;
+    constexpr size_t max_bytes = 4'000'000'000;
     std::vector<size_t> starts{0};
     for (const TrainingData::Item& item : data.train()) {
-        if (starts.back() * (sizeof(PredictedAtom) + sizeof(Miss)) > most_bytes) {
+        if (starts.back() * (sizeof(PredictedAtom) + sizeof(Residual)) > max_bytes) {
             job.on_note(fmt::format("using the first {} of {} training trajectories, which fill 4 GB",
                                     starts.size() - 1, data.train().size()));
             break;
@@ -21,7 +21,7 @@ MoleculeSamples::MoleculeSamples(const Model& model, const TrainingData& data, c
         starts.push_back(starts.back() + (item.entry.frames - 1) * atoms_);
     }
     predictions_.resize(starts.back());
-    misses_.resize(starts.back());
+    residuals_.resize(starts.back());
     std::vector<Physics> physics(thread_count());
     parallel_for(starts.size() - 1, [&](size_t index, size_t worker) {
         if (!physics[worker].field) physics[worker] = job.open_physics(*model.domain.molecule);
@@ -47,8 +47,8 @@ void MoleculeSamples::add(const Trajectory& trajectory, const Physics& physics, 
         std::ranges::copy(predictor.prediction(), &predictions_[first]);
         for (size_t i = 0; i < atoms_; ++i) {
             const auto column = static_cast<Eigen::Index>(i);
-            misses_[first + i] = {truth.velocity[i] - to_vector(phase.velocity.col(column)),
-                                  truth.position[i] - to_vector(phase.position.col(column))};
+            residuals_[first + i] = {truth.velocity[i] - to_vector(phase.velocity.col(column)),
+                                     truth.position[i] - to_vector(phase.position.col(column))};
         }
         // As in a rollout, the next step starts with the force from the predicted position, not the true one.
         predictor.move_to(to_points(truth.position), phase);
@@ -61,9 +61,9 @@ void MoleculeSamples::fill(size_t sample, const AtomFeatures& features, Matrix i
     frames.resize(atoms_);
     features.fill(std::span(predictions_).subspan(sample * atoms_, atoms_), inputs, frames);
     for (size_t i = 0; i < atoms_; ++i) {
-        const Miss& miss = misses_[sample * atoms_ + i];
-        const Vec3 v = frames[i].to_local(miss.velocity) / features.velocity_unit(mass_[i]);
-        const Vec3 x = frames[i].to_local(miss.position) / features.position_unit(mass_[i]);
+        const Residual& residual = residuals_[sample * atoms_ + i];
+        const Vec3 v = frames[i].to_local(residual.velocity) / features.velocity_unit(mass_[i]);
+        const Vec3 x = frames[i].to_local(residual.position) / features.position_unit(mass_[i]);
         std::ranges::copy(std::array{v.x, v.y, v.z, x.x, x.y, x.z}, outputs[i]);
     }
 }

@@ -5,7 +5,7 @@
 
 namespace mote {
 
-/// The predictor's run over every training step of a molecule, and what it missed.
+/// The predictor's result and error for every training step of a molecule.
 class MoleculeSamples {
 public:
     /// This takes one evaluation of the force field for each step.
@@ -18,7 +18,7 @@ public:
     void fill(size_t sample, const AtomFeatures& features, Matrix inputs, Matrix outputs) const;
 
 private:
-    struct Miss {
+    struct Residual {
         Vec3 velocity, position;
     };
 
@@ -27,11 +27,10 @@ private:
     size_t atoms_;
     std::vector<float> mass_;
     std::vector<PredictedAtom> predictions_;
-    std::vector<Miss> misses_;
+    std::vector<Residual> residuals_;
 };
 
-/// Sets a molecular model's input scales; fits its linear part by ridge regression; and scales its outputs to what
-/// that leaves.
+/// Standardises a molecular model's inputs, fits its linear part by ridge regression, and sets the output scales.
 void fit_linear_part(const MoleculeSamples& samples, Model& model);
 
 }  // namespace mote

@@ -46,8 +46,8 @@ Tensor step_loss(const TensorStep& step, std::span<Episode* const> episodes, con
     for (const State& truth : truths) all.append(truth);
     const TensorState truth = to_tensors(all);
     const double residual = model.scales.residual;
-    const Tensor velocity = smoothed_size(step.corrected().velocity - truth.velocity, residual, recipe);
-    const Tensor position = smoothed_size(step.corrected().position - truth.position, residual * model.step(), recipe);
+    const Tensor velocity = charbonnier(step.corrected().velocity - truth.velocity, residual, recipe);
+    const Tensor position = charbonnier(step.corrected().position - truth.position, residual * model.step(), recipe);
     Tensor sum = (velocity.add(position, recipe.position_weight) * step.free()).sum();
     for (size_t s = 0; s < truths.size(); ++s) {
         const StepGeometry& geometry = step.geometry(s);
@@ -95,7 +95,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
         std::vector<State> truths(episodes.size());
         for (size_t e = 0; e < episodes.size(); ++e) {
             const Trajectory& truth = episodes[e]->source->trajectory;
-            read_long_forcing(truth, episodes[e]->frame, model_.spec.stride, forcings[e]);
+            read_stride_forcing(truth, episodes[e]->frame, model_.spec.stride, forcings[e]);
             truth.read(episodes[e]->frame += model_.spec.stride, truths[e]);
         }
         const TensorStep step(weights, scenes, state);

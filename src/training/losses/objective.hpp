@@ -10,9 +10,9 @@ namespace mote {
 
 /// The training loss and its gradient. The loss of a step is the mean over free particles of
 ///     |v - v*| / r + position_weight |x - x*| / (r dt),
-/// with r the typical residual and |e| = sqrt(e² + smoothing²). It is taken before projection, so that the network
-/// itself learns to respect walls. For observed data x* and v* are estimates, and the set distance to the cloud is
-/// added.
+/// with r the typical residual and the Charbonnier norm |e| = sqrt(e² + smoothing²). It is taken before projection, so
+/// that the network itself learns to respect walls. For observed data x* and v* are estimates, and the set distance to
+/// the cloud is added.
 class Objective {
 public:
     Objective(const Model& model, const Recipe& recipe, Compute compute = {});

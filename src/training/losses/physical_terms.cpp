@@ -4,7 +4,7 @@
 
 namespace mote {
 
-Tensor smoothed_size(const Tensor& error, double unit, const Recipe& recipe) {
+Tensor charbonnier(const Tensor& error, double unit, const Recipe& recipe) {
     return (row_dot(error, error) * (1 / (unit * unit)) + recipe.smoothing * recipe.smoothing).sqrt();
 }
 
@@ -45,8 +45,8 @@ Tensor strain_loss(const StepGeometry& step, const TensorState& corrected, const
     };
     const auto [length, rate] = measure(corrected);
     const auto [true_length, true_rate] = measure(to_tensors(truth));
-    const Tensor sizes = smoothed_size(length - true_length, residual * scene.dt, recipe) +
-                         smoothed_size(rate - true_rate, residual, recipe);
+    const Tensor sizes = charbonnier(length - true_length, residual * scene.dt, recipe) +
+                         charbonnier(rate - true_rate, residual, recipe);
     return sizes.mean() * (recipe.strain_weight * static_cast<double>(scene.size()));
 }
 

@@ -6,8 +6,8 @@
 // Terms of the loss that compare neighbours with each other, for one scene. Each is a sum over its particles.
 namespace mote {
 
-/// sqrt(error² + smoothing²) for each row, with the error in the given unit.
-Tensor smoothed_size(const Tensor& error, double unit, const Recipe& recipe);
+/// The Charbonnier loss sqrt(error² + smoothing²) of each row, with the error in the given unit.
+Tensor charbonnier(const Tensor& error, double unit, const Recipe& recipe);
 
 /// The errors of the SPH divergence and density. The divergence has a gradient through the velocities only.
 Tensor incompressibility_loss(const StepGeometry& step, const TensorState& corrected, const State& truth,

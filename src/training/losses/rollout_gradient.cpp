@@ -28,7 +28,7 @@ public:
                                             gradients[lane]);
         });
         if (ranks_.size() > 1)
-            share_episodes(ranks_, batch, {lanes.begin * recipe_.scenes, lanes.count * recipe_.scenes});
+            allgather_episodes(ranks_, batch, {lanes.begin * recipe_.scenes, lanes.count * recipe_.scenes});
         return std::accumulate(losses.begin(), losses.end(), 0.0);
     }
 

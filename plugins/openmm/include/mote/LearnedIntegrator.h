@@ -10,8 +10,8 @@ namespace mote {
 
 /// Langevin dynamics in the long steps of a model from `mote train`. It takes the place of a LangevinMiddleIntegrator.
 ///
-/// A step applies the thermostat, jumps with the model and one evaluation of the forces, and projects onto the
-/// constraints. If that changed the energy by more than a threshold, the interval is run again with classical steps.
+/// A step applies the thermostat, advances with the model and one evaluation of the forces, and applies SHAKE and
+/// RATTLE. If that changed the energy by more than a threshold, the interval is run again with classical steps.
 /// Velocities are at the same time as positions.
 ///
 /// Creating a Context throws an OpenMMException that names the difference unless the System has the model's atoms,

@@ -17,8 +17,8 @@ from mote._refusal import BadMolecule
 from mote._residues import is_d, template
 
 CONTACT = 0.33  # nm: heavy atoms repel each other below this
-GOOD_ENERGY = 3  # kJ/mol for each built atom: a start that ends below this needs no successor
-MOST_STARTS = 20
+GOOD_ENERGY = 3  # kJ/mol for each built atom: a start that ends below this is accepted at once
+MAX_STARTS = 20
 
 
 def ideal_points(*atoms: Atom) -> list[Point]:
@@ -116,7 +116,7 @@ class Restraints:
             system.addForce(force)
         return system
 
-    def hold(self, points: Point) -> bool:
+    def are_satisfied(self, points: Point) -> bool:
         """Whether every centre has its handedness, and every peptide bond its isomer."""
         handed = all(signed_volume(*points[four]) * volume > 0 for four, volume in self.centres)
         return handed and all(abs(abs(torsion(*points[four])) - omega) < 60 for four, omega in self.peptides)
@@ -160,14 +160,14 @@ def place_group(group: list[Atom], placed: list[Atom], cis: set[tuple[str, int]]
     restraints = Restraints(group, within_reach(steps, placed), cis)
     context = make_context(restraints.system())
     results: list[tuple[float, Point]] = []
-    for _ in range(MOST_STARTS):
+    for _ in range(MAX_STARTS):
         context.setPositions(random_start(steps, restraints.index, random))
         for stiffness in (100, 5000):  # soft at first, so that atoms can pass each other
             context.setParameter("stiffness", stiffness)
             openmm.LocalEnergyMinimizer.minimize(context, 20, 300)
         state = context.getState(getPositions=True, getEnergy=True)
         points = state.getPositions(asNumpy=True).value_in_unit(unit.nanometer)
-        if restraints.hold(points):
+        if restraints.are_satisfied(points):
             results.append((state.getPotentialEnergy().value_in_unit(unit.kilojoule_per_mole), points))
             if results[-1][0] < GOOD_ENERGY * len(group):
                 break

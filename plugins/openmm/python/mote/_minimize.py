@@ -11,7 +11,7 @@ from mote._molecule import Atom, Point, Residue, atoms_of, residues_of, signed_v
 from mote._refusal import BadMolecule
 
 BUILT_TWIST = 30  # degrees: how far from planar a peptide bond that was built may end
-MOST_STRETCH = 1.2  # of a bond, over its rest length
+MAX_STRETCH = 1.2  # of a bond, over its rest length
 
 
 def make_context(system: openmm.System, small: bool = False) -> openmm.Context:
@@ -95,7 +95,7 @@ class Stereochemistry:
         for atom, index in self.index.items():
             for other in atom.bonded:
                 length = float(np.linalg.norm(points[index] - points[self.index[other]]))
-                if length > MOST_STRETCH * self.lengths.get((index, self.index[other]), np.inf):
+                if length > MAX_STRETCH * self.lengths.get((index, self.index[other]), np.inf):
                     problem = f"expected a bond between {atom} and {other}, found {length:.2f} nm after minimizing"
                     raise BadMolecule(problem, "look for a chain that passes through a ring there")
 
@@ -111,9 +111,9 @@ def minimize(model: app.Modeller, system: openmm.System, built: set[int], restra
     """Moves the model's atoms, and returns the energy in kJ/mol. Restraints act only while clashes are resolved."""
     stereochemistry, positions = Stereochemistry(model, system, built), model.positions
     if restrained:
-        held = copy.deepcopy(system)
-        held.addForce(stereochemistry.restraint())
-        positions = relax(held, positions, 100).getPositions()
+        with_restraint = copy.deepcopy(system)
+        with_restraint.addForce(stereochemistry.restraint())
+        positions = relax(with_restraint, positions, 100).getPositions()
     state = relax(system, positions, 1000)
     stereochemistry.check(state.getPositions(asNumpy=True).value_in_unit(unit.nanometer))
     model.positions = state.getPositions()

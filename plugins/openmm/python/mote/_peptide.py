@@ -35,12 +35,12 @@ def parse_sequence(text: str) -> list[str]:
 
 
 def place(a: Point, b: Point, c: Point, length: float, angle: float, torsion: float) -> Point:
-    """The point d with |cd| = length, and the angle bcd and the torsion abcd in degrees."""
+    """The point d with |cd| = length, and the angle bcd and the torsion abcd in degrees, as in a Z-matrix."""
     along = (c - b) / np.linalg.norm(c - b)
     normal = np.cross(b - a, along)
     normal /= np.linalg.norm(normal)
-    bend, turn = np.radians([angle, torsion])
-    sideways = np.cos(turn) * np.cross(normal, along) + np.sin(turn) * normal
+    bend, dihedral = np.radians([angle, torsion])
+    sideways = np.cos(dihedral) * np.cross(normal, along) + np.sin(dihedral) * normal
     return np.asarray(c + length * (np.sin(bend) * sideways - np.cos(bend) * along), dtype=np.float64)
 
 
