@@ -162,10 +162,10 @@ BOOST_AUTO_TEST_CASE(a_forecast_holds_the_force_and_reports_how_it_changed) {
     MultipleTimeStep predictor(mechanics, 0.02, 0.001);
     BOOST_REQUIRE(predictor.predict(well, phase));
     BOOST_TEST(std::abs(phase.position(0, 0) - 0.99) < 1e-12);  // a parabola under -50 nm/ps²
-    BOOST_TEST(std::abs(predictor.prediction()[0].kick.x + 1) < 1e-6F);
+    BOOST_TEST(std::abs(predictor.prediction()[0].velocity_change.x + 1) < 1e-6F);
     BOOST_TEST(std::abs(predictor.prediction()[0].slow_force_change.x - 0.25F) <
                1e-6F);  // 1 / 2 Da, less the centre's 1 / 4 Da
-    BOOST_TEST(std::abs(predictor.centre_kick().x() - 0.0025) < 1e-12);
+    BOOST_TEST(std::abs(predictor.com_velocity_change().x() - 0.0025) < 1e-12);
 
     Points nearby = phase.position;
     nearby(0, 0) += 1e-3;
