@@ -22,5 +22,5 @@ export ASAN_OPTIONS=detect_leaks=0:detect_container_overflow=0:verify_asan_link_
 ASAN_OPTIONS+=:quarantine_size_mb=32:malloc_context_size=4  # some tests bound the memory of a process
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 # The long tests of the shipped models' accuracy would take hours, and reach no other code.
-left_out='^(shipped\.|learn\.|design\.|plugins\.|control\.window|tools\.(install|race)$)'
+left_out='^(shipped\.|training\.[a-z]+$|tasks\.[a-z]+$|plugins\.|tasks\.control\.window|tools\.(install|race)$)'
 ctest --test-dir "$build" --output-on-failure --parallel "$jobs" --exclude-regex "$left_out" "$@"
