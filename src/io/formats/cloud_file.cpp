@@ -7,9 +7,9 @@
 
 namespace mote {
 
-std::vector<Vec3> read_cloud(const std::filesystem::path& path, const ReadOptions& options, const WorldPoint& origin) {
+std::vector<Vec3> read_cloud(const fs::path& path, const ReadOptions& options, const WorldPoint& origin) {
     const auto refuse = [&](const std::string& problem, const char* hint) {
-        throw Error(Fault::input, fmt::format("{}: expected {}", path.string(), problem), hint);
+        refuse_input(path, fmt::format("expected {}", problem), hint);
     };
     require_file(path);
     const Probe probe(path);

@@ -8,17 +8,19 @@ namespace mote {
 namespace {
 
 /// A mote dataset, to be merged, thinned or split anew.
-class DatasetSource final : public Source {
+class DatasetSource final : public CountedSource {
 public:
     DatasetSource(const Probe& probe, const ReadOptions& options)
-        : file_(probe.hdf5), dataset_(probe.path), options_(options) {}
+        : file_(probe.hdf5), dataset_(probe.path), options_(options) {
+        runs = dataset_.entries().size();
+    }
 
-    std::optional<RunFacts> next_run() override {
-        if (run_ == dataset_.entries().size()) return std::nullopt;
-        const TrajectoryEntry& entry = dataset_.entries()[run_++];
+private:
+    RunFacts open_run(size_t index) override {
+        const TrajectoryEntry& entry = dataset_.entries()[index];
         trajectory_ = std::make_unique<StoredTrajectory>(dataset_.open_unfilled(entry));
         group_ = "/trajectories/" + entry.name;
-        frame_ = 0;
+        frames = trajectory_->frames();
         for (const std::string& note : trajectory_->notes()) options_.note(note);
         if (const auto cause = file_->text(group_, "diverged"))
             options_.warn(trajectory_->label() + " diverged: " + *cause);
@@ -41,44 +43,36 @@ public:
         return facts;
     }
 
-    bool next_frame(Frame& frame) override {
-        if (frame_ == trajectory_->frames()) return false;
+    void read_frame(size_t index, Frame& frame) override {
         const Scene& scene = trajectory_->scene();
-        trajectory_->entry().observed ? read_points(frame) : read_particles(frame);
+        trajectory_->entry().observed ? read_points(index, frame) : read_particles(index, frame);
         frame.box = scene.box;
         frame.origin = scene.origin;
-        if (frame_ == 0) {
+        if (index == 0) {
             frame.mass = scene.mass;
             frame.cells = scene.topology;
             forcing_.boundary = scene.boundary_moves ? scene.boundary : Boundary{};
         }
         frame.walls = forcing_.boundary;
-        if (++frame_ < trajectory_->frames()) {
+        if (index + 1 < frames) {
             forcing_ = {};
-            trajectory_->read_forcing(frame_ - 1, forcing_);
+            trajectory_->read_forcing(index, forcing_);
             frame.force = std::move(forcing_.force);
         }
-        return true;
     }
 
-    double progress() const override {
-        const double part = trajectory_ ? static_cast<double>(frame_) / static_cast<double>(trajectory_->frames()) : 1;
-        return (static_cast<double>(run_) - 1 + part) / static_cast<double>(dataset_.entries().size());
-    }
-
-private:
-    void read_particles(Frame& frame) const {
+    void read_particles(size_t index, Frame& frame) const {
         State state;
-        trajectory_->read(frame_, state);
+        trajectory_->read(index, state);
         frame.position = std::move(state.position);
         if (file_->has(group_ + "/velocity")) frame.velocity = std::move(state.velocity);
-        frame.fields = trajectory_->read_fields(frame_);
+        frame.fields = trajectory_->read_fields(index);
     }
 
     /// The handles, then the cloud.
-    void read_points(Frame& frame) const {
-        frame.position = trajectory_->read_handles(frame_);
-        std::ranges::copy(trajectory_->read_cloud(frame_), std::back_inserter(frame.position));
+    void read_points(size_t index, Frame& frame) const {
+        frame.position = trajectory_->read_handles(index);
+        std::ranges::copy(trajectory_->read_cloud(index), std::back_inserter(frame.position));
     }
 
     std::shared_ptr<const Hdf5Reader> file_;
@@ -87,7 +81,6 @@ private:
     std::unique_ptr<StoredTrajectory> trajectory_;
     std::string group_;
     Forcing forcing_;
-    size_t run_ = 0, frame_ = 0;
 };
 
 }  // namespace
@@ -98,9 +91,7 @@ Format dataset_source_format() {
                 return probe.hdf5 && (probe.hdf5->has("/trajectories") || (probe.hdf5->has_attribute("/", "format") &&
                                                                            probe.hdf5->has_attribute("/", "version")));
             },
-            [](const Probe& probe, const ReadOptions& options) -> std::unique_ptr<Source> {
-                return std::make_unique<DatasetSource>(probe, options);
-            }};
+            open_as<DatasetSource>};
 }
 
 }  // namespace mote

@@ -45,11 +45,7 @@ std::unique_ptr<Source> open_as(const Probe& probe, const ReadOptions& options) 
     return std::make_unique<Reader>(probe, options);
 }
 
-std::vector<Format> molecular_formats();
-std::vector<Format> learning_formats();
-std::vector<Format> solver_formats();
-
-/// The first of all those, in that order, that matches; or null.
+/// The first format in the table that matches, or null.
 const Format* find_format(const Probe& probe);
 
 /// Throws in place of null.

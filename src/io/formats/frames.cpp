@@ -13,14 +13,23 @@ void extend_cells(std::vector<Cell>& cells, const std::vector<Cell>& more, size_
     }
 }
 
+class Snapshot final : public SingleRun {
+public:
+    explicit Snapshot(Contents contents) {
+        first_frame = std::move(contents.frame);
+        run_facts = std::move(contents.facts);
+    }
+    double progress() const override { return first_frame ? 0 : 1; }
+};
+
 }  // namespace
 
-std::vector<WorldPoint> to_world_points(std::span<const double> values, size_t width) {
-    std::vector<WorldPoint> points(values.size() / width);
-    for (size_t row = 0; row < points.size(); ++row) {
-        for (size_t axis = 0; axis < width; ++axis) points[row][axis] = values[row * width + axis];
-    }
-    return points;
+std::unique_ptr<Source> snapshot(Contents contents) { return std::make_unique<Snapshot>(std::move(contents)); }
+
+Contents read_first_frame(Source& source) {
+    Contents contents{{}, source.next_run().value_or(RunFacts{})};
+    source.next_frame(contents.frame);
+    return contents;
 }
 
 void set_positions(Frame& frame, std::span<const WorldPoint> points) {
@@ -37,8 +46,7 @@ std::vector<Vec3> local_rest_shape(std::vector<WorldPoint> rest, const WorldPoin
 
 void sort_edges(std::vector<Edge>& edges) {
     for (Edge& edge : edges) std::ranges::sort(edge);
-    std::ranges::sort(edges);
-    edges.erase(std::ranges::unique(edges).begin(), edges.end());
+    keep_each_once(edges);
 }
 
 void append_rows(Frame& frame, const Frame& more) {

@@ -19,8 +19,22 @@ std::vector<Vec3> to_vectors(const std::vector<Number>& values, size_t width, fl
     return vectors;
 }
 
+/// The next `count` vectors of an NpyArray or an Array whose last axis has 2 or 3 entries.
+std::vector<Vec3> next_vectors(auto&& array, size_t count) {
+    const size_t width = array.shape.back();
+    return to_vectors(array.read(count * width), width);
+}
+
 /// The same in 64 bits.
-std::vector<WorldPoint> to_world_points(std::span<const double> values, size_t width);
+std::vector<WorldPoint> next_points(auto&& array, size_t count) {
+    const size_t width = array.shape.back();
+    const std::vector<double> values = array.read(count * width);
+    std::vector<WorldPoint> points(count);
+    for (size_t row = 0; row < count; ++row) {
+        for (size_t axis = 0; axis < width; ++axis) points[row][axis] = values[row * width + axis];
+    }
+    return points;
+}
 
 /// Sets the frame's origin and positions.
 void set_positions(Frame& frame, std::span<const WorldPoint> points);

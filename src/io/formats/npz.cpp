@@ -25,18 +25,10 @@ constexpr const char* damaged = "the file is truncated or damaged; copy or save 
 constexpr size_t longest_header = 1U << 16U, read_block = 1U << 20U;
 constexpr double most_array_values = 2e9;  // in one read
 
-double half_from(uint64_t bits) {
-    const auto exponent = static_cast<int>(bits >> 10U & 31U);
-    const auto fraction = static_cast<double>(bits & 1023U);
-    const double sign = (bits >> 15U) != 0 ? -1 : 1;
-    if (exponent == 31) return fraction == 0 ? sign * INFINITY : NAN;
-    return sign * (exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25));
-}
-
 double number_from(uint64_t bits, char kind, size_t item) {
     if (kind == 'i') return static_cast<double>(sign_extended(bits, item));
     if (kind != 'f') return static_cast<double>(bits);
-    if (item == 2) return half_from(bits);
+    if (item == 2) return static_cast<double>(std::bit_cast<_Float16>(static_cast<uint16_t>(bits)));
     return item == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
 }
 
@@ -146,7 +138,7 @@ void NpyStream::skip(size_t count) {
     while (count > 0) count -= read(std::min(count, read_block)).size();
 }
 
-NpyArray::NpyArray(NpyStream stream) : stream_(std::move(stream)) {
+NpyArray::NpyArray(NpyStream stream) : shape(stream.shape()), stream_(std::move(stream)) {
     if (stream_.pickled()) {
         fail("expected numbers, found pickled Python objects",
              "mote never runs a pickle; save each trajectory as a plain array named NAME/position");
@@ -155,9 +147,9 @@ NpyArray::NpyArray(NpyStream stream) : stream_(std::move(stream)) {
     if (!type) fail(fmt::format("expected real numbers, found {:?}", stream_.type()), "convert the array to floats");
     type_ = *type;
     auto bytes = static_cast<double>(type_.size);
-    for (const size_t extent : shape()) bytes *= static_cast<double>(extent);
+    for (const size_t extent : shape) bytes *= static_cast<double>(extent);
     if (bytes != static_cast<double>(stream_.size())) {
-        fail(fmt::format("expected {} bytes for shape {}, found {}", bytes, shape(), stream_.size()), damaged);
+        fail(fmt::format("expected {} bytes for shape {}, found {}", bytes, shape, stream_.size()), damaged);
     }
     size_ = stream_.size() / type_.size;
 }
@@ -173,7 +165,7 @@ std::vector<double> NpyArray::read(size_t count) {
     if (count > size_ - position_) fail("ends before the values that its shape promises", damaged);
     const size_t first = std::exchange(position_, position_ + count);
     if (!stream_.fortran()) return type_.decode(read_values(count));
-    if (reordered_.empty()) reordered_ = fortran_to_c_order(read_values(size_), shape(), type_.size);
+    if (reordered_.empty()) reordered_ = fortran_to_c_order(read_values(size_), shape, type_.size);
     return type_.decode(std::string_view(reordered_).substr(first * type_.size, count * type_.size));
 }
 

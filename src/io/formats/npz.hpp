@@ -60,7 +60,7 @@ class NpyArray {
 public:
     explicit NpyArray(NpyStream stream);
 
-    const std::vector<size_t>& shape() const { return stream_.shape(); }
+    std::vector<size_t> shape;
 
     /// The next `count` values. The checksum is verified with the last of them.
     std::vector<double> read(size_t count);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/error.hpp"
 #include "io/formats/frames.hpp"
 
 namespace mote {
@@ -20,12 +19,12 @@ std::vector<Vec3> require_finite(const NpyArray& array, std::vector<Vec3> vector
 
 std::vector<WorldPoint> read_points(NpyArray array, size_t count, int dimension) {
     require_shape(array, {count, static_cast<size_t>(dimension)});
-    std::vector<WorldPoint> points = read_world_points(array, count);
+    std::vector<WorldPoint> points = next_points(array, count);
     require_finite(array, to_local(points, {}));
     return points;
 }
 
-size_t rows_of(const NpyArray& array) { return array.shape().empty() ? 1 : array.shape()[0]; }
+size_t rows_of(const NpyArray& array) { return array.shape.empty() ? 1 : array.shape[0]; }
 
 template <size_t Corners>
 std::vector<std::array<uint32_t, Corners>> read_cells(const NpzFile& file, const std::string& name, size_t points) {
@@ -38,26 +37,17 @@ std::vector<std::array<uint32_t, Corners>> read_cells(const NpzFile& file, const
 }  // namespace
 
 void require_shape(const NpyArray& array, const std::vector<size_t>& expected) {
-    if (array.shape() != expected) {
-        array.fail(fmt::format("expected shape {}, found {}", expected, array.shape()),
-                   "docs/data.md gives the shapes");
+    if (array.shape != expected) {
+        array.fail(fmt::format("expected shape {}, found {}", expected, array.shape), "docs/data.md gives the shapes");
     }
 }
 
-std::vector<Vec3> read_rows(NpyArray& array, size_t count) {
-    const size_t width = array.shape().back();
-    return to_vectors(array.read(count * width), width);
+std::vector<Vec3> read_vectors(NpyArray& array, size_t count) {
+    return require_finite(array, next_vectors(array, count));
 }
-
-std::vector<WorldPoint> read_world_points(NpyArray& array, size_t count) {
-    const size_t width = array.shape().back();
-    return to_world_points(array.read(count * width), width);
-}
-
-std::vector<Vec3> read_vectors(NpyArray& array, size_t count) { return require_finite(array, read_rows(array, count)); }
 
 std::vector<float> read_scalars(NpyArray array, size_t count, bool positive) {
-    if (!array.shape().empty() && array.shape() != std::vector<size_t>{1}) require_shape(array, {count});
+    if (!array.shape.empty() && array.shape != std::vector<size_t>{1}) require_shape(array, {count});
     const std::vector<double> values = array.read_all();
     std::vector<float> scalars(count);
     for (size_t i = 0; i < count; ++i) {
@@ -91,10 +81,8 @@ Topology read_topology(const NpzFile& file, const std::string& prefix, int dimen
                       read_cells<4>(file, prefix + "tets", count)};
     if (topology.edges.empty()) topology.edges = edges_of_cells(topology);
     if (topology.edges.empty()) {
-        throw Error(
-            Fault::input,
-            fmt::format("{}: expected an array {}edges, faces or tets, found none", file.path().string(), prefix),
-            "docs/data.md gives the layout");
+        refuse_input(file.path(), fmt::format("expected an array {}edges, faces or tets, found none", prefix),
+                     "docs/data.md gives the layout");
     }
     require_rest_lengths(topology, file.path().string());
     return topology;

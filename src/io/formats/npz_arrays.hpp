@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/scene.hpp"
+#include "io/formats/frames.hpp"
 #include "io/formats/npz.hpp"
 
 // npz arrays as parts of a scene, checked.
@@ -11,13 +12,7 @@ namespace mote {
 
 void require_shape(const NpyArray& array, const std::vector<size_t>& expected);
 
-/// The next `count` vectors of an array whose last axis has 2 or 3 entries.
-std::vector<Vec3> read_rows(NpyArray& array, size_t count);
-
-/// The same in 64 bits.
-std::vector<WorldPoint> read_world_points(NpyArray& array, size_t count);
-
-/// As `read_rows`, and they must be finite.
+/// As `next_vectors`, and they must be finite.
 std::vector<Vec3> read_vectors(NpyArray& array, size_t count);
 
 /// [count], or one value for all.

@@ -36,41 +36,43 @@ std::vector<Column> frame_columns(const NpzFile& file) {
 
 /// Each array `position` or `NAME/position` is a run, with the arrays beside it. A file of one frame has the same
 /// arrays without the axis of time, or any other columns.
-class PlainNpz final : public Source {
+class PlainNpz final : public CountedSource {
 public:
     PlainNpz(const Probe& probe, const ReadOptions& options)
         : file_(probe.npz), options_(options), columns_(frame_columns(*file_)) {
-        if (has_position(columns_)) {
-            prefixes_ = {""};
-            return;
-        }
+        if (has_position(columns_)) return;
         columns_.clear();
+        prefixes_.clear();
         for (const std::string& array : file_->names()) {
             if (!("/" + array).ends_with("/position") || ("/" + array).ends_with("/boundary/position")) continue;
             prefixes_.push_back(array.substr(0, array.size() - 8));
         }
         if (prefixes_.empty()) {
-            throw Error(Fault::input,
-                        file_->path().string() + ": expected an array 'position' or 'NAME/position', found none",
-                        "rename the array of positions; " + suggest("position", file_->names()));
+            refuse_input(file_->path(), "expected an array 'position' or 'NAME/position', found none",
+                         "rename the array of positions; " + suggest("position", file_->names()));
         }
+        runs = prefixes_.size();
     }
 
     std::optional<RunFacts> next_run() override {
-        if (run_ == prefixes_.size()) {
-            for (const std::string& name : file_->names()) {
-                if (!used_.contains(name))
-                    options_.note(fmt::format("the array '{}' is not used", name.substr(name.rfind('/') + 1)));
-            }
-            return std::nullopt;
+        if (auto facts = CountedSource::next_run()) return facts;
+        for (const std::string& name : file_->names()) {
+            if (!used_.contains(name))
+                options_.note(fmt::format("the array '{}' is not used", name.substr(name.rfind('/') + 1)));
         }
-        prefix_ = prefixes_[run_++];
+        return std::nullopt;
+    }
+
+private:
+    RunFacts open_run(size_t index) override {
+        prefix_ = prefixes_[index];
         RunFacts facts;
         if (columns_.empty()) {
             open_series();
         } else {
             facts = read_lone_frame();
         }
+        frames = shape_[0];
         facts.name = prefix_.substr(0, prefix_.size() - 1);
         facts.rows_keep_identity = columns_.empty();
         if (columns_.empty() || shape_[2] == 2) facts.dimension = static_cast<int>(shape_[2]);
@@ -79,21 +81,13 @@ public:
         return facts;
     }
 
-    bool next_frame(Frame& frame) override {
-        if (frame_ == shape_[0]) return false;
-        if (frame_ == 0) frame = std::move(first_);
-        if (frame_ > 0) set_positions(frame, read_world_points(*position_, shape_[1]));
-        if (velocity_) frame.velocity = read_rows(*velocity_, shape_[1]);
-        if (++frame_ < shape_[0] && force_) frame.force = read_rows(*force_, shape_[1]);
-        return true;
+    void read_frame(size_t index, Frame& frame) override {
+        if (index == 0) frame = std::move(first_);
+        if (index > 0) set_positions(frame, next_points(*position_, shape_[1]));
+        if (velocity_) frame.velocity = next_vectors(*velocity_, shape_[1]);
+        if (index + 1 < frames && force_) frame.force = next_vectors(*force_, shape_[1]);
     }
 
-    double progress() const override {
-        const double part = static_cast<double>(frame_) / static_cast<double>(shape_[0]);
-        return (static_cast<double>(run_) - 1 + part) / static_cast<double>(prefixes_.size());
-    }
-
-private:
     std::unique_ptr<NpyArray> open(const std::string& name) {
         return file_->has(name) ? std::make_unique<NpyArray>(file_->open(*used_.insert(name).first)) : nullptr;
     }
@@ -116,7 +110,7 @@ private:
 
     void open_series() {
         position_ = open(prefix_ + "position");
-        shape_ = position_->shape();
+        shape_ = position_->shape;
         if (shape_.size() != 3 || shape_[0] == 0 || shape_[1] == 0 || shape_[1] > most_rows ||
             (shape_[2] != 2 && shape_[2] != 3)) {
             position_->fail(fmt::format("expected shape [frames, particles, 3 or 2], found {}", shape_),
@@ -126,15 +120,13 @@ private:
         if (velocity_) require_shape(*velocity_, shape_);
         force_ = open(prefix_ + "force");
         if (force_) require_shape(*force_, {shape_[0] - 1, shape_[1], shape_[2]});
-        frame_ = 0;
         first_ = {};
-        set_positions(first_, read_world_points(*position_, shape_[1]));
+        set_positions(first_, next_points(*position_, shape_[1]));
     }
 
     RunFacts read_lone_frame() {
         const auto stored = [&](const Column& column) { return file_->has(column.name) ? column.name : "arr_0"; };
-        const ReadOptions quiet{options_.dt, options_.columns};
-        const Quantity position = find_layout(columns_, file_->path().string(), quiet).position;
+        const Quantity position = find_layout(columns_, file_->path().string(), options_.quiet()).position;
         const size_t rows = file_->shape_of(stored(columns_[position.parts[0].column]))[0];
         if (rows > most_rows)
             file_->stream(stored(columns_[position.parts[0].column])).fail("has too many rows", "check its shape");
@@ -201,13 +193,12 @@ private:
     std::shared_ptr<const NpzFile> file_;
     const ReadOptions& options_;
     std::vector<Column> columns_;  ///< empty unless the file is one frame
-    std::vector<std::string> prefixes_;
+    std::vector<std::string> prefixes_{""};
     std::set<std::string> used_;
     std::string prefix_;
     std::unique_ptr<NpyArray> position_, velocity_, force_;
     std::vector<size_t> shape_{1};
     Frame first_;
-    size_t run_ = 0, frame_ = 0;
 };
 
 }  // namespace

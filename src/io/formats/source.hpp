@@ -9,12 +9,16 @@
 #include <utility>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/scene.hpp"
+#include "io/formats/gather.hpp"
 #include "io/formats/units.hpp"
 
 // What a reader of a foreign file gives: the file's own rows, numbers and times. Sorting, converting, unwrapping and
 // judging them is done once, in io/import.
 namespace mote {
+
+namespace fs = std::filesystem;
 
 /// Readers refuse a frame with more rows before they allocate it.
 inline constexpr size_t most_rows = 100'000'000;
@@ -83,6 +87,21 @@ struct RunFacts {
     bool rows_keep_identity = false;
 };
 
+/// Of a file that lists its atoms in a fixed order, in space.
+inline RunFacts facts_of_atoms(const Units& units) {
+    RunFacts facts;
+    facts.units = units;
+    facts.dimension = 3;
+    facts.rows_keep_identity = true;
+    return facts;
+}
+
+/// A frame, with what its file says of the run.
+struct Contents {
+    Frame frame;
+    RunFacts facts;
+};
+
 /// An open file: one run or more, each read from the front with one frame in memory.
 class Source {
 public:
@@ -98,40 +117,81 @@ public:
     virtual double progress() const = 0;
 };
 
-/// For a file with one run.
+/// Runs whose frames are counted before they are read.
+class CountedSource : public Source {
+public:
+    std::optional<RunFacts> next_run() override {
+        if (run_ == runs) return std::nullopt;
+        frame_ = 0;
+        return open_run(run_++);
+    }
+    bool next_frame(Frame& frame) final {
+        if (frame_ == frames) return false;
+        read_frame(frame_++, frame);
+        return true;
+    }
+    double progress() const final {
+        const double left =
+            run_ == 0 || frames == 0 ? 0 : 1 - static_cast<double>(frame_) / static_cast<double>(frames);
+        return (static_cast<double>(run_) - left) / static_cast<double>(runs);
+    }
+
+protected:
+    /// Sets `frames`. A file with one run may set that and `run_facts` when it is opened instead.
+    virtual RunFacts open_run(size_t /*index*/) { return run_facts; }
+
+    /// Called for each index in turn.
+    virtual void read_frame(size_t index, Frame& frame) = 0;
+
+    size_t runs = 1, frames = 0;
+    RunFacts run_facts;
+
+private:
+    size_t run_ = 0, frame_ = 0;
+};
+
+/// One run whose length is not known. Its first frame is read ahead, since the facts depend on it.
 class SingleRun : public Source {
 public:
     std::optional<RunFacts> next_run() final {
         return std::exchange(started_, true) ? std::nullopt : std::optional(facts());
     }
+    bool next_frame(Frame& frame) final {
+        std::optional<Frame> next = first_frame ? std::exchange(first_frame, std::nullopt) : read_frame();
+        if (next) frame = std::move(*next);
+        return next.has_value();
+    }
 
 protected:
     /// Called once, before any frame is asked for.
-    virtual RunFacts facts() = 0;
+    virtual RunFacts facts() { return std::move(run_facts); }
+
+    /// The frames after the first. Nothing at the end, and for half a frame there.
+    virtual std::optional<Frame> read_frame() { return std::nullopt; }
+
+    std::optional<Frame> first_frame;
+    RunFacts run_facts;
 
 private:
     bool started_ = false;
 };
 
 /// For a file with one frame.
-class Snapshot final : public SingleRun {
-public:
-    explicit Snapshot(Frame frame, RunFacts facts = {}) : frame_(std::move(frame)), facts_(std::move(facts)) {}
+std::unique_ptr<Source> snapshot(Contents contents);
 
-    bool next_frame(Frame& frame) override {
-        if (std::exchange(read_, true)) return false;
-        frame = std::move(frame_);
-        return true;
-    }
-    double progress() const override { return read_ ? 1 : 0; }
+/// The first frame of the next run. What is absent is left empty.
+Contents read_first_frame(Source& source);
 
-private:
-    RunFacts facts() override { return std::move(facts_); }
+/// Throws an input error. `place` is the file, and perhaps the part of it.
+[[noreturn]] inline void refuse_input(const std::string& place, const std::string& problem, const std::string& hint) {
+    throw Error(Fault::input, place + ": " + problem, hint);
+}
 
-    Frame frame_;
-    RunFacts facts_;
-    bool read_ = false;
-};
+/// For files that may lie beside the data: false also if the folder cannot be read.
+inline bool is_file(const std::filesystem::path& path) {
+    std::error_code absent;
+    return std::filesystem::is_regular_file(path, absent);
+}
 
 /// What the user said that bears on reading, and the way back to them. It outlives the sources.
 struct ReadOptions {
@@ -144,6 +204,9 @@ struct ReadOptions {
     /// A note says what was assumed or left out; a warning, what may be wrong or lost. Equal texts show once, so
     /// a note on every file of a series should not name the file.
     std::function<void(const std::string&)> note = [](const std::string&) {}, warn = [](const std::string&) {};
+
+    /// The same without notes and warnings, for a file that is read more than once.
+    ReadOptions quiet() const { return {dt, columns}; }
 };
 
 }  // namespace mote

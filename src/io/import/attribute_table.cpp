@@ -15,8 +15,8 @@ namespace {
 
 /// A spreadsheet turns 007 into 7, and people type names in another case or with a slash after them.
 std::string key_of(const std::string& name) {
-    static const std::regex dressing(R"(^\./|[/\\]+$|^0+(?=\d+$))"), slash(R"([/\\])");
-    return std::regex_replace(std::regex_replace(lower_case(name.substr(0, 1000)), dressing, ""), slash, "_");
+    static const std::regex decoration(R"(^\./|[/\\]+$|^0+(?=\d+$))"), slash(R"([/\\])");
+    return std::regex_replace(std::regex_replace(lower_case(name.substr(0, 1000)), decoration, ""), slash, "_");
 }
 
 /// "Friction angle [deg]" is friction_angle, in deg.
@@ -38,20 +38,17 @@ size_t column_of_names(const std::vector<std::string>& header) {
 
 }  // namespace
 
-void AttributeTable::fail(const std::string& problem, const std::string& hint) const {
-    throw Error(Fault::input, fmt::format("{}: {}", path_.string(), problem), hint);
-}
-
-AttributeTable::AttributeTable(const std::filesystem::path& path, const ReadOptions& notes) : path_(path) {
+AttributeTable::AttributeTable(const fs::path& path, const ReadOptions& notes) : path_(path) {
     constexpr const char* layout = "write a header such as run,friction_angle and a row for each run";
     TextTable table = read_text_table(path);
     std::vector<std::vector<std::string>>& rows = table.rows;
     if (rows.size() < 2 || rows[0].size() < 2)
-        fail("expected a header and rows of two columns or more, found fewer", layout);
+        refuse_input(path_, "expected a header and rows of two columns or more, found fewer", layout);
     for (std::vector<std::string>& row : rows) {
         if (row.size() > rows[0].size()) {
-            fail(fmt::format("run '{}': expected {} cells, found {}", row[0], rows[0].size(), row.size()),
-                 "with commas between cells, write decimals with a point, and no thousands separators");
+            refuse_input(path_,
+                         fmt::format("run '{}': expected {} cells, found {}", row[0], rows[0].size(), row.size()),
+                         "with commas between cells, write decimals with a point, and no thousands separators");
         }
         row.resize(rows[0].size());
     }
@@ -69,7 +66,7 @@ AttributeTable::AttributeTable(const std::filesystem::path& path, const ReadOpti
             if (!header.empty())
                 notes.warn(fmt::format("{}: the column '{}' holds no numbers, and is left out", path.string(), header));
         } else if (!is_plain_name(name) || cell_number(header) || !names.insert(name).second) {
-            fail(fmt::format("expected a name of its own for each column, found '{}'", header), layout);
+            refuse_input(path_, fmt::format("expected a name of its own for each column, found '{}'", header), layout);
         } else {
             columns.push_back(column);
         }
@@ -78,7 +75,8 @@ AttributeTable::AttributeTable(const std::filesystem::path& path, const ReadOpti
     for (const size_t column : columns) header_.push_back(rows[0][column]);
     for (const std::vector<std::string>& row : body) {
         const auto [kept, fresh] = rows_.try_emplace(key_of(row[key]));
-        if (!fresh) fail(fmt::format("expected one row for the run '{}', found two", row[key]), "remove one");
+        if (!fresh)
+            refuse_input(path_, fmt::format("expected one row for the run '{}', found two", row[key]), "remove one");
         for (const size_t column : columns) kept->second.push_back(row[column]);
     }
 }
@@ -87,11 +85,10 @@ void AttributeTable::apply(const std::vector<std::string>& names, RunFacts& fact
     const auto name = std::ranges::find_if(
         names, [&](const std::string& one) { return !one.empty() && rows_.contains(key_of(one)); });
     if (name == names.end()) {
-        std::vector<std::string> known;
-        known.reserve(rows_.size());
-        for (const auto& [key, row] : rows_) known.push_back(row[0]);
-        fail(fmt::format("expected a row for the run '{}' in the column '{}', found none", names[0], header_[0]),
-             suggest(names[0], known));
+        const auto known = transformed(rows_, [](const auto& row) { return row.second[0]; });
+        refuse_input(
+            path_, fmt::format("expected a row for the run '{}' in the column '{}', found none", names[0], header_[0]),
+            suggest(names[0], known));
     }
     const std::vector<std::string>& row = rows_.at(*used_.insert(key_of(*name)).first);
     for (size_t column = 1; column < header_.size(); ++column) {
@@ -100,14 +97,14 @@ void AttributeTable::apply(const std::vector<std::string>& names, RunFacts& fact
         if (attribute.name == "split") {
             facts.split = lower_case(row[column]);
             if (std::ranges::count(split_names, facts.split) == 0)
-                fail(fmt::format("{}: expected a split, found '{}'", place, row[column]),
-                     suggest(facts.split, split_names));
+                refuse_input(path_, fmt::format("{}: expected a split, found '{}'", place, row[column]),
+                             suggest(facts.split, split_names));
             continue;
         }
         attribute.values = {static_cast<float>(cell_number(row[column]).value_or(NAN))};
         if (!std::isfinite(attribute.values[0]))
-            fail(fmt::format("{}: expected a number, found '{}'", place, row[column]),
-                 "put units in the header, and remove columns of text");
+            refuse_input(path_, fmt::format("{}: expected a number, found '{}'", place, row[column]),
+                         "put units in the header, and remove columns of text");
         std::erase_if(facts.attributes, [&](const Attribute& own) { return own.name == attribute.name; });
         facts.attributes.push_back(std::move(attribute));
     }

@@ -18,8 +18,6 @@ public:
     std::vector<std::string> unused() const;
 
 private:
-    [[noreturn]] void fail(const std::string& problem, const std::string& hint) const;
-
     std::filesystem::path path_;
     std::vector<std::string> header_;
     std::map<std::string, std::vector<std::string>> rows_;

@@ -19,8 +19,6 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
 class Checker {
 public:
     Checker(const ImportOptions& options, CheckResult& result) : options_(options), result_(result) {}
@@ -121,7 +119,7 @@ private:
         }
     }
 
-    /// Only of a trajectory that is sound in itself, so that one which has to go is no measure for the others.
+    /// Only of a trajectory that is sound in itself, so that a faulty one is no reference for the others.
     void add_attributes(const Scene& scene) {
         attributes_.add(label_, entry_->name, scene.attributes);
         if (!scene.boundary.empty()) wall_attributes_.add(label_, entry_->name, scene.boundary.attributes);

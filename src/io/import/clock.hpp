@@ -7,11 +7,11 @@
 namespace mote {
 
 /// The mean and spread of a frame's positions, which tell frames apart however their rows are ordered.
-using Print = std::array<double, 6>;
-Print print_of(const Frame& frame);
+using Fingerprint = std::array<double, 6>;
+Fingerprint fingerprint_of(const Frame& frame);
 
-/// Whether two prints agree to the five digits that any format keeps.
-bool are_alike(const Print& a, const Print& b);
+/// Whether two fingerprints agree to the five digits that any format keeps.
+bool are_alike(const Fingerprint& a, const Fingerprint& b);
 
 /// Follows the times of a run's frames or, without those, their steps or the numbers in their files' names.
 class Clock {
@@ -26,23 +26,23 @@ public:
 
     explicit Clock(const SourcedFrame& first);
 
-    Verdict judge(const SourcedFrame& take) const;
+    Verdict judge(const SourcedFrame& sourced) const;
 
     /// Takes the frame as the next, one step on whatever its clock says.
-    void accept(const SourcedFrame& take);
+    void accept(const SourcedFrame& sourced);
 
     /// Whether the particles are where they were in the last frame; and setting the clock by such a frame.
     bool is_last(const Frame& frame) const;
-    void reset_to(const SourcedFrame& take);
+    void reset_to(const SourcedFrame& sourced);
 
     /// Whether the first frame of another file carries on from this run.
-    bool carries_on(const SourcedFrame& take) const;
+    bool carries_on(const SourcedFrame& sourced) const;
 
     /// Whether only a file's name tells of an uneven step, and the particles do not.
-    bool only_misnamed(const SourcedFrame& take) const;
+    bool only_misnamed(const SourcedFrame& sourced) const;
 
     /// Such as "0.01 in time, as before, found 0.02".
-    std::string describe_gap(const SourcedFrame& take) const;
+    std::string describe_gap(const SourcedFrame& sourced) const;
 
     /// The mean time between frames in the file's units, with no more digits than the times justify.
     std::optional<double> interval() const;
@@ -58,13 +58,13 @@ private:
 
     struct Mark {
         double tick;
-        Print print;
+        Fingerprint fingerprint;
     };
 
-    Kind kind_for(const SourcedFrame& take) const;
-    static std::optional<double> tick_of(const SourcedFrame& take, Kind kind);
+    Kind kind_for(const SourcedFrame& sourced) const;
+    static std::optional<double> tick_of(const SourcedFrame& sourced, Kind kind);
     double tolerance(double tick) const;
-    bool has_seen(double tick, const Print& print) const;
+    bool has_seen(double tick, const Fingerprint& fingerprint) const;
 
     Kind kind_ = Kind::none;
     std::array<std::optional<double>, 4> first_;  ///< the first frame's tick of each kind

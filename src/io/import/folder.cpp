@@ -11,16 +11,14 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// The prints of the first two frames with particles.
-std::vector<Print> opening_of(const RunCandidate& run, const ReadOptions& options) {
-    std::vector<Print> prints;
-    visit_quietly(run, options, [&](const SourcedFrame& take) {
-        if (take.frame.size() > 0) prints.push_back(print_of(take.frame));
-        return prints.size() < 2;
+/// The fingerprints of the first two frames with particles.
+std::vector<Fingerprint> first_fingerprints(const RunCandidate& run, const ReadOptions& options) {
+    std::vector<Fingerprint> fingerprints;
+    visit_quietly(run, options, [&](const SourcedFrame& sourced) {
+        if (sourced.frame.size() > 0) fingerprints.push_back(fingerprint_of(sourced.frame));
+        return fingerprints.size() < 2;
     });
-    return prints;
+    return fingerprints;
 }
 
 class Sorter {
@@ -56,8 +54,8 @@ private:
     /// Frames whose names hold no order come in the order given.
     void join_lone_frames() {
         const auto alike = [&](const RunCandidate& run) {
-            return !run.moves() && run.input.parts.size() == 1 && run.glance.format == runs_[0].glance.format &&
-                   run.glance.rows == runs_[0].glance.rows;
+            return !run.moves() && run.input.parts.size() == 1 && run.preview.format == runs_[0].preview.format &&
+                   run.preview.rows == runs_[0].preview.rows;
         };
         if (runs_.size() < 2 || !std::ranges::all_of(runs_, alike)) return;
         const auto is_read = [&](const fs::path& file) {
@@ -65,7 +63,7 @@ private:
         };
         Series frames;
         std::ranges::copy_if(survey_.files, std::back_inserter(frames.files), is_read);
-        runs_ = {{frames, runs_[0].glance, {{frames}}}};
+        runs_ = {{frames, runs_[0].preview, {{frames}}}};
         options_.read.note("the names of the frames hold no number: taking them in the order given");
     }
 
@@ -74,17 +72,17 @@ private:
     void take_chosen() {
         if (options_.series.empty()) return;
         std::erase_if(runs_,
-                      [&](const RunCandidate& run) { return !chosen(run) && (run.moves() || !run.glance.molecule); });
+                      [&](const RunCandidate& run) { return !chosen(run) && (run.moves() || !run.preview.molecule); });
         if (std::ranges::none_of(runs_, [&](const RunCandidate& run) { return chosen(run); })) runs_.clear();
     }
 
     void take_structure() {
-        const auto is_structure = [](const RunCandidate& run) { return run.glance.molecule && !run.moves(); };
-        const auto lacks_one = [](const RunCandidate& run) { return run.moves() && !run.glance.molecule; };
+        const auto is_structure = [](const RunCandidate& run) { return run.preview.molecule && !run.moves(); };
+        const auto lacks_one = [](const RunCandidate& run) { return run.moves() && !run.preview.molecule; };
         const auto trajectory = std::ranges::find_if(runs_, lacks_one);
         if (trajectory == runs_.end() || !options_.topology.empty()) return;
         const auto structure = std::ranges::find_if(runs_, [&](const RunCandidate& run) {
-            return is_structure(run) && (run.glance.rows == trajectory->glance.rows || run.glance.frames == 0);
+            return is_structure(run) && (run.preview.rows == trajectory->preview.rows || run.preview.frames == 0);
         });
         if (structure == runs_.end()) return;
         structure_ = structure->files[0];
@@ -94,30 +92,30 @@ private:
     /// A series of tables beside nothing but meshes is kept, since those may be its walls.
     bool is_incidental(const RunCandidate& run) const {
         const auto is_surer = [&](const RunCandidate& other) {
-            const bool may_be_walls =
-                other.glance.surface && run.of_frames() && !are_alike(other.glance.print, run.glance.print);
-            return !may_be_walls && (!other.glance.format->often_incidental || other.glance.molecule);
+            const bool may_be_walls = other.preview.surface && run.of_frames() &&
+                                      !are_alike(other.preview.fingerprint, run.preview.fingerprint);
+            return !may_be_walls && (!other.preview.format->often_incidental || other.preview.molecule);
         };
-        return run.glance.format->often_incidental && !run.glance.molecule && std::ranges::any_of(runs_, is_surer);
+        return run.preview.format->often_incidental && !run.preview.molecule && std::ranges::any_of(runs_, is_surer);
     }
 
     /// A solver may write one run in two formats, under names that have nothing in common.
     void drop_second_formats() {
         const auto is_copy = [&](const RunCandidate& run) {
             return std::ranges::any_of(runs_, [&](const RunCandidate& other) {
-                if (other.glance.format == run.glance.format || other.glance.rows != run.glance.rows ||
-                    !are_alike(other.glance.print, run.glance.print) || run.glance.whole ||
+                if (other.preview.format == run.preview.format || other.preview.rows != run.preview.rows ||
+                    !are_alike(other.preview.fingerprint, run.preview.fingerprint) || run.preview.whole ||
                     preference(other) <= preference(run))
                     return false;
-                const std::vector<Print> opening = opening_of(run, options_.read);
-                return opening.size() == 2 && std::ranges::equal(opening, opening_of(other, options_.read), are_alike);
+                const std::vector<Fingerprint> own = first_fingerprints(run, options_.read);
+                return own.size() == 2 && std::ranges::equal(own, first_fingerprints(other, options_.read), are_alike);
             });
         };
         drop(is_copy, "the same frames in another format are read");
     }
 
     static std::pair<int, std::string> preference(const RunCandidate& run) {
-        return {run.glance.richness(), run.name()};
+        return {run.preview.richness(), run.name()};
     }
 
     void drop_incidental() {
@@ -144,7 +142,7 @@ private:
         for (const auto& [error, file, table] : survey_.failures) {
             const auto explains = [&](const RunCandidate& run) {
                 // A mesh that deforms may yet be the wall of particles that cannot be read.
-                if (run.glance.surface && !table && Series{{file}}.named_like(R"(dump|\d\.)") &&
+                if (run.preview.surface && !table && Series{{file}}.named_like(R"(dump|\d\.)") &&
                     stem_of(file) != stem_of(run.files[0]))
                     return false;
                 return (table && run.of_frames()) ||
@@ -171,7 +169,7 @@ private:
     }
 
     void warn_of_separate_runs() const {
-        const auto mesh = std::ranges::find_if(runs_, [](const RunCandidate& run) { return run.glance.surface; });
+        const auto mesh = std::ranges::find_if(runs_, [](const RunCandidate& run) { return run.preview.surface; });
         if (mesh != runs_.end() && mesh->moves() && std::ranges::any_of(runs_, &RunCandidate::is_particles)) {
             options_.read.warn(
                 fmt::format("the mesh of {} is taken as a run of its own; if it is a wall, move its files "
@@ -193,8 +191,8 @@ private:
         std::vector<Input> all;
         for (const RunCandidate& run : runs_) {
             Input& input = all.emplace_back(run.input);
-            if (!run.glance.molecule) input.structure = structure_;
-            input.dataset = run.glance.format->name == dataset_source_format().name;
+            if (!run.preview.molecule) input.structure = structure_;
+            input.dataset = run.preview.format->name == dataset_source_format().name;
             if (input.parts.size() < 2) continue;
             options_.read.note(fmt::format("joining the {} series from {} to {} as parts of one scene",
                                            input.parts.size(), input.parts.front().name(), input.parts.back().name()));

@@ -19,8 +19,8 @@ public:
 private:
     std::optional<SourcedFrame> next_of_all();
     std::optional<SourcedFrame> next_of_some();
-    void join(SourcedFrame& take, SourcedFrame part, size_t number) const;
-    void pose_walls(SourcedFrame& take) const;
+    void join(SourcedFrame& sourced, SourcedFrame part, size_t number) const;
+    void pose_walls(SourcedFrame& sourced) const;
 
     const Input& input_;
     const ImportOptions& options_;

@@ -18,41 +18,39 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// A pour starts with an empty box. Gives the first frame from this one on that has particles, or else the last.
-SourcedFrame first_filled(SourcedFrame take, Runs& runs, const ImportOptions& options) {
-    while (take.frame.size() == 0 && options.observations.empty()) {
+SourcedFrame first_filled(SourcedFrame sourced, Runs& runs, const ImportOptions& options) {
+    while (sourced.frame.size() == 0 && options.observations.empty()) {
         std::optional<SourcedFrame> next = runs.next_frame("");
         if (!next) break;
         options.read.note("frames before the first with particles are passed over");
-        take = std::move(*next);
+        sourced = std::move(*next);
     }
-    return take;
+    return sourced;
 }
 
 /// The ids of a run.
-struct Census {
+struct IdCounts {
     std::vector<int64_t> common;  ///< those that every frame has, sorted
     size_t first = 0, all = 0;    ///< how many the first frame has, and all frames together
 };
 
-Census census_of_next(Runs& scout, const ImportOptions& options) {
-    scout.next_run();
-    std::optional<SourcedFrame> take = scout.next_frame("");
-    if (take) take = first_filled(std::move(*take), scout, options);
-    Census census;
+IdCounts count_ids(Runs& lookahead, const ImportOptions& options) {
+    lookahead.next_run();
+    std::optional<SourcedFrame> sourced = lookahead.next_frame("");
+    if (sourced) sourced = first_filled(std::move(*sourced), lookahead, options);
+    IdCounts id_counts;
     std::vector<int64_t> all;
-    for (size_t frame = 0; take; ++frame, take = scout.next_frame("")) {
-        std::vector<int64_t>& ids = take->frame.id;
+    for (size_t frame = 0; sourced; ++frame, sourced = lookahead.next_frame("")) {
+        std::vector<int64_t>& ids = sourced->frame.id;
         std::ranges::sort(ids);
-        if (frame == 0) census = {ids, ids.size()};
-        std::erase_if(census.common, [&](int64_t id) { return !std::ranges::binary_search(ids, id); });
+        if (frame == 0) id_counts = {ids, ids.size()};
+        std::erase_if(id_counts.common, [&](int64_t id) { return !std::ranges::binary_search(ids, id); });
         std::ranges::set_union(std::exchange(all, {}), ids, std::back_inserter(all));
         if (frame / options.stride + 1 >= options.frames) break;
     }
-    census.all = all.size();
-    return census;
+    id_counts.all = all.size();
+    return id_counts;
 }
 
 class Importer {
@@ -75,8 +73,8 @@ public:
             files_done_ += input.parts[0].files.size();
         }
         if (pieces_.empty() && !given_.on_fault) {
-            throw Error(Fault::input, paths[0].string() + ": expected at least one frame, found none",
-                        "a file of atoms without positions can serve as --topology");
+            refuse_input(paths[0], "expected at least one frame, found none",
+                         "a file of atoms without positions can serve as --topology");
         }
         if (const auto unused = table_ ? table_->unused() : std::vector<std::string>(); !unused.empty()) {
             given_.read.warn(
@@ -94,10 +92,10 @@ private:
         options_ = options_for(input, given_);
         add_given_walls(input, options_);
         const ImportOptions quiet = options_.silent();
-        Runs runs(input, options_), scout(input, quiet);
+        Runs runs(input, options_), lookahead(input, quiet);
         while (const auto start = runs.next_run()) {
-            const auto census = options_.keep_common ? std::optional(census_of_next(scout, quiet)) : std::nullopt;
-            import_run(input, runs, *start, census ? &*census : nullptr);
+            const auto id_counts = options_.keep_common ? std::optional(count_ids(lookahead, quiet)) : std::nullopt;
+            import_run(input, runs, *start, id_counts ? &*id_counts : nullptr);
         }
     }
 
@@ -150,16 +148,13 @@ private:
 
     void require_alike(const std::string& label, int dimension, const std::string& units) {
         if (dimension_ != 0 && dimension != dimension_) {
-            throw Error(
-                Fault::input,
-                fmt::format("{}: expected {}D data like the runs before it, found {}D", label, dimension_, dimension),
-                "pass --dimension 3, or import them into separate datasets");
+            refuse_input(label,
+                         fmt::format("expected {}D data like the runs before it, found {}D", dimension_, dimension),
+                         "pass --dimension 3, or import them into separate datasets");
         }
         if (!units_.empty() && units != units_) {
-            throw Error(
-                Fault::input,
-                fmt::format("{}: expected '{}' units like the runs before it, found '{}'", label, units_, units),
-                "choose one with --units");
+            refuse_input(label, fmt::format("expected '{}' units like the runs before it, found '{}'", units_, units),
+                         "choose one with --units");
         }
         dimension_ = dimension;
         units_ = units;
@@ -175,23 +170,23 @@ private:
         summary_.timeless.push_back(name);
     }
 
-    /// Asked of each run, and answered once for each dataset.
+    /// Called for each run, but checks each dataset only once.
     void require_particles(const SourcedFrame& first) {
         if (first.format != dataset_format || std::exchange(last_dataset_, first.file) == first.file) return;
         if (std::ranges::none_of(Dataset(first.file).entries(), &TrajectoryEntry::observed)) return;
-        throw Error(Fault::input, first.file.string() + ": expected particles in every frame, found point clouds",
-                    "pass --observations solid, or loose, which fills the first cloud anew");
+        refuse_input(first.file, "expected particles in every frame, found point clouds",
+                     "pass --observations solid, or loose, which fills the first cloud anew");
     }
 
     std::unique_ptr<RunBuilder> make_builder(const std::string& name, const SourcedFrame& first, const RunFacts& facts,
-                                             const Census* census) {
-        const std::vector<int64_t>* common = census != nullptr ? &census->common : nullptr;
-        if (common != nullptr && common->size() < census->all) {
+                                             const IdCounts* id_counts) {
+        const std::vector<int64_t>* common = id_counts != nullptr ? &id_counts->common : nullptr;
+        if (common != nullptr && common->size() < id_counts->all) {
             options_.read.warn(
                 fmt::format("{}: keeping the {} of {} particles that every frame has; {} are left out: {} that leave "
                             "and {} that enter",
-                            name, common->size(), census->all, census->all - common->size(),
-                            census->first - common->size(), census->all - census->first));
+                            name, common->size(), id_counts->all, id_counts->all - common->size(),
+                            id_counts->first - common->size(), id_counts->all - id_counts->first));
         }
         if (!options_.observations.empty())
             return make_observation_builder(name, first, facts, options_, scan_spacing_, writer_);
@@ -201,11 +196,11 @@ private:
     void add_frames(const Input& input, Runs& runs, const RunFacts& facts, SourcedFrame first, const std::string& name,
                     RunBuilder& builder) {
         const std::string label = first.label();
-        std::optional<SourcedFrame> take = std::move(first);
-        for (size_t count = 1; take; ++count) {
+        std::optional<SourcedFrame> sourced = std::move(first);
+        for (size_t count = 1; sourced; ++count) {
             if (count == 2 && !options_.read.dt && !runs.interval() && !facts.dt) require_step(label, name);
             const bool enough = (count - 1) / options_.stride + 1 >= options_.frames;
-            take = add_and_read(builder, std::move(*take), runs, enough ? "" : name);
+            sourced = add_and_read(builder, std::move(*sourced), runs, enough ? "" : name);
             const double done =
                 static_cast<double>(files_done_) + runs.progress() * static_cast<double>(input.parts[0].files.size());
             options_.on_progress(done / static_cast<double>(files_), name);
@@ -229,7 +224,7 @@ private:
         pieces_.back().push_back(name);
     }
 
-    void import_run(const Input& input, Runs& runs, Runs::Start start, const Census* census) {
+    void import_run(const Input& input, Runs& runs, Runs::Start start, const IdCounts* id_counts) {
         std::optional<SourcedFrame> first = runs.next_frame("");
         if (!first) return;
         if (options_.observations.empty()) require_particles(*first);
@@ -243,7 +238,7 @@ private:
                                           ? options_.provenance(first->file, first->format, first->run)
                                           : start.facts.provenance};
 
-        const std::unique_ptr<RunBuilder> builder = make_builder(name, *first, start.facts, census);
+        const std::unique_ptr<RunBuilder> builder = make_builder(name, *first, start.facts, id_counts);
         unfinished_ = name;
         summary_.sources.insert(first->file);
         add_frames(input, runs, start.facts, std::move(*first), name, *builder);

@@ -21,8 +21,6 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int deepest_folder = 6;
 
 struct ByName {
@@ -41,9 +39,7 @@ void gather(const fs::path& folder, int depth, Tree& tree) {
         if (entry.is_directory(error) && depth < deepest_folder) gather(entry.path(), depth + 1, tree);
         error.clear();
     }
-    if (error)
-        throw Error(Fault::input, fmt::format("{}: cannot be listed: {}", folder.string(), error.message()),
-                    "check its permissions");
+    if (error) refuse_input(folder, fmt::format("cannot be listed: {}", error.message()), "check its permissions");
 }
 
 /// Leaves out what a collection lists, and the files that options name.
@@ -188,8 +184,8 @@ std::vector<Input> find_inputs(const std::vector<fs::path>& paths, const ImportO
         const std::string wanted = options.series.empty() ? "particle data in a known format"
                                                           : fmt::format("files whose names start with '{}'",
                                                                         fmt::join(options.series, "' or '"));
-        throw Error(Fault::input, fmt::format("{}: expected {}, found none", paths.front().string(), wanted),
-                    "'mote info FILE' says what is wrong with a file; docs/data.md lists the formats");
+        refuse_input(paths.front(), fmt::format("expected {}, found none", wanted),
+                     "'mote info FILE' says what is wrong with a file; docs/data.md lists the formats");
     }
     shorten_places(inputs, folders);
     return inputs;

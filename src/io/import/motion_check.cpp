@@ -201,9 +201,10 @@ std::optional<Finding> MotionCheck::judge_velocity() const {
 
 std::optional<Finding> MotionCheck::judge_evenness() const {
     if (evenness_.empty()) return std::nullopt;
-    const double brisk = 0.02 * std::ranges::max(evenness_, {}, &Measure::scale).scale;
-    const auto odd = std::ranges::find_if(
-        evenness_, [&](const Measure& step) { return step.scale > brisk && (step.value > 1.6 || step.value < 0.3); });
+    const double least_scale = 0.02 * std::ranges::max(evenness_, {}, &Measure::scale).scale;
+    const auto odd = std::ranges::find_if(evenness_, [&](const Measure& step) {
+        return step.scale > least_scale && (step.value > 1.6 || step.value < 0.3);
+    });
     if (odd == evenness_.end() || !moved_) return std::nullopt;
     return at(
         "uneven_steps", odd->frame, odd->worst,

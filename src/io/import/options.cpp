@@ -13,7 +13,7 @@ void ImportOptions::report(Finding finding) const {
 
 ImportOptions ImportOptions::silent() const {
     ImportOptions copy = *this;
-    copy.read.note = copy.read.warn = [](const std::string&) {};
+    copy.read = read.quiet();
     if (on_fault) copy.on_fault = [](const Finding&) {};
     return copy;
 }

@@ -14,10 +14,10 @@ void widen(std::vector<double>& range, std::optional<double> value) {
     range = {std::min(range[0], *value), std::max(range[1], *value)};
 }
 
-void include(Overview& all, const SourcedFrame& take) {
-    const Frame& frame = take.frame;
+void include(Overview& all, const SourcedFrame& sourced) {
+    const Frame& frame = sourced.frame;
     ++all.frames;
-    all.formats.insert(take.format);
+    all.formats.insert(sourced.format);
     all.fewest_rows = std::min(all.fewest_rows, frame.size());
     all.most_rows = std::max(all.most_rows, frame.size());
     all.faces = std::max(all.faces, frame.cells.faces.size());
@@ -37,9 +37,9 @@ void include(Overview& all, const SourcedFrame& take) {
         if (rows > 0) all.columns.insert(name);
     }
     for (const Field& field : frame.fields) all.fields.insert(field.name);
-    if (take.index == 0) all.types.insert(frame.type.begin(), frame.type.end());
-    size_t wall_points = take.facts ? take.facts->boundary.size() : 0;
-    for (const auto& wall : take.walls) wall_points += wall->frame.size();
+    if (sourced.index == 0) all.types.insert(frame.type.begin(), frame.type.end());
+    size_t wall_points = sourced.facts ? sourced.facts->boundary.size() : 0;
+    for (const auto& wall : sourced.walls) wall_points += wall->frame.size();
     all.wall_points = std::max(all.wall_points, wall_points);
 }
 
@@ -51,7 +51,7 @@ void include(Overview& all, const RunFacts& facts) {
 
 }  // namespace
 
-Overview overview_of(const std::filesystem::path& path, const ImportOptions& options) {
+Overview overview_of(const fs::path& path, const ImportOptions& options) {
     ImportOptions tolerant = options;
     bool even = true;
     tolerant.on_fault = [&](const Finding& fault) {
@@ -65,8 +65,8 @@ Overview overview_of(const std::filesystem::path& path, const ImportOptions& opt
         while (const auto start = runs.next_run()) {
             ++all.runs;
             include(all, start->facts);
-            while (const auto take = runs.next_frame(path.string())) {
-                include(all, *take);
+            while (const auto sourced = runs.next_frame(path.string())) {
+                include(all, *sourced);
                 options.on_progress((static_cast<double>(&input - inputs.data()) + runs.progress()) /
                                         static_cast<double>(inputs.size()),
                                     "");

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
 #include "io/formats/solver/delimited.hpp"
 #include "io/formats/solver/heading.hpp"
 
@@ -15,12 +14,12 @@ namespace {
 constexpr std::array<const char*, 7> pose_columns{"x", "y", "z", "qw", "qx", "qy", "qz"};
 constexpr const char* layout = "write the header x,y,z or x,y,z,qw,qx,qy,qz, and a row for each frame";
 
-[[noreturn]] void fail(const std::filesystem::path& path, const std::string& problem, const char* hint = layout) {
-    throw Error(Fault::input, fmt::format("{}: {}", path.string(), problem), hint);
+[[noreturn]] void fail(const fs::path& path, const std::string& problem, const char* hint = layout) {
+    refuse_input(path, problem, hint);
 }
 
 /// The places of the first three columns, or of all seven.
-std::vector<size_t> find_columns(const std::filesystem::path& path, const std::vector<std::string>& header) {
+std::vector<size_t> find_columns(const fs::path& path, const std::vector<std::string>& header) {
     const auto name_of = [](const std::string& cell) { return Heading(cell).key; };
     const bool turns =
         std::ranges::any_of(header, [&](const std::string& cell) { return name_of(cell).starts_with('q'); });
@@ -34,7 +33,7 @@ std::vector<size_t> find_columns(const std::filesystem::path& path, const std::v
 }
 
 /// From a column of lengths to those of the run's files.
-double scale_of(const std::filesystem::path& path, const Heading& heading, const Units& run) {
+double scale_of(const fs::path& path, const Heading& heading, const Units& run) {
     if (heading.unit.empty()) return 1;
     const auto unit = parse_unit(heading.unit);
     if (unit && unit->powers == length_powers && run.system != "reduced") return unit->in(run.system) / run.length;
@@ -51,7 +50,7 @@ void Pose::place(Frame& tool) const {
     for (Vec3& normal : tool.normal) normal = axes.to_world(normal);
 }
 
-std::vector<Pose> read_poses(const std::filesystem::path& path, const Units& run) {
+std::vector<Pose> read_poses(const fs::path& path, const Units& run) {
     const std::vector<std::vector<std::string>> rows = read_cells(path);
     if (rows.size() < 2) fail(path, "expected a header and rows, found fewer");
     const std::vector<size_t> places = find_columns(path, rows[0]);

@@ -8,10 +8,11 @@
 
 namespace mote {
 
-std::optional<SourcedFrame> add_and_read(RunBuilder& builder, SourcedFrame take, Runs& runs, const std::string& name) {
+std::optional<SourcedFrame> add_and_read(RunBuilder& builder, SourcedFrame sourced, Runs& runs,
+                                         const std::string& name) {
     constexpr size_t fewest_rows = 20'000, most_rows = 1'000'000;  // beyond that, memory counts for more
-    const size_t rows = take.frame.size();
-    const auto add = [&, number = runs.frame()] { return builder.add(std::exchange(take, {}), number); };
+    const size_t rows = sourced.frame.size();
+    const auto add = [&, number = runs.frame()] { return builder.add(std::exchange(sourced, {}), number); };
     if (name.empty() || rows < fewest_rows || rows > most_rows || thread_count() == 1) {
         return add() && !name.empty() ? runs.next_frame(name) : std::nullopt;
     }

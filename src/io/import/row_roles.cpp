@@ -50,9 +50,7 @@ std::vector<Role> roles_of(const Frame& first, const RunFacts& facts, const std:
 namespace {
 
 std::vector<bool> kept(const std::vector<Role>& roles) {
-    std::vector<bool> flags(roles.size());
-    for (size_t row = 0; row < roles.size(); ++row) flags[row] = roles[row] != Role::drop;
-    return flags;
+    return transformed(roles, [](Role role) { return role != Role::drop; });
 }
 
 template <class Cell>
@@ -75,8 +73,7 @@ RowRoles::RowRoles(const Frame& first, const RunFacts& facts, const std::vector<
 
 /// Evenly along a curve through the particles, which leaves no clumps and holes as chance would.
 void RowRoles::thin_out(const Frame& first) {
-    const std::vector<Vec3> position =
-        gather(first.position, gather(std::vector(rows_.rows().begin(), rows_.rows().end()), particle_places_));
+    const std::vector<Vec3> position = gather(first.position, gather(rows_.rows(), particle_places_));
     if (!std::ranges::all_of(position, is_finite)) return;
     CurveOrder curve;
     curve.sort(position, std::max(norm(bounds_of(position).size()) / 1000, 1e-20F));
@@ -105,12 +102,8 @@ std::optional<Finding> RowRoles::match(const Frame& frame) {
         return Finding{"changing_count", "expected particles, found none",
                        "--skip K passes over the first frames; with --keep common, take fewer --frames"};
     }
-    const auto look_up = [&](const std::vector<uint32_t>& places, std::vector<uint32_t>& rows) {
-        rows.resize(places.size());
-        std::ranges::transform(places, rows.begin(), [&](uint32_t place) { return rows_.rows()[place]; });
-    };
-    look_up(particle_places_, particles_);
-    look_up(wall_places_, walls_);
+    particles_ = gather(rows_.rows(), particle_places_);
+    walls_ = gather(rows_.rows(), wall_places_);
     return std::nullopt;
 }
 

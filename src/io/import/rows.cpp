@@ -51,12 +51,12 @@ std::optional<size_t> Rows::place_of(int64_t id) const {
 
 std::optional<Finding> Rows::match_ids(const Frame& frame) {
     std::ranges::fill(rows_, nowhere);
-    std::optional<int64_t> stranger;
+    std::optional<int64_t> unknown_id;
     for (uint32_t row = 0; row < frame.id.size(); ++row) {
         const int64_t id = frame.id[row];
         const std::optional<size_t> place = place_of(id);
         if (!place) {
-            stranger = id;
+            unknown_id = id;
         } else if (const uint32_t other = std::exchange(rows_[*place], row); other != nowhere) {
             return Finding{
                 "duplicate_ids",
@@ -71,9 +71,9 @@ std::optional<Finding> Rows::match_ids(const Frame& frame) {
         const int64_t id = ids_[static_cast<size_t>(lost - rows_.begin())];
         return changed_count(count_, frame.size(), fmt::format(", without particle {}", id), common_hint, id);
     }
-    if (stranger && !lenient_ && frame.size() > count_) {
-        return changed_count(count_, frame.size(), fmt::format(", with a new particle {}", *stranger), common_hint,
-                             stranger);
+    if (unknown_id && !lenient_ && frame.size() > count_) {
+        return changed_count(count_, frame.size(), fmt::format(", with a new particle {}", *unknown_id), common_hint,
+                             unknown_id);
     }
     in_order_ = in_order_ && std::ranges::is_sorted(rows_);
     last_ids_ = frame.id;

@@ -16,7 +16,7 @@ public:
     std::optional<Finding> match(const Frame& frame);
 
     /// The row of each particle in the frame last matched, in the order of their ids.
-    std::span<const uint32_t> rows() const { return rows_; }
+    const std::vector<uint32_t>& rows() const { return rows_; }
 
     /// What a message calls a particle: its id, or else its row.
     int64_t name(size_t particle) const { return ids_.empty() ? rows_[particle] : ids_[particle]; }
@@ -35,16 +35,5 @@ private:
     size_t count_;
     bool lenient_, in_order_ = true;
 };
-
-/// The rows of a column, each of `width` values.
-template <class T>
-std::vector<T> gather(const std::vector<T>& column, std::span<const uint32_t> rows, size_t width = 1) {
-    if (column.empty()) return {};
-    std::vector<T> picked(rows.size() * width);
-    for (size_t i = 0; i < rows.size(); ++i) {
-        for (size_t k = 0; k < width; ++k) picked[i * width + k] = column[rows[i] * width + k];
-    }
-    return picked;
-}
 
 }  // namespace mote

@@ -11,7 +11,7 @@ public:
     virtual ~RunBuilder() = default;
 
     /// Takes each frame, the first too; `number` is for messages. False if a fault ends the trajectory before it.
-    virtual bool add(const SourcedFrame& take, size_t number) = 0;
+    virtual bool add(const SourcedFrame& sourced, size_t number) = 0;
 
     virtual size_t frames() const = 0;
     virtual const Units& units() const = 0;

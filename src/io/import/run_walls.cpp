@@ -69,9 +69,9 @@ std::optional<Finding> RunWalls::add_series(size_t series, const std::shared_ptr
     return std::nullopt;
 }
 
-std::optional<Finding> RunWalls::add(const SourcedFrame& take, std::span<const uint32_t> rows,
+std::optional<Finding> RunWalls::add(const SourcedFrame& sourced, std::span<const uint32_t> rows,
                                      std::span<const Vec3> particles) {
-    Frame own = placement_.pick(take.frame, rows);
+    Frame own = placement_.pick(sourced.frame, rows);
     if (!is_sound(own)) return not_finite("");
     unwrapper_.unwrap(own.position, own.box);
     if (of_rows_) {
@@ -80,11 +80,11 @@ std::optional<Finding> RunWalls::add(const SourcedFrame& take, std::span<const u
         of_rows_ = WallTrack(as_walls(std::move(own)), {}, label_);
     }
     if (of_file_ && frames_ > 0) {
-        const Boundary walls = placed(take.frame.walls, take.frame.origin, placement_);
+        const Boundary walls = placed(sourced.frame.walls, sourced.frame.origin, placement_);
         of_file_->add(walls.position, walls.normal);
     }
-    for (size_t series = 0; series < take.walls.size(); ++series) {
-        if (auto fault = add_series(series, take.walls[series])) return fault;
+    for (size_t series = 0; series < sourced.walls.size(); ++series) {
+        if (auto fault = add_series(series, sourced.walls[series])) return fault;
     }
     if (!tracks().empty() || !options_.planes.empty()) visits_.add(particles);
     ++frames_;

@@ -16,7 +16,7 @@ public:
              const ImportOptions& options);
 
     /// Each frame that is kept, with those of its rows that are walls, and the particles as they are stored.
-    std::optional<Finding> add(const SourcedFrame& take, std::span<const uint32_t> rows,
+    std::optional<Finding> add(const SourcedFrame& sourced, std::span<const uint32_t> rows,
                                std::span<const Vec3> particles);
 
     bool in_xy_plane() const { return flat_; }

@@ -30,14 +30,14 @@ public:
     double progress() const { return reader_.progress(); }
 
 private:
-    enum class Step : uint8_t { take, drop, cut };
+    enum class Step : uint8_t { keep, drop, cut };
 
     void read_another();
     const SourcedFrame* peek();
     SourcedFrame pop();
-    bool belongs(const SourcedFrame& take) const;
-    Step decide(const SourcedFrame& take, const std::string& trajectory);
-    Step decide_uneven(const SourcedFrame& take, bool early, const std::string& trajectory);
+    bool belongs(const SourcedFrame& sourced) const;
+    Step decide(const SourcedFrame& sourced, const std::string& trajectory);
+    Step decide_uneven(const SourcedFrame& sourced, bool early, const std::string& trajectory);
 
     const ImportOptions& options_;
     FrameReader reader_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/error.hpp"
 #include "geometry/cell_list.hpp"
 #include "geometry/point_clouds/points.hpp"
 #include "geometry/point_clouds/resampling.hpp"
@@ -24,8 +23,8 @@ double volume_of(const Bounds& box) { return static_cast<double>(box.size().x) *
 float pitch_of(std::span<const Vec3> scan, const std::string& label) {
     const float pitch = scan_pitch(thinned(scan, most_scan_points));
     if (pitch > 0 && std::isfinite(pitch)) return pitch;
-    throw Error(Fault::input, label + ": expected a scan of a body, found its points all in one place",
-                "check the columns with 'mote info'");
+    refuse_input(label, "expected a scan of a body, found its points all in one place",
+                 "check the columns with 'mote info'");
 }
 
 double share_near(std::span<const Vec3> scan, std::span<const Vec3> particles, float radius) {
@@ -72,10 +71,10 @@ ScannedBody::ScannedBody(std::vector<Vec3> scan, const Scene& room, const Import
     if (margin_ && !options.wall_margin) tell_of_margin(scan, walls, *margin_, label, options.read);
     if (const double cells = volume_of(bounds_of(scan)) / std::pow(room.spacing, 3);
         cells > most_cells && !scan.empty()) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected a scan whose box holds at most {:.0f} particles, found about {:.3g}",
-                                label, most_cells, cells),
-                    "give a wider --spacing, or crop the scan to the body");
+        refuse_input(label,
+                     fmt::format("expected a scan whose box holds at most {:.0f} particles, found about {:.3g}",
+                                 most_cells, cells),
+                     "give a wider --spacing, or crop the scan to the body");
     }
     if (scan.size() >= fewest_scan_points) {
         const Hull hull(scan, pitch_, walls, std::max(margin_.value_or(0), 0.0F) + 2 * pitch_, room.gravity);
@@ -84,10 +83,10 @@ ScannedBody::ScannedBody(std::vector<Vec3> scan, const Scene& room, const Import
     }
     const char* hint = "give the table that it lies on with --plane, and a --spacing below the body's thickness";
     if (particles().empty()) {
-        throw Error(
-            Fault::input,
-            fmt::format("{}: expected a scan that encloses a body, found no room for a particle at the spacing {:.3g}",
-                        label, room.spacing),
+        refuse_input(
+            label,
+            fmt::format("expected a scan that encloses a body, found no room for a particle at the spacing {:.3g}",
+                        room.spacing),
             hint);
     }
     if (const double share = share_near(scan, particles(), 1.5F * room.spacing); share < 0.85) {

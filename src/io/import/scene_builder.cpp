@@ -12,99 +12,93 @@
 #include "io/formats/format.hpp"
 #include "io/formats/frames.hpp"
 #include "io/formats/npz_arrays.hpp"
-#include "io/formats/quantities.hpp"
 #include "io/import/surroundings.hpp"
 #include "io/import/unwrapper.hpp"
 
 namespace mote {
 namespace {
 
-/// What joins and names the particles: their own file's word, or that of `--topology`.
-struct Skeleton {
+/// The cells or the molecule, from the particles' own file or from `--topology`.
+struct Connectivity {
     Topology cells;
     std::shared_ptr<const Molecule> molecule;
     std::vector<float> mass;
 };
 
-Skeleton read_skeleton(const Opening& opening, int dimension, const ImportOptions& options) {
+Connectivity read_connectivity(const InitialState& initial, int dimension, const ImportOptions& options) {
     const Probe probe(options.topology);
     if (probe.npz)
-        return {read_topology(*probe.npz, "", dimension, opening.frame.position, opening.placement.placed_origin()),
+        return {read_topology(*probe.npz, "", dimension, initial.frame.position, initial.placement.placed_origin()),
                 nullptr,
                 {}};
     const ReadOptions plain{{}, {}, options.read.note, options.read.warn};  // --column is for the frames
-    const std::unique_ptr<Source> source = require_format(probe).open(probe, plain);
-    const RunFacts facts = source->next_run().value_or(RunFacts());
-    Frame frame;
-    source->next_frame(frame);
+    auto [frame, facts] = read_first_frame(*require_format(probe).open(probe, plain));
     const size_t count = facts.molecule ? facts.molecule->size() : frame.size();
-    if (count != opening.frame.size()) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected {} particles, as in {}, found {}", options.topology.string(),
-                                opening.frame.size(), opening.label, count),
-                    "give the structure or mesh that the run was made from, with the same particles in the same order");
+    if (count != initial.frame.size()) {
+        refuse_input(
+            options.topology,
+            fmt::format("expected {} particles, as in {}, found {}", initial.frame.size(), initial.label, count),
+            "give the structure or mesh that the run was made from, with the same particles in the same order");
     }
     if (!facts.molecule && frame.cells.edges.empty() && edges_of_cells(frame.cells).empty()) {
-        throw Error(Fault::input,
-                    options.topology.string() + ": expected atoms, edges, faces or tets, found only points",
-                    "give a structure or a mesh");
+        refuse_input(options.topology, "expected atoms, edges, faces or tets, found only points",
+                     "give a structure or a mesh");
     }
     if (frame.cells.rest.empty()) frame.cells.rest = frame.position;
-    frame.cells.rest = local_rest_shape(to_world(frame.cells.rest, frame.origin), opening.placement.origin);
-    opening.placement.convert(frame.cells.rest, opening.placement.units.length);
+    frame.cells.rest = local_rest_shape(to_world(frame.cells.rest, frame.origin), initial.placement.origin);
+    initial.placement.convert(frame.cells.rest, initial.placement.units.length);
     return {std::move(frame.cells), facts.molecule, facts.molecule ? frame.mass : std::vector<float>()};
 }
 
-Topology completed(Topology topology, const Opening& opening, const ReadOptions& notes) {
+Topology completed(Topology topology, const InitialState& initial, const ReadOptions& notes) {
     if (topology.edges.empty()) topology.edges = edges_of_cells(topology);
     if (topology.empty()) return {};
     if (topology.rest.empty()) {
-        topology.rest = opening.frame.position;
+        topology.rest = initial.frame.position;
         notes.note("no rest shape: using frame 0 (--topology FILE gives another)");
     }
     if (std::erase_if(topology.edges, [&](Edge edge) { return !(topology.rest_length(edge) > 0); }) > 0) {
-        notes.warn(opening.label + ": edges of no length at rest are left out");
+        notes.warn(initial.label + ": edges of no length at rest are left out");
     }
     return topology;
 }
 
-void set_topology(Scene& scene, Skeleton skeleton, const Opening& opening, const ImportOptions& options) {
-    if (skeleton.molecule && (scene.units != "md" || skeleton.molecule->size() != opening.frame.size())) {
+void set_topology(Scene& scene, Connectivity connectivity, const InitialState& initial, const ImportOptions& options) {
+    if (connectivity.molecule && (scene.units != "md" || connectivity.molecule->size() != initial.frame.size())) {
         options.read.warn(scene.units != "md"
                               ? "the atoms' names and bonds are left out, since molecules must be in md units (see "
                                 "--units and --source-units)"
                               : "the atoms' names and bonds are left out, since not all atoms are kept");
-        skeleton.molecule.reset();
+        connectivity.molecule.reset();
     }
-    scene.molecule = skeleton.molecule;
-    if (scene.molecule) skeleton.cells = {scene.molecule->structure, scene.molecule->bonds, {}, {}};
-    scene.topology = options.rigid ? rigid_topology(opening.frame.position)
-                                   : completed(std::move(skeleton.cells), opening, options.read);
+    scene.molecule = connectivity.molecule;
+    if (scene.molecule) connectivity.cells = {scene.molecule->structure, scene.molecule->bonds, {}, {}};
+    scene.topology = options.rigid ? rigid_topology(initial.frame.position)
+                                   : completed(std::move(connectivity.cells), initial, options.read);
 }
 
-std::vector<float> masses(std::vector<float> stored, const Opening& opening, const ImportOptions& options) {
+std::vector<float> masses(std::vector<float> stored, const InitialState& initial, const ImportOptions& options) {
     if (options.mass || stored.empty()) {
         if (!options.mass) options.read.note("no --mass: assuming 1");
-        stored.assign(opening.frame.size(), static_cast<float>(options.mass.value_or(1)));
+        stored.assign(initial.frame.size(), static_cast<float>(options.mass.value_or(1)));
     }
     for (size_t i = 0; i < stored.size(); ++i) {
         if (!(stored[i] > 0) || !std::isfinite(stored[i])) {
-            throw Error(Fault::input,
-                        fmt::format("{}: mass: row {}: expected a finite number above 0, found {}", opening.label, i,
-                                    stored[i]),
-                        "correct the value, or give --mass");
+            refuse_input(initial.label,
+                         fmt::format("mass: row {}: expected a finite number above 0, found {}", i, stored[i]),
+                         "correct the value, or give --mass");
         }
-        stored[i] *= static_cast<float>(opening.thinning);
+        stored[i] *= static_cast<float>(initial.thinning);
     }
     return stored;
 }
 
-float spacing_of(const Opening& opening, int dimension, const ImportOptions& options) {
+float spacing_of(const InitialState& initial, int dimension, const ImportOptions& options) {
     if (options.spacing) return static_cast<float>(*options.spacing);
-    if (opening.facts.spacing)
-        return static_cast<float>(*opening.facts.spacing * opening.placement.units.length *
-                                  std::pow(opening.thinning, 1.0 / dimension));
-    const float estimate = estimate_spacing(opening.frame.position, dimension, searchable_period(opening.frame.box));
+    if (initial.facts.spacing)
+        return static_cast<float>(*initial.facts.spacing * initial.placement.units.length *
+                                  std::pow(initial.thinning, 1.0 / dimension));
+    const float estimate = estimate_spacing(initial.frame.position, dimension, searchable_period(initial.frame.box));
     if (estimate > 0 && std::isfinite(estimate)) {
         options.read.note("no --spacing: estimated from frame 0");
         return estimate;
@@ -126,66 +120,67 @@ Attribute converted(Attribute attribute, const Units& units, const ReadOptions& 
     return attribute;
 }
 
-Attribute from_column(const std::string& name, const Opening& opening) {
+Attribute from_column(const std::string& name, const InitialState& initial) {
     std::vector<std::string> known;
-    for (const Field& field : opening.frame.fields) {
+    for (const Field& field : initial.frame.fields) {
         if (field.components != 1) continue;
         known.push_back(field.name);
         if (lower_case(field.name) == lower_case(name)) return {name, "", field.values};
     }
     throw Error(Fault::usage,
-                fmt::format("--attribute: expected NAME=NUMBER or a column of {}, found '{}'", opening.label, name),
+                fmt::format("--attribute: expected NAME=NUMBER or a column of {}, found '{}'", initial.label, name),
                 known.empty() ? "such as friction_angle=30" : suggest(name, known));
 }
 
-std::vector<Attribute> attributes_of(const Opening& opening, const ImportOptions& options) {
+std::vector<Attribute> attributes_of(const InitialState& initial, const ImportOptions& options) {
     std::vector<Attribute> all;
     const auto add = [&](Attribute attribute) {
         if (find_attribute(all, attribute.name) != nullptr) return;
-        if (attribute.values.size() == 1) attribute.values.resize(opening.frame.size(), float{attribute.values[0]});
+        if (attribute.values.size() == 1) attribute.values.resize(initial.frame.size(), float{attribute.values[0]});
         const auto bad = std::ranges::find_if_not(attribute.values, [](float value) { return std::isfinite(value); });
         if (bad != attribute.values.end()) {
-            throw Error(Fault::input,
-                        fmt::format("{}: {}: row {}: expected a finite number, found {}", opening.label, attribute.name,
-                                    bad - attribute.values.begin(), *bad),
-                        "correct the value");
+            refuse_input(initial.label,
+                         fmt::format("{}: row {}: expected a finite number, found {}", attribute.name,
+                                     bad - attribute.values.begin(), *bad),
+                         "correct the value");
         }
         all.push_back(std::move(attribute));
     };
     for (const auto& [name, value] : options.attributes) add({name, "", {static_cast<float>(value)}});
     for (const std::string& name : options.attribute_columns)
-        add(converted(from_column(name, opening), opening.placement.units, options.read));
-    std::ranges::for_each(opening.facts.attributes, add);
-    if (!opening.frame.type.empty()) add({"type", "", {opening.frame.type.begin(), opening.frame.type.end()}});
+        add(converted(from_column(name, initial), initial.placement.units, options.read));
+    std::ranges::for_each(initial.facts.attributes, add);
+    if (!initial.frame.type.empty()) add({"type", "", {initial.frame.type.begin(), initial.frame.type.end()}});
     return all;
 }
 
 }  // namespace
 
-Vec3 gravity_of(const Opening& opening, const Scene& scene, const ImportOptions& options) {
-    if (!options.gravity.empty()) return vector_for(options.gravity, scene.dimension, opening.placement, "--gravity");
-    const double time = opening.placement.units.time;
-    if (opening.facts.gravity)
-        return opening.placement.length(*opening.facts.gravity) / static_cast<float>(time * time);
+Vec3 gravity_of(const InitialState& initial, const Scene& scene, const ImportOptions& options) {
+    if (!options.gravity.empty()) return vector_for(options.gravity, scene.dimension, initial.placement, "--gravity");
+    const double time = initial.placement.units.time;
+    if (initial.facts.gravity)
+        return initial.placement.length(*initial.facts.gravity) / static_cast<float>(time * time);
     if (scene.units != "md") options.read.note("no --gravity: assuming none");
     return {};
 }
 
-Scene build_scene(const Opening& opening, int dimension, const ImportOptions& options) {
-    const Skeleton skeleton = options.topology.empty() ? Skeleton{opening.frame.cells, opening.facts.molecule, {}}
-                                                       : read_skeleton(opening, dimension, options);
+Scene build_scene(const InitialState& initial, int dimension, const ImportOptions& options) {
+    const Connectivity connectivity = options.topology.empty()
+                                          ? Connectivity{initial.frame.cells, initial.facts.molecule, {}}
+                                          : read_connectivity(initial, dimension, options);
     Scene scene;
-    scene.units = opening.placement.units.system;
+    scene.units = initial.placement.units.system;
     scene.dimension = dimension;
-    scene.origin = opening.placement.placed_origin();
-    scene.spacing = spacing_of(opening, dimension, options);
-    scene.gravity = gravity_of(opening, scene, options);
-    scene.mass = masses(opening.frame.mass.empty() && scene.units == "md" ? skeleton.mass : opening.frame.mass, opening,
-                        options);
-    scene.prescribed = opening.facts.prescribed;
-    scene.attributes = attributes_of(opening, options);
-    scene.box = dimension == 2 ? Placement{{}, 2}.box(opening.frame.box) : opening.frame.box;
-    set_topology(scene, skeleton, opening, options);
+    scene.origin = initial.placement.placed_origin();
+    scene.spacing = spacing_of(initial, dimension, options);
+    scene.gravity = gravity_of(initial, scene, options);
+    scene.mass = masses(initial.frame.mass.empty() && scene.units == "md" ? connectivity.mass : initial.frame.mass,
+                        initial, options);
+    scene.prescribed = initial.facts.prescribed;
+    scene.attributes = attributes_of(initial, options);
+    scene.box = dimension == 2 ? Placement{{}, 2}.box(initial.frame.box) : initial.frame.box;
+    set_topology(scene, connectivity, initial, options);
     return scene;
 }
 

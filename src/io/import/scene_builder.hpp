@@ -5,7 +5,7 @@
 namespace mote {
 
 /// A run's particles in its first frame, in the dataset's units, and what its file says of them.
-struct Opening {
+struct InitialState {
     std::string label;
     Frame frame;
     RunFacts facts;  ///< attributes and flags by particle, but still in the file's units
@@ -14,9 +14,9 @@ struct Opening {
 };
 
 /// `scene` gives the dimension and units.
-Vec3 gravity_of(const Opening& opening, const Scene& scene, const ImportOptions& options);
+Vec3 gravity_of(const InitialState& initial, const Scene& scene, const ImportOptions& options);
 
 /// All of a scene but its step and its walls.
-Scene build_scene(const Opening& opening, int dimension, const ImportOptions& options);
+Scene build_scene(const InitialState& initial, int dimension, const ImportOptions& options);
 
 }  // namespace mote

@@ -32,9 +32,9 @@ struct Title {
 
 /// "wall1.stl" and "wall2.stl" are the parts of a geometry, not two frames of one mesh.
 bool is_set_of_shapes(const RunCandidate& mesh, const RunCandidate& run) {
-    if (!mesh.glance.surface || !mesh.of_frames() || !mesh.counts() || mesh.glance.still) return false;
-    if (!run.of_frames()) return !mesh.glance.rigid && mesh.glance.format->name == "STL";
-    return 2 * mesh.files.size() <= run.files.size() && (!mesh.glance.rigid || mesh.numbers[0] == 1);
+    if (!mesh.preview.surface || !mesh.of_frames() || !mesh.counts() || mesh.preview.still) return false;
+    if (!run.of_frames()) return !mesh.preview.rigid && mesh.preview.format->name == "STL";
+    return 2 * mesh.files.size() <= run.files.size() && (!mesh.preview.rigid || mesh.numbers[0] == 1);
 }
 
 /// A mesh that is written once has the number of the first frame, where the solver's input has none.
@@ -72,8 +72,8 @@ private:
     bool has_wall_name(const RunCandidate& run) const {
         const std::string name = run.name();
         const bool shared = is_named_as_wall(shared_start_) && name.starts_with(shared_start_);
-        return !run.glance.whole && (is_named_as_wall(shared ? name.substr(shared_start_.size()) : name) ||
-                                     (by_folder_ && lies_among_walls(run)));
+        return !run.preview.whole && (is_named_as_wall(shared ? name.substr(shared_start_.size()) : name) ||
+                                      (by_folder_ && lies_among_walls(run)));
     }
 
     /// What the others would be the walls of: particles before a mesh, and a run before a lone frame.
@@ -82,11 +82,11 @@ private:
             std::ranges::all_of(all, [](const RunCandidate& run) { return !run.moves() || looks_like_wall(run); });
         const auto claim = [&](const RunCandidate& run) {
             const bool chosen = is_chosen(run, options_), named = has_wall_name(run) && !chosen;
-            const bool possible = run.glance.rows > 0 && (chosen || options_.series.empty()) &&
+            const bool possible = run.preview.rows > 0 && (chosen || options_.series.empty()) &&
                                   (run.moves() || survey_.listed || (only_walls_move && run.is_particles())) &&
-                                  !(named && (run.glance.surface || run.glance.still));
-            return std::tuple(possible, !named, run.is_particles(), run.moves(), run.glance.richness(),
-                              !run.glance.lines);
+                                  !(named && (run.preview.surface || run.preview.still));
+            return std::tuple(possible, !named, run.is_particles(), run.moves(), run.preview.richness(),
+                              !run.preview.lines);
         };
         const auto best = std::ranges::max_element(all, {}, claim);
         return best != all.end() && std::get<0>(claim(*best)) ? &*best : nullptr;
@@ -104,39 +104,39 @@ private:
             std::ranges::copy(wall.input.parts, std::back_inserter(walls_));
             return true;
         }
-        for (const std::filesystem::path& file : wall.files) walls_.push_back({{file}});
+        for (const fs::path& file : wall.files) walls_.push_back({{file}});
         return true;
     }
 
     bool take_mesh(const RunCandidate& mesh, const RunCandidate& run) {
-        const bool stl = mesh.glance.format->name == "STL";
+        const bool stl = mesh.preview.format->name == "STL";
         if (mesh.moves() ? is_set_of_shapes(mesh, run) : !survey_.listed && run.moves() && !is_written_once(mesh, run))
             return pass(mesh, "a mesh that is not written with the frames; if it is a wall, name it with --boundary");
         if (!run.moves() && !mesh.moves() && !survey_.listed && !is_written_once(mesh, run)) return false;
-        if (mesh.glance.rigid) return add(mesh, run, "as a rigid mesh beside particles");
+        if (mesh.preview.rigid) return add(mesh, run, "as a rigid mesh beside particles");
         if (is_chosen(mesh, options_)) return false;
         if (stl) return add(mesh, run, "as an STL mesh beside particles");
-        return mesh.glance.remeshed && pass(mesh, "a surface with other triangles in each frame");
+        return mesh.preview.remeshed && pass(mesh, "a surface with other triangles in each frame");
     }
 
     /// Contacts come and go, where the links of a rope stay.
     static bool are_contacts(const RunCandidate& other) {
-        const Glance& glance = other.glance;
-        if (glance.ids || glance.velocities || glance.surface) return false;
-        if (!glance.lines) return other.named_like(R"((^|[-_.])contacts[-_.]?\d)");
-        return glance.segments || glance.remeshed || other.named_like("contact|force");
+        const SeriesPreview& preview = other.preview;
+        if (preview.ids || preview.velocities || preview.surface) return false;
+        if (!preview.lines) return other.named_like(R"((^|[-_.])contacts[-_.]?\d)");
+        return preview.segments || preview.remeshed || other.named_like("contact|force");
     }
 
     bool take_as_scenery(const RunCandidate& other, const RunCandidate& run) {
         const bool chosen = is_chosen(other, options_);
-        const bool empty = other.glance.rows == 0 && other.named_like(R"(\.p?vt[kpu]$)");
+        const bool empty = other.preview.rows == 0 && other.named_like(R"(\.p?vt[kpu]$)");
         if (empty && !looks_like_wall(run)) return pass(other, "no frame has a point");
         if (has_wall_name(other) && !chosen && !has_wall_name(run)) return add(other, run, "by its name");
         if (!run.is_particles()) return false;
         if (!chosen && are_contacts(other)) return pass(other, "contacts, not particles");
         const bool same_points =
-            other.glance.rows == run.glance.rows && are_alike(other.glance.print, run.glance.print);
-        return other.glance.surface && !same_points && take_mesh(other, run);
+            other.preview.rows == run.preview.rows && are_alike(other.preview.fingerprint, run.preview.fingerprint);
+        return other.preview.surface && !same_points && take_mesh(other, run);
     }
 
     FolderSurvey& survey_;
@@ -150,8 +150,8 @@ void require_particles_in(std::span<const FolderSurvey> surveys, const ImportOpt
     const RunCandidate* wall = nullptr;
     for (const FolderSurvey& survey : surveys) {
         for (const RunCandidate& run : survey.runs) {
-            const bool is_wall = !is_chosen(run, options) && (run.glance.rigid || is_named_as_wall(run.name()));
-            if (run.moves() && run.glance.rows > 0 && !is_wall) return;
+            const bool is_wall = !is_chosen(run, options) && (run.preview.rigid || is_named_as_wall(run.name()));
+            if (run.moves() && run.preview.rows > 0 && !is_wall) return;
             if (run.moves() && is_wall) wall = &run;
         }
     }
@@ -164,10 +164,9 @@ void require_particles_in(std::span<const FolderSurvey> surveys, const ImportOpt
             if (!series.named_like(R"(dump|particle|sphere|\.data$)") &&
                 (series.files.size() == 1 || !looks_like_wall(*wall)))
                 continue;
-            throw Error(
-                Fault::input,
-                fmt::format("{}: expected the particles that go with the walls of {}, found no known format",
-                            series.files[0].string(), wall->name()),
+            refuse_input(
+                series.files[0],
+                fmt::format("expected the particles that go with the walls of {}, found no known format", wall->name()),
                 fmt::format(
                     "docs/data.md lists the formats; if the walls are what you want as particles, pass --series {}",
                     wall->stem()));
@@ -193,11 +192,11 @@ bool is_chosen(const Series& series, const ImportOptions& options) {
 }
 
 bool looks_like_wall(const RunCandidate& run) {
-    const Glance& glance = run.glance;
+    const SeriesPreview& preview = run.preview;
     const bool named = is_named_as_wall(run.name()) || lies_among_walls(run);
-    if (!glance.surface) return glance.still && named;
-    return glance.rigid &&
-           (glance.still || glance.format->name == "STL" || named || run.named_like("mesh|facets|boxes"));
+    if (!preview.surface) return preview.still && named;
+    return preview.rigid &&
+           (preview.still || preview.format->name == "STL" || named || run.named_like("mesh|facets|boxes"));
 }
 
 std::vector<Series> take_walls(FolderSurvey& survey, const ImportOptions& options) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "io/formats/gather.hpp"
 
 namespace mote {
 namespace {
@@ -33,10 +34,7 @@ struct Name {
 };
 
 std::vector<Name> names_in(const Series& group, bool decimals) {
-    std::vector<Name> names;
-    names.reserve(group.files.size());
-    for (const fs::path& file : group.files) names.emplace_back(file.filename().string(), decimals);
-    return names;
+    return transformed(group.files, [&](const fs::path& file) { return Name(file.filename().string(), decimals); });
 }
 
 bool share_a_mask(const std::vector<Name>& names) {
@@ -90,10 +88,7 @@ std::map<std::vector<double>, Series> split_at(const Series& group, const std::v
 
 template <class Value>
 std::vector<Value> in_key_order(std::map<std::vector<double>, Value> parts) {
-    std::vector<Value> all;
-    all.reserve(parts.size());
-    for (auto& [key, value] : parts) all.push_back(std::move(value));
-    return all;
+    return transformed(parts, [](auto& part) { return std::move(part.second); });
 }
 
 }  // namespace

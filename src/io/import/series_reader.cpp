@@ -9,8 +9,8 @@
 namespace mote {
 namespace {
 
-bool meets_columns(const std::filesystem::path& file, const ReadOptions& options) {
-    const ReadOptions quiet{options.dt, options.columns};
+bool meets_columns(const fs::path& file, const ReadOptions& options) {
+    const ReadOptions quiet = options.quiet();
     const Series one{{file}};
     try {
         SeriesReader(one, quiet).next();
@@ -21,8 +21,8 @@ bool meets_columns(const std::filesystem::path& file, const ReadOptions& options
 }
 
 /// Measures a frame from the origin of those before it, so that they can be compared, unless it lies far from there.
-void share_origin(SourcedFrame& take, std::optional<WorldPoint>& shared) {
-    Frame& frame = take.frame;
+void share_origin(SourcedFrame& sourced, std::optional<WorldPoint>& shared) {
+    Frame& frame = sourced.frame;
     if (frame.size() == 0 || frame.origin == shared) return;
     if (!shared || scene_origin(to_world(frame.position, sum_of(frame.origin, scaled(-1, *shared)))) != WorldPoint{}) {
         shared = frame.origin;
@@ -30,10 +30,10 @@ void share_origin(SourcedFrame& take, std::optional<WorldPoint>& shared) {
     }
     const auto move = [&](std::span<Vec3> points) { change_origin(points, frame.origin, *shared); };
     for (auto* points : {&frame.position, &frame.cells.rest, &frame.walls.position}) move(*points);
-    if (take.facts) move(take.facts->boundary.position);
-    if (take.facts && take.facts->container) {
-        move({&take.facts->container->low, 1});
-        move({&take.facts->container->high, 1});
+    if (sourced.facts) move(sourced.facts->boundary.position);
+    if (sourced.facts && sourced.facts->container) {
+        move({&sourced.facts->container->low, 1});
+        move({&sourced.facts->container->high, 1});
     }
     frame.origin = *shared;
 }
@@ -43,7 +43,7 @@ void share_origin(SourcedFrame& take, std::optional<WorldPoint>& shared) {
 bool SeriesReader::open_next_file() {
     source_.reset();
     if (opened_ == series_->files.size()) return false;
-    const std::filesystem::path& file = series_->files[opened_++];
+    const fs::path& file = series_->files[opened_++];
     try {
         const Probe probe(file);
         const Format& format = require_format(probe);
@@ -61,31 +61,31 @@ bool SeriesReader::open_next_file() {
 }
 
 std::optional<SourcedFrame> SeriesReader::next() {
-    SourcedFrame take;
+    SourcedFrame sourced;
     while (source_ || open_next_file()) {
         throw_if_interrupted();
         if (!in_run_) {
-            take.facts = source_->next_run();
-            if (!take.facts) {
+            sourced.facts = source_->next_run();
+            if (!sourced.facts) {
                 source_.reset();
                 continue;
             }
-            run_ = take.facts->name;
+            run_ = sourced.facts->name;
             index_ = 0;
         }
-        take.frame = {};
-        in_run_ = source_->next_frame(take.frame);
+        sourced.frame = {};
+        in_run_ = source_->next_frame(sourced.frame);
         if (!in_run_) continue;
-        take.file = series_->files[opened_ - 1];
-        take.format = format_;
-        take.run = run_;
-        take.whole = !run_.empty() || holds_whole_runs(format_);
-        take.index = index_++;
-        if (take.whole && take.facts) origin_.reset();
-        share_origin(take, origin_);
-        if (!series_->numbers.empty()) take.number = series_->numbers[opened_ - 1];
-        if (series_->timed) take.frame.time = take.number;
-        return take;
+        sourced.file = series_->files[opened_ - 1];
+        sourced.format = format_;
+        sourced.run = run_;
+        sourced.whole = !run_.empty() || holds_whole_runs(format_);
+        sourced.index = index_++;
+        if (sourced.whole && sourced.facts) origin_.reset();
+        share_origin(sourced, origin_);
+        if (!series_->numbers.empty()) sourced.number = series_->numbers[opened_ - 1];
+        if (series_->timed) sourced.frame.time = sourced.number;
+        return sourced;
     }
     return std::nullopt;
 }
@@ -95,7 +95,7 @@ double SeriesReader::progress() const {
            static_cast<double>(series_->files.size());
 }
 
-ReadOptions options_for_walls(const std::filesystem::path& file, ReadOptions options) {
+ReadOptions options_for_walls(const fs::path& file, ReadOptions options) {
     if (options.columns.empty() || meets_columns(file, options)) return options;
     std::erase_if(options.columns,
                   [](const auto& choice) { return choice.first != "position" && choice.first.size() > 1; });

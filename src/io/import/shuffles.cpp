@@ -5,6 +5,7 @@
 
 #include "geometry/cell_list.hpp"
 #include "geometry/point_clouds/points.hpp"
+#include "io/formats/gather.hpp"
 
 namespace mote {
 
@@ -12,9 +13,7 @@ namespace mote {
 std::optional<ShuffleDetector::Shuffle> ShuffleDetector::find_swaps(std::span<const Vec3> position,
                                                                     std::span<const uint32_t> jumpers,
                                                                     Vec3 drift) const {
-    std::vector<Vec3> landed;
-    landed.reserve(jumpers.size());
-    for (const uint32_t row : jumpers) landed.push_back(position[row]);
+    const auto landed = transformed(jumpers, [&](uint32_t row) { return position[row]; });
     CellList cells;
     cells.build(landed, 0.2F * spacing_);
     std::vector<uint32_t> buffer;
@@ -30,31 +29,32 @@ std::optional<ShuffleDetector::Shuffle> ShuffleDetector::find_swaps(std::span<co
     return swapped >= 2 && 10 * swapped >= 7 * probes ? first : std::nullopt;
 }
 
-/// Most particles have parted from their nearest neighbour as far as from a stranger.
+/// Most particles have parted from their nearest neighbour as far as from any other particle.
 std::optional<ShuffleDetector::Shuffle> ShuffleDetector::find_scramble(std::span<const Vec3> position, size_t jumper,
                                                                        Vec3 drift) const {
     constexpr size_t probes = 31, fewest = 16;
     const size_t count = position.size();
     if (count < fewest) return std::nullopt;
     size_t parted = 0;
-    double to_neighbour = 0, to_heir = 0;
+    double to_neighbour = 0, to_successor = 0;
     for (size_t probe = 0; probe < probes; ++probe) {
         const size_t row = probe * count / probes;
         size_t nearest = row == 0 ? 1 : 0;
         double to_all = 0;
-        float heir = INFINITY;
+        float successor = INFINITY;
         for (size_t other = 0; other < count; ++other) {
             if (other != row && squared_norm(last_[other] - last_[row]) < squared_norm(last_[nearest] - last_[row]))
                 nearest = other;
             to_all += squared_norm(position[other] - position[row]);
-            heir = std::min(heir, squared_norm(position[other] - last_[row] - move_[row] - drift));
+            successor = std::min(successor, squared_norm(position[other] - last_[row] - move_[row] - drift));
         }
         const float before = norm(last_[nearest] - last_[row]), after = norm(position[nearest] - position[row]);
         if (after > before + spacing_ && after > 0.4 * std::sqrt(to_all / static_cast<double>(count))) ++parted;
         to_neighbour += before;
-        to_heir += std::sqrt(heir);
+        to_successor += std::sqrt(successor);
     }
-    return 3 * parted > 2 * probes ? std::optional(Shuffle{jumper, {}, to_heir < 0.55 * to_neighbour}) : std::nullopt;
+    return 3 * parted > 2 * probes ? std::optional(Shuffle{jumper, {}, to_successor < 0.55 * to_neighbour})
+                                   : std::nullopt;
 }
 
 std::vector<uint32_t> ShuffleDetector::find_jumpers(std::span<const Vec3> position, Vec3 drift) const {

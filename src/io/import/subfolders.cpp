@@ -11,8 +11,6 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool is_time_or_step(const fs::path& folder) {
     static const std::regex form(
         R"(((t|ts|time|timestep|step|frame|it|iter|iteration|snap|snapshot|cycle|dump)[-_=. ]?)?/(_?[mu]?s)?)");
@@ -50,9 +48,7 @@ bool hold_a_frame_each(const Frames& frames) {
 
 /// Empties the surveys, and gives their files as series.
 std::vector<Series> take_series(const Frames& frames) {
-    std::vector<fs::path> folders;
-    folders.reserve(frames.size());
-    for (const auto& [folder, surveys] : frames) folders.push_back(folder);
+    std::vector<fs::path> folders = transformed(frames, &Frames::value_type::first);
     const auto name = [](const fs::path& folder) { return folder.filename().string(); };
     const auto number = [&](const fs::path& folder) { return numbers_in(name(folder)).back(); };
     const bool numbered = std::ranges::all_of(folders, has_number);
@@ -102,7 +98,7 @@ void gather_splishsplash(std::vector<FolderSurvey>& surveys) {
         std::vector<RunCandidate>& runs = first->second->runs;
         for (const RunCandidate& run : std::exchange(survey.runs, {})) {
             const auto is_same_body = [&](const RunCandidate& other) {
-                return run.glance.surface && stem_of(other.files[0]) == stem_of(run.files[0]);
+                return run.preview.surface && stem_of(other.files[0]) == stem_of(run.files[0]);
             };
             if (std::ranges::none_of(runs, is_same_body)) runs.push_back(run);
         }
@@ -150,7 +146,7 @@ void bring_walls_to_runs(std::vector<FolderSurvey>& surveys, const ImportOptions
     }
     if (runs.empty()) return;
     const auto is_scenery = [&](const RunCandidate& run) {
-        const bool shapes = run.glance.format->name == "STL" && !run.glance.rigid;
+        const bool shapes = run.preview.format->name == "STL" && !run.preview.rigid;
         return run.moves() && !is_chosen(run, options) && (looks_like_wall(run) || shapes);
     };
     for (FolderSurvey& survey : surveys) {

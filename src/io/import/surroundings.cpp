@@ -17,7 +17,7 @@
 namespace mote {
 namespace {
 
-bool is_toml(const std::filesystem::path& path) { return lower_case(path.extension().string()) == ".toml"; }
+bool is_toml(const fs::path& path) { return lower_case(path.extension().string()) == ".toml"; }
 
 /// A plane along a periodic axis spans one period, since its images do the rest.
 void fit_to_box(Solid& plane, const Box& box) {
@@ -67,17 +67,16 @@ Vec3 vector_for(std::span<const double> values, int dimension, const Placement& 
     return flat_in_3d ? placement.turned(vector) : vector;
 }
 
-bool holds_fixed_walls(const std::filesystem::path& path) {
-    return std::filesystem::is_regular_file(path) && (is_toml(path) || looks_like_npz(path));
+bool holds_fixed_walls(const fs::path& path) {
+    return fs::is_regular_file(path) && (is_toml(path) || looks_like_npz(path));
 }
 
 std::vector<Boundary> given_walls(const Scene& scene, const Visits& visits, const Placement& placement,
                                   const ImportOptions& options) {
     std::vector<Boundary> pieces;
-    std::vector<Obstacle> planes;
-    planes.reserve(options.planes.size());
-    for (const auto& numbers : options.planes)
-        planes.push_back(plane_from(numbers, scene, visits, placement, options.read));
+    const auto planes = transformed(options.planes, [&](const auto& numbers) {
+        return plane_from(numbers, scene, visits, placement, options.read);
+    });
     std::vector<size_t> owners;
     if (!planes.empty()) pieces.push_back(sample_obstacles(planes, scene.spacing, owners));
     if (!holds_fixed_walls(options.boundary)) return pieces;

@@ -9,8 +9,6 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool has_parts(const ListedFrames& listed) {
     return listed.multiblock || std::ranges::any_of(listed.parts, [](const auto& parts) { return parts.size() > 1; });
 }
@@ -19,12 +17,12 @@ bool has_parts(const ListedFrames& listed) {
 RunCandidate candidate_for(const Series& series, const Probe& probe, const ReadOptions& options) {
     const bool named = is_named_as_wall(series.name()) || lies_among_walls(series);
     try {
-        return {series, glance_at(series, probe, options, named), {{series}}};
+        return {series, preview_of(series, probe, options, named), {{series}}};
     } catch (const Error& error) {
         if (error.fault() != Fault::usage || options.columns.empty()) throw;
-        const Glance glance = glance_at(series, probe, options_for_walls(series.files[0], options), named);
-        if (!named && !glance.surface && !glance.lines && glance.rows > 0) throw;
-        return {series, glance, {{series}}};
+        const SeriesPreview preview = preview_of(series, probe, options_for_walls(series.files[0], options), named);
+        if (!named && !preview.surface && !preview.lines && preview.rows > 0) throw;
+        return {series, preview, {{series}}};
     }
 }
 
@@ -56,12 +54,12 @@ std::optional<RunCandidate> scene_in(const Series& lists, const ListedFrames& li
         return std::nullopt;
     std::ranges::move(scene.passed, std::back_inserter(survey.passed));
     const auto has_alike_columns = [&](const RunCandidate& run) {
-        return run.glance.richness() == scene.runs[0].glance.richness() && !run.glance.ids;
+        return run.preview.richness() == scene.runs[0].preview.richness() && !run.preview.ids;
     };
     RunCandidate whole =
         joined(scene.runs, are_ranks(scene.runs, options.read) || std::ranges::all_of(scene.runs, has_alike_columns));
     static_cast<Series&>(whole) = lists;
-    if (listed.parts.size() > 1) whole.glance.frames = 2;
+    if (listed.parts.size() > 1) whole.preview.frames = 2;
     whole.input.walls = std::move(walls);
     whole.input.title = lists.stem();
     return whole;
@@ -95,7 +93,7 @@ void add_group(FolderSurvey& survey, const Series& group, const ImportOptions& o
         if (!(mercury && &runs == &splits.back()) && !share_out_ids(runs[0], options.read)) continue;
         for (const Ranks& ranks : runs) {
             RunCandidate run;
-            for (size_t k = 0; k < ranks.size() && run.glance.rows == 0; ++k)
+            for (size_t k = 0; k < ranks.size() && run.preview.rows == 0; ++k)
                 run = candidate_for(ranks[k], Probe(ranks[k].files[0]), options.read);
             run.input.parts = ranks;
             if (runs.size() == 1 && run.of_frames())
@@ -143,7 +141,7 @@ bool is_list_of_parts(const fs::path& file) {
 
 bool are_ranks(std::span<const RunCandidate> runs, const ReadOptions& options) {
     const auto is_named_as_rank = [&](const RunCandidate& run) {
-        return !run.glance.ids && run.named_like(R"((rank|proc|processor)_?\d+[-_.])") &&
+        return !run.preview.ids && run.named_like(R"((rank|proc|processor)_?\d+[-_.])") &&
                without_numbers(run.name()) == without_numbers(runs[0].name());
     };
     return std::ranges::all_of(runs, is_named_as_rank) || share_out_ids(joined(runs, true).input.parts, options);

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "core/error.hpp"
-#include "io/import/glance.hpp"
 #include "io/import/inputs.hpp"
+#include "io/import/preview.hpp"
 
 // What lies in a folder, before anything is taken for a run or a wall.
 namespace mote {
@@ -13,15 +13,15 @@ inline constexpr const char* arcsim_frame = R"(^\d+_\d+\.obj$)";
 
 /// A series that can be read.
 struct RunCandidate : Series {
-    Glance glance;
+    SeriesPreview preview;
     Input input;  ///< what is read for it: itself, all its ranks, or what it lists
 
-    bool of_frames() const { return files.size() > 1 && glance.frames == 1 && !glance.whole; }
-    bool moves() const { return files.size() > 1 || glance.frames > 1 || glance.whole; }
+    bool of_frames() const { return files.size() > 1 && preview.frames == 1 && !preview.whole; }
+    bool moves() const { return files.size() > 1 || preview.frames > 1 || preview.whole; }
 
     /// Whether a mesh beside it may be its wall. A table with one row a frame is a track or a list of results.
     bool is_particles() const {
-        return !glance.surface && !glance.whole && glance.rows > (glance.format->often_incidental ? 1U : 0U);
+        return !preview.surface && !preview.whole && preview.rows > (preview.format->often_incidental ? 1U : 0U);
     }
 };
 

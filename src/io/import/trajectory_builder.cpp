@@ -52,9 +52,9 @@ TrajectoryBuilder::TrajectoryBuilder(std::string name, const SourcedFrame& first
     : name_(std::move(name)),
       options_(options),
       writer_(writer),
-      opening_{first.label(), {}, facts, placement_of(first, facts, options)},
+      initial_{first.label(), {}, facts, placement_of(first, facts, options)},
       roles_(first.frame, facts, common, options),
-      walls_(facts, first.frame.origin, opening_.placement, opening_.label, options),
+      walls_(facts, first.frame.origin, initial_.placement, initial_.label, options),
       // Other programs' sets without masses hold accelerations, and those must stay whatever `--mass` says.
       force_mass_(first.frame.mass.empty() && !holds_whole_runs(first.format) ? options.mass.value_or(1)
                                                                               : units().mass) {}
@@ -71,7 +71,7 @@ std::optional<Finding> TrajectoryBuilder::find_fault(const Frame& stored, const 
                   fmt::format("expected a finite {}, found ({}, {}, {})", name, bad->x, bad->y, bad->z),
                   "the run has blown up; remove it, or keep the frames before this with --frames");
     }
-    if (const auto axis = opening_.placement.flat_axis) {
+    if (const auto axis = initial_.placement.flat_axis) {
         if (added_ == 0) plane_ = to_world(stored.position[roles_.particles()[0]], stored.origin)[*axis];
         for (size_t i = 0; i < frame.size(); ++i) {
             const Vec3 position = stored.position[roles_.particles()[i]];
@@ -83,7 +83,7 @@ std::optional<Finding> TrajectoryBuilder::find_fault(const Frame& stored, const 
                       "pass --dimension 3");
         }
     }
-    const Topology cells = roles_.cells_of(stored), &first = opening_.frame.cells;
+    const Topology cells = roles_.cells_of(stored), &first = initial_.frame.cells;
     if (added_ > 0 && !roles_.rows().has_ids() && !options_.trust_rows && !cells.faces.empty() &&
         !first.faces.empty() && cells.faces != first.faces && edges_of_cells(cells) != edges_of_cells(first)) {
         return Finding{"shuffled_rows", "expected the faces of the first frame, found others",
@@ -99,7 +99,7 @@ std::optional<Finding> TrajectoryBuilder::follow(Frame& frame) {
                            ": some particles move half the periodic box between frames, which cannot be unwrapped; "
                            "write frames more often");
     }
-    if (added_ > 0 && frame.box != opening_.frame.box)
+    if (added_ > 0 && frame.box != initial_.frame.box)
         options_.read.note("the box changes: each frame is unwrapped in its own, and the first is stored");
     if (added_ == 0) {
         const float spacing = estimate_spacing(frame.position, in_xy_plane(frame.position) ? 2 : 3);
@@ -107,8 +107,8 @@ std::optional<Finding> TrajectoryBuilder::follow(Frame& frame) {
         if (spacing > 0 && !options_.on_fault && units().system != "md") jumps_.emplace(spacing);
     }
     if (jumps_) jumps_->add(frame.position, roles_.prescribed());
-    if (opening_.facts.rows_keep_identity || options_.trust_rows || !roles_.rows().by_order() ||
-        !opening_.frame.cells.faces.empty())
+    if (initial_.facts.rows_keep_identity || options_.trust_rows || !roles_.rows().by_order() ||
+        !initial_.frame.cells.faces.empty())
         return std::nullopt;
     const auto shuffle = shuffles_->add(frame.position);
     if (!shuffle || (roles_.rows().has_ids() && !shuffle->went_to)) return std::nullopt;
@@ -135,29 +135,29 @@ std::optional<Finding> TrajectoryBuilder::follow(Frame& frame) {
 /// Before unwrapping, so that a molecule's atoms cross a side together even if the box changes.
 void TrajectoryBuilder::join_molecules(Frame& frame) {
     if (added_ == 0 && frame.box.repeats() && units().system == "md") {
-        const auto molecule = options_.topology.empty() ? opening_.facts.molecule : find_molecule(options_.topology);
+        const auto molecule = options_.topology.empty() ? initial_.facts.molecule : find_molecule(options_.topology);
         if (molecule && molecule->size() == frame.size()) molecules_ = {molecule->size(), molecule->bonds};
     }
     if (molecules_.join(frame.position, frame.box)) options_.read.note("molecules that the box cuts are made whole");
 }
 
-void TrajectoryBuilder::open(const SourcedFrame& take, const Frame& frame) {
+void TrajectoryBuilder::open(const SourcedFrame& sourced, const Frame& frame) {
     const auto rows = roles_.particles();
-    Frame& first = opening_.frame;
+    Frame& first = initial_.frame;
     first.position = frame.position;
     first.box = frame.box;
     if (!options_.attribute_columns.empty()) first.fields = frame.fields;
-    first.type = gather(take.frame.type, rows);
-    first.mass = gather(take.frame.mass, rows);
+    first.type = gather(sourced.frame.type, rows);
+    first.mass = gather(sourced.frame.mass, rows);
     for (float& mass : first.mass) mass = static_cast<float>(mass * units().mass);
-    first.cells = roles_.cells_of(take.frame);
-    opening_.placement.place(first.cells.rest, take.frame.origin);
-    opening_.thinning = roles_.thinning();
-    if (opening_.thinning > 1 && (has_cells(take.frame.cells) || !options_.topology.empty())) {
-        throw Error(Fault::usage, opening_.label + ": --subsample would tear the edges between its particles",
+    first.cells = roles_.cells_of(sourced.frame);
+    initial_.placement.place(first.cells.rest, sourced.frame.origin);
+    initial_.thinning = roles_.thinning();
+    if (initial_.thinning > 1 && (has_cells(sourced.frame.cells) || !options_.topology.empty())) {
+        throw Error(Fault::usage, initial_.label + ": --subsample would tear the edges between its particles",
                     "make the mesh coarser in its solver");
     }
-    RunFacts& facts = opening_.facts;
+    RunFacts& facts = initial_.facts;
     facts.prescribed = roles_.prescribed();
     for (Attribute& attribute : facts.attributes) {
         if (attribute.values.size() != 1) attribute.values = gather(attribute.values, rows);
@@ -197,23 +197,23 @@ void TrajectoryBuilder::write(const Frame& frame) {
     ++written_;
 }
 
-bool TrajectoryBuilder::add(const SourcedFrame& take, size_t number) {
+bool TrajectoryBuilder::add(const SourcedFrame& sourced, size_t number) {
     const bool kept = added_ % options_.stride == 0;
-    std::optional<Finding> fault = roles_.match(take.frame);
+    std::optional<Finding> fault = roles_.match(sourced.frame);
     Frame frame =
-        fault ? Frame() : opening_.placement.pick(take.frame, roles_.particles(), force_mass_ * roles_.thinning());
-    if (!fault) fault = find_fault(take.frame, frame);
+        fault ? Frame() : initial_.placement.pick(sourced.frame, roles_.particles(), force_mass_ * roles_.thinning());
+    if (!fault) fault = find_fault(sourced.frame, frame);
     if (!fault) join_molecules(frame);
     if (!fault) fault = follow(frame);
     if (!fault && kept) {
-        for (const Field& field : take.frame.fields)
+        for (const Field& field : sourced.frame.fields)
             frame.fields.push_back(
                 {field.name, field.components, gather(field.values, roles_.particles(), field.components)});
-        if (added_ == 0) open(take, frame);
-        fault = walls_.add(take, roles_.walls(), frame.position);
+        if (added_ == 0) open(sourced, frame);
+        fault = walls_.add(sourced, roles_.walls(), frame.position);
     }
     if (fault) {
-        fault->message = fmt::format("{}: frame {}{} {}", take.label(), number,
+        fault->message = fmt::format("{}: frame {}{} {}", sourced.label(), number,
                                      fault->message.starts_with("particle") ? "," : ":", fault->message);
         fault->trajectory = name_;
         fault->frame = number;
@@ -232,14 +232,14 @@ bool TrajectoryBuilder::add(const SourcedFrame& take, size_t number) {
 }
 
 int TrajectoryBuilder::dimension(int otherwise) const {
-    const RunFacts& facts = opening_.facts;
+    const RunFacts& facts = initial_.facts;
     if (options_.dimension || facts.dimension) return options_.dimension.value_or(facts.dimension.value_or(3));
     const bool pulled_out =
         (options_.gravity.size() > 2 && options_.gravity[2] != 0) || facts.gravity.value_or(Vec3{}).z != 0;
     const bool tilted_wall =
         std::ranges::any_of(options_.planes, [](const auto& plane) { return plane.size() == 4 && plane[2] != 0; });
-    const bool lone_mesh = written_ == 1 && !opening_.frame.cells.faces.empty();
-    const bool off_plane = opening_.placement.origin[2] != 0;
+    const bool lone_mesh = written_ == 1 && !initial_.frame.cells.faces.empty();
+    const bool off_plane = initial_.placement.origin[2] != 0;
     return !flat_ || off_plane || !walls_.in_xy_plane() || pulled_out || tilted_wall || lone_mesh ||
                    units().system == "md"
                ? 3
@@ -247,8 +247,8 @@ int TrajectoryBuilder::dimension(int otherwise) const {
 }
 
 void TrajectoryBuilder::finish(const TrajectoryHeader& header, double dt, int dimension) {
-    if (!options_.box.empty()) vector_for(options_.box, dimension, opening_.placement, "--box");  // for its count
-    Scene scene = build_scene(opening_, dimension, options_);
+    if (!options_.box.empty()) vector_for(options_.box, dimension, initial_.placement, "--box");  // for its count
+    Scene scene = build_scene(initial_, dimension, options_);
     scene.dt = dt * static_cast<double>(options_.stride);
     walls_.complete(scene);
     writer_.describe(header, scene);

@@ -18,9 +18,9 @@ public:
     TrajectoryBuilder(std::string name, const SourcedFrame& first, const RunFacts& facts,
                       const std::vector<int64_t>* common, const ImportOptions& options, DatasetWriter& writer);
 
-    bool add(const SourcedFrame& take, size_t number) override;
+    bool add(const SourcedFrame& sourced, size_t number) override;
     size_t frames() const override { return written_; }
-    const Units& units() const override { return opening_.placement.units; }
+    const Units& units() const override { return initial_.placement.units; }
     int dimension(int otherwise) const override;
     void finish(const TrajectoryHeader& header, double dt, int dimension) override;
 
@@ -28,14 +28,14 @@ private:
     std::optional<Finding> find_fault(const Frame& stored, const Frame& frame);
     std::optional<Finding> follow(Frame& frame);
     void join_molecules(Frame& frame);
-    void open(const SourcedFrame& take, const Frame& frame);
+    void open(const SourcedFrame& sourced, const Frame& frame);
     void write(const Frame& frame);
     void write_force(size_t particles);
 
     std::string name_;
     const ImportOptions& options_;
     DatasetWriter& writer_;
-    Opening opening_;
+    InitialState initial_;
     RowRoles roles_;
     RunWalls walls_;
     double force_mass_;

@@ -85,16 +85,15 @@ private:
 
 }  // namespace
 
-void unweld(Frame& mesh) {
-    std::vector<Vec3> corners;
-    for (auto& face : mesh.cells.faces) {
+Topology unwelded(std::vector<std::array<uint32_t, 3>> faces, std::span<const Vec3> vertices) {
+    Topology mesh{{}, {}, std::move(faces), {}};
+    for (auto& face : mesh.faces) {
         for (uint32_t& corner : face) {
-            corners.push_back(mesh.position[corner]);
-            corner = static_cast<uint32_t>(corners.size() - 1);
+            mesh.rest.push_back(vertices[corner]);
+            corner = static_cast<uint32_t>(mesh.rest.size() - 1);
         }
     }
-    mesh.position = std::move(corners);
-    mesh.normal.clear();
+    return mesh;
 }
 
 bool have_same_edges(const Frame& first, const Frame& second) {

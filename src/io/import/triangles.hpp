@@ -8,7 +8,7 @@
 namespace mote {
 
 /// Gives each triangle three corners of its own, in the order of the triangles.
-void unweld(Frame& mesh);
+Topology unwelded(std::vector<std::array<uint32_t, 3>> faces, std::span<const Vec3> vertices);
 
 /// Whether two meshes have edges of the same lengths, in any order.
 bool have_same_edges(const Frame& first, const Frame& second);

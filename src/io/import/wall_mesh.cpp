@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/import/surroundings.hpp"
+#include "io/import/triangles.hpp"
 #include "physics/solvers/surface_mesh.hpp"
 
 namespace mote {
@@ -60,21 +61,8 @@ std::vector<std::vector<Triangle>> oriented_surfaces(std::vector<Triangle> faces
     return surfaces;
 }
 
-/// With only the vertices that it uses.
-Topology surface_of(const std::vector<Triangle>& faces, const std::vector<Vec3>& vertices) {
-    Topology surface;
-    for (Triangle face : faces) {
-        for (uint32_t& corner : face) {
-            surface.rest.push_back(vertices[corner]);
-            corner = static_cast<uint32_t>(surface.rest.size() - 1);
-        }
-        surface.faces.push_back(face);
-    }
-    return surface;
-}
-
 /// An open surface goes by the places that lie before or behind it, and not beyond its rim. A closed one goes by all,
-/// less those that another closed one is nearer to, as the inner skin of a thick vessel is.
+/// less those that another closed one is nearer to, as the inner surface of a thick vessel is.
 bool faces_away(const SurfaceMesh& surface, std::span<const Vec3> places, std::span<const float> nearest_closed) {
     ptrdiff_t balance = 0;
     for (size_t i = 0; i < places.size(); ++i) {
@@ -96,7 +84,7 @@ Boundary sample_wall_mesh(const Topology& mesh, std::span<const Vec3> places, fl
                           const ReadOptions& notes) {
     std::vector<std::unique_ptr<SurfaceMesh>> surfaces;
     for (const auto& faces : oriented_surfaces(distinct_triangles(mesh)))
-        surfaces.push_back(std::make_unique<SurfaceMesh>(surface_of(faces, mesh.rest), label));
+        surfaces.push_back(std::make_unique<SurfaceMesh>(unwelded(faces, mesh.rest), label));
     if (surfaces.empty()) surfaces.push_back(std::make_unique<SurfaceMesh>(mesh, label));  // which says what is wrong
 
     constexpr size_t most_searches = 1'000'000;

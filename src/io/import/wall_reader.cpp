@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/error.hpp"
 #include "core/origin.hpp"
 #include "io/import/rows.hpp"
 #include "io/import/triangles.hpp"
@@ -20,10 +19,13 @@ std::vector<Vec3> positions_from(const WorldPoint& origin, const Frame& frame) {
 
 /// Makes each row of a mesh the same corner as in the two frames before, either of which may be null. An STL file's
 /// corners are welded where they meet, which changes as its parts move.
-void follow_triangles(SourcedFrame& take, const SourcedFrame* last, const SourcedFrame* before) {
-    Frame& mesh = take.frame;
-    if (take.format != "STL" && mesh.size() != 3 * mesh.cells.faces.size()) return;
-    unweld(mesh);
+void follow_triangles(SourcedFrame& sourced, const SourcedFrame* last, const SourcedFrame* before) {
+    Frame& mesh = sourced.frame;
+    if (sourced.format != "STL" && mesh.size() != 3 * mesh.cells.faces.size()) return;
+    Topology separate = unwelded(std::move(mesh.cells.faces), mesh.position);
+    mesh.position = std::move(separate.rest);
+    mesh.cells.faces = std::move(separate.faces);
+    mesh.normal.clear();
     if (last == nullptr || last->frame.size() != mesh.size()) return;
     const std::vector<Vec3> from = positions_from(mesh.origin, last->frame);
     std::vector<Vec3> expected =
@@ -61,12 +63,12 @@ WallReader::WallReader(const Series& walls, const Series& particles, const ReadO
 
 void WallReader::advance() {
     const std::shared_ptr<const SourcedFrame> before = std::exchange(current_, std::exchange(next_, nullptr));
-    std::optional<SourcedFrame> take = reader_.next();
-    if (!take) return;
-    follow_triangles(*take, current_.get(), before.get());
-    sort_by_id(take->frame);
-    moves_ = moves_ || (current_ && take->frame.position != current_->frame.position);
-    next_ = std::make_shared<SourcedFrame>(std::move(*take));
+    std::optional<SourcedFrame> sourced = reader_.next();
+    if (!sourced) return;
+    follow_triangles(*sourced, current_.get(), before.get());
+    sort_by_id(sourced->frame);
+    moves_ = moves_ || (current_ && sourced->frame.position != current_->frame.position);
+    next_ = std::make_shared<SourcedFrame>(std::move(*sourced));
 }
 
 void WallReader::rewind() {
@@ -75,8 +77,7 @@ void WallReader::rewind() {
     advance();
     advance();
     if (!current_) {
-        throw Error(Fault::input, walls_->files[0].string() + ": expected walls, found no frame",
-                    "check the file with 'mote info'");
+        refuse_input(walls_->files[0], "expected walls, found no frame", "check the file with 'mote info'");
     }
 }
 
@@ -95,12 +96,12 @@ WallReader::Match WallReader::find_match(const SourcedFrame& particles) const {
     return std::ranges::count_if(theirs, is_shared) > 1 ? Match::number : Match::order;
 }
 
-std::optional<double> WallReader::tick_of(const SourcedFrame& take, bool wall) const {
+std::optional<double> WallReader::tick_of(const SourcedFrame& sourced, bool wall) const {
     if (match_ == Match::order) return std::nullopt;
-    if (match_ == Match::time) return take.frame.time;
+    if (match_ == Match::time) return sourced.frame.time;
     if (match_ == Match::number || (match_ == Match::number_as_step && wall))
-        return take.index == 0 ? take.number : std::nullopt;
-    return take.frame.step ? std::optional(static_cast<double>(*take.frame.step)) : std::nullopt;
+        return sourced.index == 0 ? sourced.number : std::nullopt;
+    return sourced.frame.step ? std::optional(static_cast<double>(*sourced.frame.step)) : std::nullopt;
 }
 
 /// To the last frame at or before the tick. The clock of a restarted run goes back, in the walls too if one file has

@@ -17,7 +17,7 @@ private:
     enum class Match : uint8_t { order, time, step, number, number_as_step };
 
     Match find_match(const SourcedFrame& particles) const;
-    std::optional<double> tick_of(const SourcedFrame& take, bool wall) const;
+    std::optional<double> tick_of(const SourcedFrame& sourced, bool wall) const;
     void rewind();
     void advance();
     void seek(double tick);

@@ -24,8 +24,8 @@ using Triple = std::array<uint32_t, 3>;
 }
 
 /// Two edges and their unit normal, which stretch with the points; and the nearest orthonormal basis.
-struct Carrier {
-    Carrier(std::span<const Vec3> x, Triple at, int dimension) {
+struct LocalBasis {
+    LocalBasis(std::span<const Vec3> x, Triple at, int dimension) {
         const Vec3 u = x[at[1]] - x[at[0]], v = dimension == 2 ? Vec3{0, 0, 1} : x[at[2]] - x[at[0]],
                    n = normalized(cross(u, v));
         if (norm(n) < 0.5F) return;  // without neighbours a sample only shifts
@@ -94,15 +94,14 @@ void WallTrack::add(const std::vector<Vec3>& position, const std::vector<Vec3>& 
 void WallTrack::sample_mesh(const Scene& scene, const Visits& visits, const ReadOptions& notes) {
     constexpr double most_samples = 2e6;
     if (scene.dimension == 2)
-        throw Error(Fault::input, label_ + ": expected walls in the plane of the 2D data, found a mesh",
-                    "give them as particles, or pass --dimension 3");
+        refuse_input(label_, "expected walls in the plane of the 2D data, found a mesh",
+                     "give them as particles, or pass --dimension 3");
     double area = 0;
     for (const auto [a, b, c] : faces_) area += norm(cross(first_[b] - first_[a], first_[c] - first_[a])) / 2;
     if (const double count = area / scene.spacing / scene.spacing; count > most_samples) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected at most {:.0f} boundary samples, found about {:.3g}", label_,
-                                most_samples, count),
-                    "the mesh must be in the particles' units; cut away what they never come near");
+        refuse_input(label_,
+                     fmt::format("expected at most {:.0f} boundary samples, found about {:.3g}", most_samples, count),
+                     "the mesh must be in the particles' units; cut away what they never come near");
     }
     const auto places = moves() ? visits.at_first() : std::span(visits.places);
     samples_ = sample_wall_mesh({first_, {}, faces_, {}}, places, scene.spacing, label_, notes);
@@ -125,10 +124,10 @@ void WallTrack::complete_particles(const Scene& scene, const Visits& visits, con
 
 Triple WallTrack::nearest_face(Vec3 sample) const {
     return std::ranges::min(faces_, {}, [&](Triple face) {
-        const Carrier carrier(first_, face, 3);
-        Vec3 at = carrier.to_edges(sample - first_[face[0]]);
+        const LocalBasis basis(first_, face, 3);
+        Vec3 at = basis.to_edges(sample - first_[face[0]]);
         at = {std::max(at.x, 0.0F), std::max(at.y, 0.0F), 0};
-        return norm(first_[face[0]] + carrier.edges.to_world(at / std::max(at.x + at.y, 1.0F)) - sample);
+        return norm(first_[face[0]] + basis.edges.to_world(at / std::max(at.x + at.y, 1.0F)) - sample);
     });
 }
 
@@ -141,9 +140,9 @@ void WallTrack::anchor() {
         const auto near = faces_.empty() ? cells.find(sample, buffer) : std::span<const uint32_t>();
         const Triple points =
             !faces_.empty() ? nearest_face(sample) : (near.empty() ? Triple{i, i, i} : neighbours_of(i, first_, near));
-        const Carrier carrier(first_, points, dimension_);
+        const LocalBasis basis(first_, points, dimension_);
         anchors_.push_back(
-            {points, carrier.to_edges(sample - first_[points[0]]), carrier.turn.to_local(samples_.normal[i])});
+            {points, basis.to_edges(sample - first_[points[0]]), basis.turn.to_local(samples_.normal[i])});
     }
 }
 
@@ -167,9 +166,9 @@ const Boundary& WallTrack::next() {
         normalize_normals(samples_.normal, label_);
     }
     for (size_t i = 0; i < anchors_.size(); ++i) {
-        const Carrier carrier(last_, anchors_[i].points, dimension_);
-        samples_.position[i] = last_[anchors_[i].points[0]] + carrier.edges.to_world(anchors_[i].offset);
-        samples_.normal[i] = carrier.turn.to_world(anchors_[i].normal);
+        const LocalBasis basis(last_, anchors_[i].points, dimension_);
+        samples_.position[i] = last_[anchors_[i].points[0]] + basis.edges.to_world(anchors_[i].offset);
+        samples_.normal[i] = basis.turn.to_world(anchors_[i].normal);
     }
     return samples_;
 }

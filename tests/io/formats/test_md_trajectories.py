@@ -178,6 +178,8 @@ class Trajectories(AtomsCase):
         trajectory(wander()).save("a.nc")
         patch("a.nc", Path("a.nc").read_bytes().index(b"atom") + 4, ">i", 90_000_000)
         self.refuse("a.nc", "whole frame")
+        patch("a.nc", 12, ">i", 2**26)  # the number of dimensions
+        self.refuse("a.nc", "up to 10000 entries")
         Path("a.gz").write_bytes(gzip.compress(Path("a.dcd").read_bytes()))
         self.refuse("a.gz", "compressed", "unpack")
 

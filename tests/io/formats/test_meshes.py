@@ -64,6 +64,11 @@ class Meshes(SolverCase):
         self.assertIn([5, 6], data["topology/edges"].tolist())
         self.assert_close(data["topology/rest"], X[0])
 
+    def test_a_damaged_obj_vertex_is_not_taken_for_zero(self):
+        for vertex in ("1 0,5 0", "1 abc 0", "1 2"):
+            Path("a.obj").write_text(f"v 0 0 0\nv {vertex}\nv 0 1 1\nf 1 2 3\n")
+            self.rejects("a.obj", "line 2", "3 numbers", vertex)
+
     def test_a_concave_polygon_keeps_its_area(self):
         corners = np.array([[2, 1, 1], [1, 1, 1], [1, 2, 1], [0, 2, 1], [0, 0, 1], [2, 0, 1]])
         Path("a.obj").write_text(lines("v ", corners) + "f 1 2 3 4 5 6\n")

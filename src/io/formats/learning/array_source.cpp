@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/error.hpp"
 #include "io/formats/frames.hpp"
 #include "io/formats/npz.hpp"
 
@@ -43,9 +42,7 @@ Field next_field(const std::string& name, const Array& array) {
 size_t Array::slice() const { return count_values(*this, 1); }
 std::vector<double> Array::read_all() const { return read(count_values(*this, 0)); }
 
-void Array::fail(const std::string& problem, const std::string& hint) const {
-    throw Error(Fault::input, fmt::format("{}: {}", place, problem), hint);
-}
+void Array::fail(const std::string& problem, const std::string& hint) const { refuse_input(place, problem, hint); }
 
 void Array::fail_shape(const std::string& expected) const {
     fail(fmt::format("expected shape {}, found {}", expected, shape), "docs/formats/learning.md gives the layout");
@@ -53,7 +50,7 @@ void Array::fail_shape(const std::string& expected) const {
 
 Array npz_array(const NpzFile& file, const std::string& name) {
     NpyArray array = file.open(name);
-    return {fmt::format("{}: {}", file.path().string(), name), array.shape(),
+    return {fmt::format("{}: {}", file.path().string(), name), array.shape,
             [array](size_t count) mutable { return array.read(count); }};
 }
 
@@ -70,16 +67,6 @@ size_t require_frames(const Array& position) {
         position.fail_shape("[frames, particles, 2 or 3]");
     }
     return shape[1];
-}
-
-std::vector<Vec3> next_vectors(const Array& array, size_t count) {
-    const size_t width = array.shape.back();
-    return to_vectors(array.read(count * width), width);
-}
-
-std::vector<WorldPoint> next_points(const Array& array, size_t count) {
-    const size_t width = array.shape.back();
-    return to_world_points(array.read(count * width), width);
 }
 
 std::vector<int> type_codes(const Array& array, size_t rows) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/formats/source.hpp"
+#include "io/formats/frames.hpp"
 
 // Learning datasets keep each trajectory as a few arrays. Their readers say which those are; this turns them into
 // frames.
@@ -36,10 +36,6 @@ Array memory_array(std::string place, std::vector<size_t> shape, std::vector<dou
 
 /// Throws unless the shape is [T,N,2] or [T,N,3], with T and N above 0. Returns N.
 size_t require_frames(const Array& position);
-
-/// The next `count` vectors of an array whose last axis has 2 or 3 entries.
-std::vector<Vec3> next_vectors(const Array& array, size_t count);
-std::vector<WorldPoint> next_points(const Array& array, size_t count);
 
 /// From [rows], [rows,1] or one value for all.
 std::vector<int> type_codes(const Array& array, size_t rows);

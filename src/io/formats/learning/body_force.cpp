@@ -10,8 +10,6 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr size_t longest_source = 1U << 16U, longest_code = 600;
 
 /// Without comments, docstrings and spaces.
@@ -91,8 +89,7 @@ std::string describe_force(const BodyForce& force) {
 std::optional<BodyForce> lagrangebench_force(const fs::path& folder, const Metadata& metadata,
                                              const ReadOptions& options) {
     const fs::path script = folder / "force.py";
-    std::error_code absent;
-    const bool present = fs::is_regular_file(script, absent);
+    const bool present = is_file(script);
     if (const auto force = present ? recognise(read_file(script, longest_source)) : std::nullopt) {
         options.note("force.py is not run; its built-in equivalent is " + describe_force(*force));
         return force;

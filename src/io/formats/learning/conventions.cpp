@@ -2,23 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-
 namespace mote {
 namespace {
 
 [[noreturn]] void refuse_eulerian(const std::string& place) {
-    throw Error(Fault::input, place + ": expected nodes that move, found fields on a fixed (Eulerian) mesh",
-                "mote learns the motion of particles; use a Lagrangian set, such as flag_simple or deforming_plate");
-}
-
-bool moves(const Array& original) {
-    const Array position = original;  // NOLINT(performance-unnecessary-copy-initialization): reads from the start
-    const std::vector<double> first = position.read(position.slice());
-    for (size_t frame = 1; frame < position.shape[0]; ++frame) {
-        if (position.read(first.size()) != first) return true;
-    }
-    return false;
+    refuse_input(place, "expected nodes that move, found fields on a fixed (Eulerian) mesh",
+                 "mote learns the motion of particles; use a Lagrangian set, such as flag_simple or deforming_plate");
 }
 
 /// Takes away the axis of time. Nothing if the values change along it.
@@ -64,8 +53,8 @@ void add_node_types(const Array& array, ArrayRun& run) {
 }  // namespace
 
 void refuse_remeshed(const std::string& place) {
-    throw Error(Fault::input, place + ": expected one mesh for all frames, found a set that is remeshed",
-                "a remeshed node has no identity from frame to frame; use a set such as flag_simple or sphere_simple");
+    refuse_input(place, "expected one mesh for all frames, found a set that is remeshed",
+                 "a remeshed node has no identity from frame to frame; use a set such as flag_simple or sphere_simple");
 }
 
 std::optional<std::array<WorldPoint, 2>> container_of(const ArrayRun& run, const Metadata& metadata,
@@ -115,7 +104,8 @@ ArrayRun mesh_run(std::map<std::string, Array> arrays, const std::string& place,
     auto position = arrays.extract(arrays.contains("world_pos") ? "world_pos" : "pos");
     if (!position) refuse_eulerian(place);
     const size_t nodes = require_frames(position.mapped());
-    if (position.key() == "pos" && arrays.contains("velocity") && !moves(position.mapped())) refuse_eulerian(place);
+    if (position.key() == "pos" && arrays.contains("velocity") && unchanging(Array(position.mapped())))
+        refuse_eulerian(place);
 
     ArrayRun run;
     run.position = std::move(position.mapped());

@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/error.hpp"
 #include "io/formats/learning/conventions.hpp"
-#include "io/formats/learning/readers.hpp"
 #include "io/formats/learning/tfrecord.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
@@ -14,8 +13,8 @@ constexpr size_t widest_context = 64;
 std::vector<std::string_view> require_feature(const Example& example, const Features& features,
                                               const std::string& name) {
     if (const auto found = features.find(name); found != features.end() && !found->second.empty()) return found->second;
-    throw Error(Fault::input, fmt::format("{}: expected a feature '{}' of raw bytes, found none", example.place, name),
-                "mote reads the TFRecords of learning_to_simulate and MeshGraphNets");
+    refuse_input(example.place, fmt::format("expected a feature '{}' of raw bytes, found none", name),
+                 "mote reads the TFRecords of learning_to_simulate and MeshGraphNets");
 }
 
 /// [T,N,D], from one byte string for each frame.
@@ -23,10 +22,10 @@ Array frames_of(const Example& example, size_t particles) {
     const std::vector<std::string_view> frames = require_feature(example, example.lists, "position");
     for (size_t t = 0; t < frames.size(); ++t) {
         if (frames[t].size() == frames[0].size()) continue;
-        throw Error(Fault::input,
-                    fmt::format("{}: position: frame {}: expected {} bytes, as in frame 0, found {}", example.place, t,
-                                frames[0].size(), frames[t].size()),
-                    "every frame must have the same particles");
+        refuse_input(example.place,
+                     fmt::format("position: frame {}: expected {} bytes, as in frame 0, found {}", t, frames[0].size(),
+                                 frames[t].size()),
+                     "every frame must have the same particles");
     }
     return raw_array(example.place + ": position", frames, float32,
                      {static_cast<double>(frames.size()), static_cast<double>(particles), -1});

@@ -5,7 +5,6 @@
 
 #include "io/formats/bytes.hpp"
 #include "io/formats/digits.hpp"
-#include "io/formats/learning/container.hpp"
 #include "io/formats/learning/conventions.hpp"
 #include "io/formats/learning/pickled_npz.hpp"
 #include "io/formats/learning/training_set.hpp"
@@ -15,6 +14,49 @@ namespace {
 
 constexpr std::array<uint8_t, 8> free_codes{5, 6, 7, 8, 0, 1, 2, 4};  // GNS embeds nine types
 constexpr int history = 5, type_features = 16;
+
+/// A closed box along the axes among a scene's walls.
+struct Container {
+    Bounds box;
+    std::vector<uint8_t> is_face;  ///< for each sample of wall
+};
+
+/// Marks the outermost samples that face along an axis, and returns their place and their area.
+std::pair<float, float> mark_face(const Scene& scene, size_t axis, float inward, std::vector<uint8_t>& is_face) {
+    const Boundary& walls = scene.boundary;
+    const auto depth = [&](size_t i) {
+        return inward * walls.normal[i][axis] > 0.9999F ? inward * walls.position[i][axis] : INFINITY;
+    };
+    float outermost = INFINITY, area = 0;
+    for (size_t i = 0; i < walls.size(); ++i) outermost = std::min(outermost, depth(i));
+    for (size_t i = 0; i < walls.size(); ++i) {
+        if (!(depth(i) - outermost < 0.01F * scene.spacing)) continue;
+        is_face[i] = 1;
+        area += walls.area[i];
+    }
+    return {inward * outermost, area};
+}
+
+std::optional<Container> find_container(const Scene& scene) {
+    if (scene.boundary_moves) return std::nullopt;
+    const auto axes = static_cast<size_t>(scene.dimension);
+    Container container{{{}, {}}, std::vector<uint8_t>(scene.boundary.size())};
+    Vec3 covered;
+    for (size_t axis = 0; axis < axes; ++axis) {
+        const auto [low, low_area] = mark_face(scene, axis, 1, container.is_face);
+        const auto [high, high_area] = mark_face(scene, axis, -1, container.is_face);
+        if (!(low < high)) return std::nullopt;
+        container.box.low[axis] = low;
+        container.box.high[axis] = high;
+        covered[axis] = std::min(low_area, high_area);
+    }
+    const Vec3 size = container.box.size();
+    const float volume = size.x * size.y * (axes == 3 ? size.z : 1);
+    for (size_t axis = 0; axis < axes; ++axis) {
+        if (covered[axis] < 0.9F * volume / size[axis]) return std::nullopt;
+    }
+    return container;
+}
 
 /// What an attribute is like over the whole set.
 struct AttributeUse {
@@ -166,8 +208,7 @@ private:
 
     void describe(const Survey& found) const {
         const double radius = to_digits((dimension_ == 2 ? 2.5 : 1.7) * found.spacing, 3);  // some 20 neighbours
-        Bounds open = found.particles;
-        if (found.walls.low.x <= found.walls.high.x) open.include(std::array{found.walls.low, found.walls.high});
+        Bounds open = found.rows;
         const auto margin = static_cast<float>(2 * radius);
         const Bounds shifts = bounds_of(to_local(found.origins, found.origins[0]));
         open = {open.low + shifts.low - Vec3{margin, margin, margin},

@@ -2,10 +2,9 @@
 
 #include <deque>
 
-#include "core/error.hpp"
 #include "io/formats/learning/conventions.hpp"
 #include "io/formats/learning/pickle.hpp"
-#include "io/formats/learning/readers.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
@@ -88,17 +87,17 @@ private:
     }
 
     [[noreturn]] void fail(const std::string& name, size_t count) const {
-        throw Error(Fault::input,
-                    fmt::format("{}: {}: expected positions, particle types and perhaps a material, found {} items",
-                                place_, name, count),
-                    "docs/formats/learning.md gives the layouts of GNS");
+        refuse_input(
+            place_,
+            fmt::format("{}: expected positions, particle types and perhaps a material, found {} items", name, count),
+            "docs/formats/learning.md gives the layouts of GNS");
     }
 
     [[noreturn]] void fail_size() const {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected at most {} trajectories of a few arrays in one pickle, found more",
-                                place_, most_runs),
-                    "save each trajectory as a member of its own");
+        refuse_input(
+            place_,
+            fmt::format("expected at most {} trajectories of a few arrays in one pickle, found more", most_runs),
+            "save each trajectory as a member of its own");
     }
 
     const Pickle& pickle_;
@@ -145,7 +144,7 @@ private:
     ArrayRun particles(const PickledRun& found, const std::string& place) {
         const auto array = [&](const std::string& key) {
             if (found.parts.contains(key)) return pickle_->array(found.parts.at(key), place + ": " + key);
-            throw Error(Fault::input, fmt::format("{}: expected '{}', found none", place, key), "add it to the dict");
+            refuse_input(place, fmt::format("expected '{}', found none", key), "add it to the dict");
         };
         ArrayRun run = gns_run(array("positions"), array("particle_type"), metadata_, options_);
         const auto material = found.parts.find("material_property");
@@ -157,8 +156,8 @@ private:
 
     ArrayRun mesh(const PickledRun& found, const std::string& place) {
         if (!found.parts.contains("pos") && !found.parts.contains("world_pos") && !found.parts.contains("mesh_pos")) {
-            throw Error(Fault::input, place + ": expected a dict with 'positions' or 'pos', found neither",
-                        "docs/formats/learning.md gives the layouts of GNS");
+            refuse_input(place, "expected a dict with 'positions' or 'pos', found neither",
+                         "docs/formats/learning.md gives the layouts of GNS");
         }
         std::map<std::string, Array> arrays;
         for (const auto& [key, value] : found.parts) {

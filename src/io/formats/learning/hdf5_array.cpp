@@ -44,12 +44,12 @@ private:
             next_ += count[0];
             used_ = 0;
         } catch (const HighFive::Exception& error) {
-            throw Error(Fault::input, path_.string() + ": " + name_ + ": cannot be read: " + error.what(),
-                        "the file is damaged, or uses a compression filter other than gzip; write it again");
+            refuse_input(path_, name_ + ": cannot be read: " + error.what(),
+                         "the file is damaged, or uses a compression filter other than gzip; write it again");
         }
     }
 
-    std::filesystem::path path_;
+    fs::path path_;
     std::string name_;
     size_t slice_, next_ = 0, used_ = 0;
     std::vector<double> block_;

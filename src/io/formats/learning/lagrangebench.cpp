@@ -2,7 +2,7 @@
 #include "io/formats/learning/conventions.hpp"
 #include "io/formats/learning/hdf5_runs.hpp"
 #include "io/formats/learning/node_type.hpp"
-#include "io/formats/learning/readers.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {

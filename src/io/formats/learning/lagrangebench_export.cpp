@@ -9,6 +9,7 @@
 #include "io/formats/digits.hpp"
 #include "io/formats/learning/node_type.hpp"
 #include "io/formats/learning/training_set.hpp"
+#include "io/formats/source.hpp"
 
 namespace mote {
 namespace {
@@ -52,10 +53,9 @@ private:
         const size_t rows = scene.size() + scene.boundary.size();
         if (first_rows_ == 0) std::tie(period_, first_rows_) = std::pair(scene.box.period(), rows);
         if (scene.box.skewed() || norm(scene.box.period() - period_) > 1e-6F * norm(period_)) {
-            throw Error(
-                Fault::input,
-                trajectory.label() + ": expected one rectangular periodic box for all trajectories, found another",
-                "LagrangeBench holds no other; choose trajectories with --split or --trajectory");
+            refuse_input(trajectory.label(),
+                         "expected one rectangular periodic box for all trajectories, found another",
+                         "LagrangeBench holds no other; choose trajectories with --split or --trajectory");
         }
         if (rows != first_rows_)
             job_.note("particle counts differ: use LagrangeBench's matscipy backend, which pads them");
@@ -73,8 +73,7 @@ private:
     /// LagrangeBench's neighbour search needs positions between 0 and the size of the box. It wraps all axes if any is
     /// periodic, so the others get a gap that no neighbourhood spans.
     void place_box(const Survey& found) {
-        Bounds all = found.particles;
-        if (found.walls.low.x <= found.walls.high.x) all.include(std::array{found.walls.low, found.walls.high});
+        const Bounds& all = found.rows;
         const auto margin = static_cast<float>(2 * radius_);
         size_ = period_;
         for (size_t axis = 0; std::cmp_less(axis, dimension_); ++axis) {

@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
-#include "core/error.hpp"
 #include "io/formats/learning/conventions.hpp"
-#include "io/formats/learning/readers.hpp"
 #include "io/formats/learning/tfrecord.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
@@ -13,8 +12,8 @@ public:
     MeshGraphNets(const Probe& probe, const ReadOptions& options)
         : TfRecordSource(probe, options), metadata_(probe.path, "meta.json") {
         if (!metadata_.found()) {
-            throw Error(Fault::input, probe.path.string() + ": expected meta.json beside these records, found none",
-                        "a MeshGraphNets set keeps its shapes and types there; put it in the same folder");
+            refuse_input(probe.path, "expected meta.json beside these records, found none",
+                         "a MeshGraphNets set keeps its shapes and types there; put it in the same folder");
         }
         if (metadata_.keys("features").empty()) metadata_.fail("features", "the type, shape and dtype of each");
     }
@@ -27,8 +26,8 @@ private:
             if (metadata_.text(key + "/type") == "dynamic_varlen") refuse_remeshed(place);
             const auto found = example.features.find(name);
             if (found == example.features.end()) {
-                throw Error(Fault::input, place + ": expected this feature, which meta.json lists, found none",
-                            "check that meta.json is this file's");
+                refuse_input(place, "expected this feature, which meta.json lists, found none",
+                             "check that meta.json is this file's");
             }
             arrays[name] = raw_array(place, found->second, number_type(key + "/dtype"), shape(key));
         }

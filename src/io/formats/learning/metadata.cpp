@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
 #include "core/nesting.hpp"
 #include "core/text.hpp"
 #include "io/formats/input_stream.hpp"
@@ -51,7 +50,7 @@ std::string as_strict_json(std::string_view text) {
     return strict;
 }
 
-Json read_json(const std::filesystem::path& path) {
+Json read_json(const fs::path& path) {
     InputStream stream(path);
     stream.decode_text();
     const std::string_view text = stream.read(longest_metadata + 1);
@@ -65,7 +64,7 @@ Json read_json(const std::filesystem::path& path) {
 }
 
 /// "train", "valid" or "test" if the file's name says so; otherwise empty.
-std::string split_of(const std::filesystem::path& file) {
+std::string split_of(const fs::path& file) {
     static const std::map<std::string, std::string> splits{{"train", "train"},      {"training", "train"},
                                                            {"val", "valid"},        {"valid", "valid"},
                                                            {"validation", "valid"}, {"test", "test"}};
@@ -82,10 +81,10 @@ std::string split_of(const std::filesystem::path& file) {
 
 }  // namespace
 
-Metadata::Metadata(const std::filesystem::path& data, const std::string& name)
+Metadata::Metadata(const fs::path& data, const std::string& name)
     : path_(data.parent_path() / name), split_(split_of(data)) {
     std::error_code absent;
-    if (std::filesystem::exists(path_, absent)) json_ = std::make_shared<const Json>(read_json(path_));
+    if (fs::exists(path_, absent)) json_ = std::make_shared<const Json>(read_json(path_));
 }
 
 const Json* Metadata::find(const std::string& key) const {
@@ -108,8 +107,8 @@ const Json* Metadata::find(const std::string& key) const {
 void Metadata::fail(const std::string& key, const std::string& expected) const {
     const Json* node = find(key);
     const std::string found = node != nullptr ? node->dump(-1, ' ', true).substr(0, 80) : "nothing";
-    throw Error(Fault::input, fmt::format("{}: {}: expected {}, found {}", path_.string(), key, expected, found),
-                "correct the value; docs/formats/learning.md gives the layout");
+    refuse_input(path_, fmt::format("{}: expected {}, found {}", key, expected, found),
+                 "correct the value; docs/formats/learning.md gives the layout");
 }
 
 std::vector<double> Metadata::numbers(const std::string& key) const {

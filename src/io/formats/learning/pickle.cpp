@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include "core/error.hpp"
+#include <unicode/ucnv.h>
 
 namespace mote {
 namespace {
@@ -60,7 +59,7 @@ Array Pickle::listed_numbers(Pickled value, const std::string& place) {
                                                    : stored_numbers(objects_[item.index], place).read(1)[0]);
     }
     if (values.empty() || values.size() != items(value).size()) {
-        throw Error(Fault::input, place + ": expected an array of numbers, found other Python objects", layout);
+        refuse_input(place, "expected an array of numbers, found other Python objects", layout);
     }
     double count = 1;
     for (const size_t extent : shape(value)) count *= static_cast<double>(extent);
@@ -122,16 +121,15 @@ std::string Pickle::read_stored(const PickledBytes& bytes, size_t& done, size_t 
 
 std::string Pickle::read(const PickledBytes& bytes, size_t& done, size_t count) {
     if (!bytes.latin1) return read_stored(bytes, done, count);
-    std::string decoded;
-    for (unsigned high = 0; decoded.size() < count;) {
-        for (const char letter : read_stored(bytes, done, count - decoded.size())) {
-            const unsigned byte = static_cast<uint8_t>(letter);
-            if (byte >= 0xC0) {
-                high = byte << 6U;
-            } else {
-                decoded += static_cast<char>(byte < 0x80 ? byte : high | (byte & 0x3FU));
-            }
-        }
+    std::string decoded(count, '\0');
+    for (size_t filled = 0; filled < count;) {
+        std::string text = read_stored(bytes, done, std::min<size_t>(count - filled, 1U << 20U));
+        if (U8_IS_LEAD(text.back())) text += read_stored(bytes, done, 1);  // a letter of Latin-1 takes up to two bytes
+        UErrorCode status = U_ZERO_ERROR;
+        const auto size = static_cast<int32_t>(text.size());
+        const auto room = static_cast<int32_t>(std::min(text.size(), count - filled));
+        filled += static_cast<size_t>(
+            ucnv_convert("ISO-8859-1", "UTF-8", &decoded[filled], room, text.data(), size, &status));
     }
     return decoded;
 }

@@ -8,8 +8,8 @@
 #include <memory>
 #include <utility>
 
-#include "core/error.hpp"
 #include "core/files.hpp"
+#include "io/formats/bytes.hpp"
 
 namespace mote {
 namespace {
@@ -18,11 +18,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr time_t fixed_time = 1'000'000'000;  // equal data gives equal bytes
 
-std::string to_little_endian(uint64_t value, size_t width) {
-    std::string bytes;
-    for (size_t i = 0; i < width; ++i) bytes += static_cast<char>(value >> (8 * i));
-    return bytes;
-}
+std::string to_little_endian(uint64_t value, size_t width) { return bytes_of(std::array{value}).substr(0, width); }
 
 // Pieces of a pickle, in the opcodes of protocol 4.
 std::string integer(int64_t value) { return "J" + to_little_endian(static_cast<uint64_t>(value), 4); }
@@ -55,29 +51,29 @@ std::string npy_header(size_t objects) {
 }
 
 /// The bytes of one member, made as libzip asks for them.
-class Feed {
+class MemberSource {
 public:
-    Feed(const OutgoingTuple& member, std::exception_ptr& failure) : member_(member), failure_(failure) {}
+    MemberSource(const OutgoingTuple& member, std::exception_ptr& failure) : member_(member), failure_(failure) {}
 
     static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-        Feed& feed = *static_cast<Feed*>(self);
+        MemberSource& source = *static_cast<MemberSource*>(self);
         try {
-            return feed.obey(data, length, command);
+            return source.handle(data, length, command);
         } catch (...) {  // it cannot pass through C
-            feed.failure_ = std::current_exception();
+            source.failure_ = std::current_exception();
             return -1;
         }
     }
 
 private:
     /// Fixed bytes, and then `size` from an array.
-    struct FittingWindow {
+    struct Segment {
         std::string lead;
         std::function<std::string(size_t)> bytes;
         size_t size = 0, part = 0;
     };
 
-    zip_int64_t obey(void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    zip_int64_t handle(void* data, zip_uint64_t length, zip_source_cmd_t command) {
         switch (command) {
             case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_READABLE;
             case ZIP_SOURCE_OPEN: plan(); return 0;
@@ -95,24 +91,24 @@ private:
             auto size = static_cast<size_t>(array.type[1] - '0');
             for (const size_t extent : array.shape) size *= extent;
             lead += start_of_array(array.type, array.shape) + "\x8e" + to_little_endian(size, 8);
-            windows_.push_back({std::exchange(lead, end_of_array), array.bytes, size});
+            segments_.push_back({std::exchange(lead, end_of_array), array.bytes, size});
         }
-        windows_.push_back({lead + "e" + end_of_array + ".", {}});
+        segments_.push_back({lead + "e" + end_of_array + ".", {}});
     }
 
     size_t read(char* out, size_t length) {
         while (used_ == ready_.size()) {
             used_ = 0;
             std::string().swap(ready_);
-            if (windows_.empty()) return 0;
-            FittingWindow& next = windows_.front();
+            if (segments_.empty()) return 0;
+            Segment& next = segments_.front();
             if (!next.lead.empty()) {
                 ready_ = std::exchange(next.lead, {});
             } else if (next.size > 0) {
                 ready_ = next.bytes(next.part++);
                 next.size -= ready_.size();
             } else {
-                windows_.pop_front();
+                segments_.pop_front();
             }
         }
         const size_t count = ready_.copy(out, length, used_);
@@ -122,7 +118,7 @@ private:
 
     const OutgoingTuple& member_;
     std::exception_ptr& failure_;
-    std::deque<FittingWindow> windows_;
+    std::deque<Segment> segments_;
     std::string ready_;
     size_t used_ = 0;
 };
@@ -131,7 +127,7 @@ private:
 
 void write_pickled_npz(const std::filesystem::path& path, const std::vector<OutgoingTuple>& members) {
     std::exception_ptr failure;
-    std::deque<Feed> feeds;
+    std::deque<MemberSource> sources;
     std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr),
                                                      zip_discard);
     const auto require = [&](bool done) {
@@ -141,7 +137,8 @@ void write_pickled_npz(const std::filesystem::path& path, const std::vector<Outg
     };
     require(archive != nullptr);
     for (const OutgoingTuple& member : members) {
-        zip_source_t* source = zip_source_function(archive.get(), Feed::serve, &feeds.emplace_back(member, failure));
+        zip_source_t* source =
+            zip_source_function(archive.get(), MemberSource::serve, &sources.emplace_back(member, failure));
         const zip_int64_t index = zip_file_add(archive.get(), (member.name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS);
         if (index < 0) zip_source_free(source);
         require(index >= 0);

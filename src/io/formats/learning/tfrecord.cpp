@@ -6,7 +6,6 @@
 
 #include <bit>
 
-#include "core/error.hpp"
 #include "io/formats/bytes.hpp"
 
 namespace mote {
@@ -86,8 +85,8 @@ private:
     }
 
     [[noreturn]] void fail(const std::string& found) const {
-        throw Error(Fault::input, fmt::format("{}: expected a TensorFlow Example, found {}", place_, found),
-                    "docs/formats/learning.md gives the layouts");
+        refuse_input(place_, fmt::format("expected a TensorFlow Example, found {}", found),
+                     "docs/formats/learning.md gives the layouts");
     }
 
     std::string place_;

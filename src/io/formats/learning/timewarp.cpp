@@ -5,10 +5,10 @@
 
 #include "core/error.hpp"
 #include "io/formats/learning/array_source.hpp"
-#include "io/formats/learning/readers.hpp"
 #include "io/formats/molecular/model_run.hpp"
 #include "io/formats/molecular/structure_file.hpp"
 #include "io/formats/npz.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
@@ -127,18 +127,15 @@ private:
         facts_.units = Units{"md"};
         std::string name = path_.stem().string();
         name = name.substr(0, name.rfind("-arrays")) + "-state0.pdb";
-        std::error_code absent;
-        if (!std::filesystem::exists(path_.parent_path() / name, absent)) {
+        if (!is_file(path_.parent_path() / name)) {
             options.note(fmt::format("no {} beside the arrays; --topology names the molecule", name));
             return;
         }
         facts_.molecule = std::make_shared<const Molecule>(read_structure(path_.parent_path() / name));
         mass_ = assume_masses(*facts_.molecule, options);
         if (facts_.molecule->size() == atoms) return;
-        throw Error(Fault::input,
-                    fmt::format("{}: expected {} atoms, as in {}, found {}", path_.string(), facts_.molecule->size(),
-                                name, atoms),
-                    "put the structure of this molecule beside the arrays");
+        refuse_input(path_, fmt::format("expected {} atoms, as in {}, found {}", facts_.molecule->size(), name, atoms),
+                     "put the structure of this molecule beside the arrays");
     }
 
     Array along(const Chain& chain, const std::string& name) {
@@ -166,7 +163,7 @@ private:
         return run;
     }
 
-    std::filesystem::path path_;
+    fs::path path_;
     std::map<std::string, Frames> arrays_;
     std::vector<double> step_, time_;
     std::vector<Chain> chains_;

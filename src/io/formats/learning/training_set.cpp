@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "io/formats/digits.hpp"
+#include "io/formats/source.hpp"
 
 namespace mote {
 namespace {
@@ -38,10 +38,10 @@ void add_scene(const StoredTrajectory& trajectory, bool first, Survey& survey) {
         survey.gravity = scene.gravity;
     }
     if (std::abs(scene.dt - survey.dt) > 1e-4 * survey.dt) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected a step of {:.6g}, as in '{}', found {:.6g}", trajectory.label(),
-                                survey.dt, survey.entries[0].name, scene.dt),
-                    "the format has one step for all trajectories; choose some with --split or --trajectory");
+        refuse_input(trajectory.label(),
+                     fmt::format("expected a step of {:.6g}, as in '{}', found {:.6g}", survey.dt,
+                                 survey.entries[0].name, scene.dt),
+                     "the format has one step for all trajectories; choose some with --split or --trajectory");
     }
     if (survey.gravity != scene.gravity) survey.gravity.reset();
     if (std::ranges::count(survey.origins, scene.origin) == 0) survey.origins.push_back(scene.origin);
@@ -58,7 +58,7 @@ std::array<Moments, 2> add_frames(const StoredTrajectory& trajectory, const Traj
     for (size_t frame = 0; frame < entry.frames; ++frame) {
         std::vector<Vec3> rows = rows_of(trajectory, frame);
         survey.particles.include(std::span(rows).first(scene.size()));
-        survey.walls.include(std::span(rows).subspan(scene.size()));
+        survey.rows.include(rows);
         for (size_t i = 0; frame > 0 && i < scene.size(); ++i) {
             if (scene.is_prescribed(i)) continue;
             const Vec3 step = scene.box.minimum_image(rows[i] - before[i]);

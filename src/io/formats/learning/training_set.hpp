@@ -23,7 +23,7 @@ struct Moments {
 
 struct Survey {
     std::vector<TrajectoryEntry> entries;  ///< with `frames` as they are to be written
-    Bounds particles, walls;               ///< each trajectory's from its own origin
+    Bounds particles, rows;                ///< without and with walls; each trajectory's from its own origin
     std::vector<WorldPoint> origins;       ///< each that occurs
     Moments velocity, acceleration;  ///< of free particles: differences from frame to frame, not divided by the step
     double dt = 0;

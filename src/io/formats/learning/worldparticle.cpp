@@ -6,21 +6,18 @@
 #include "io/formats/frames.hpp"
 #include "io/formats/input_stream.hpp"
 #include "io/formats/learning/array_source.hpp"
-#include "io/formats/learning/readers.hpp"
 #include "io/formats/npz.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// ROOT/NAME/NAME.npz is listed by its name in ROOT/train.txt or ROOT/validation.txt.
 std::string listed_split(const fs::path& file) {
     const fs::path root = fs::absolute(file).lexically_normal().parent_path().parent_path();
     for (const auto& [list, split] :
          {std::pair("train.txt", "train"), {"validation.txt", "valid"}, {"test.txt", "test"}}) {
-        std::error_code absent;
-        if (!fs::is_regular_file(root / list, absent)) continue;
+        if (!is_file(root / list)) continue;
         InputStream names(root / list);
         names.decode_text();
         while (const auto line = names.line()) {

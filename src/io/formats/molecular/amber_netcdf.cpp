@@ -4,7 +4,7 @@
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
 #include "io/formats/molecular/netcdf.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
 
 // Amber's trajectories, and its restart files, whose one frame is in fixed arrays.
 namespace mote {

@@ -2,8 +2,8 @@
 
 #include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/cell.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 
 // Amber's inpcrd and rst7: a title, the number of atoms and perhaps a time, and then numbers of 12 columns each. Those
 // are the positions, perhaps the velocities, and perhaps the lengths and angles of a cell.
@@ -17,8 +17,7 @@ bool is_restart(const Probe& probe) {
     const std::string_view first = nth_line(probe.text, 2);
     if (first.size() < 3 * width || first[4] != '.' || first[4 + width] != '.' || first[4 + 2 * width] != '.')
         return false;
-    std::vector<std::string_view> words;
-    split_words(nth_line(probe.text, 1), words);
+    const auto words = split_words(nth_line(probe.text, 1));
     return !words.empty() && words.size() <= 3 && word_as<size_t>(words[0]) > 0U &&
            trimmed(first.substr(3 * width)).empty() == (words[0] == "1");
 }
@@ -45,8 +44,7 @@ std::vector<Vec3> read_triples(InputStream& stream, size_t most) {
 }
 
 std::unique_ptr<Source> open_restart(const Probe& probe, const ReadOptions&) {
-    std::vector<std::string_view> words;
-    split_words(nth_line(probe.text, 1), words);
+    const auto words = split_words(nth_line(probe.text, 1));
     const size_t atoms = std::min(word_as<size_t>(words[0]).value_or(0), most_rows);
     InputStream stream(probe.path);
     stream.decode_text();
@@ -65,7 +63,7 @@ std::unique_ptr<Source> open_restart(const Probe& probe, const ReadOptions&) {
     const auto cell = std::span(triples).subspan(sets * atoms);
     if (!cell.empty()) frame.box = box_of_cell(cell[0], cell.size() > 1 ? cell[1] : Vec3{});
     if (words.size() > 1) frame.time = word_as<double>(words[1]);
-    return std::make_unique<Snapshot>(std::move(frame), facts_of_atoms(angstrom_units));
+    return snapshot({std::move(frame), facts_of_atoms(angstrom_units)});
 }
 
 }  // namespace

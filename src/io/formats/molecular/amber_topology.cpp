@@ -1,22 +1,21 @@
 #include <fmt/format.h>
 
-#include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/atoms.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
+#include "io/formats/text_run.hpp"
 
 // Amber's prmtop: sections that begin with %FLAG NAME and %FORMAT(20a4), whose last number is the width of an entry.
 namespace mote {
 namespace {
 
 /// A run with a molecule and no frame.
-class AmberTopology final : public SingleRun {
+class AmberTopology final : public TextRun {
 public:
-    AmberTopology(const Probe& probe, const ReadOptions&) : stream_(probe.path) {
-        stream_.decode_text();
+    AmberTopology(const Probe& probe, const ReadOptions& options) : TextRun(probe, options) {
         std::vector<std::string>* section = nullptr;
         size_t width = 0;
-        while (const auto line = stream_.line()) {
+        while (const auto line = stream.line()) {
             if (line->starts_with("%FLAG")) {
                 const auto found = sections_.find(std::string(trimmed(line->substr(5))));
                 section = found == sections_.end() ? nullptr : &found->second;
@@ -27,13 +26,10 @@ public:
             } else if (section != nullptr && !line->starts_with('%')) {
                 for (size_t at = 0; !columns_of(*line, at, width).empty(); at += width)
                     section->emplace_back(columns_of(*line, at, width));
-                if (section->size() > most_rows) stream_.fail("found too many entries in a section", hint);
+                if (section->size() > most_rows) stream.fail("found too many entries in a section", hint);
             }
         }
     }
-
-    bool next_frame(Frame&) override { return false; }
-    double progress() const override { return 1; }
 
 private:
     static constexpr const char* hint = "the file is cut short or damaged; write it again with tleap or ParmEd";
@@ -41,7 +37,7 @@ private:
     const std::vector<std::string>& entries(const std::string& flag, size_t count) const {
         const std::vector<std::string>& found = sections_.at(flag);
         if (found.size() != count)
-            stream_.fail(fmt::format("expected {} entries in {}, found {}", count, flag, found.size()), hint);
+            stream.fail(fmt::format("expected {} entries in {}, found {}", count, flag, found.size()), hint);
         return found;
     }
 
@@ -49,8 +45,8 @@ private:
         const std::vector<std::string>& found = sections_.at(flag);
         const auto value = index < found.size() ? word_as<size_t>(found[index]) : std::nullopt;
         if (!value || *value < least || *value > most)
-            stream_.fail(fmt::format("entry {} of {}: expected a number from {} to {}", index + 1, flag, least, most),
-                         hint);
+            stream.fail(fmt::format("entry {} of {}: expected a number from {} to {}", index + 1, flag, least, most),
+                        hint);
         return *value;
     }
 
@@ -91,13 +87,11 @@ private:
         read_bonds("BONDS_INC_HYDROGEN", 2, molecule);
         read_bonds("BONDS_WITHOUT_HYDROGEN", 3, molecule);
         std::ranges::sort(molecule.bonds);
-        RunFacts facts;
-        facts.units = angstrom_units;
-        facts.molecule = std::make_shared<Molecule>(std::move(molecule));
-        return facts;
+        run_facts.units = angstrom_units;
+        run_facts.molecule = std::make_shared<Molecule>(std::move(molecule));
+        return run_facts;
     }
 
-    InputStream stream_;
     std::map<std::string, std::vector<std::string>> sections_{
         {"POINTERS", {}},        {"ATOM_NAME", {}},          {"ATOMIC_NUMBER", {}},         {"RESIDUE_LABEL", {}},
         {"RESIDUE_POINTER", {}}, {"BONDS_INC_HYDROGEN", {}}, {"BONDS_WITHOUT_HYDROGEN", {}}};

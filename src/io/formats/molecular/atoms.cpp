@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "core/whole_molecules.hpp"
 #include "geometry/cell_list.hpp"
+#include "io/formats/gather.hpp"
 
 namespace mote {
 namespace {
@@ -81,10 +82,8 @@ std::string element_of_name(std::string_view name, std::string_view residue, boo
 }
 
 std::vector<float> element_masses(std::span<const Atom> atoms) {
-    std::vector<float> masses(atoms.size());
-    std::ranges::transform(atoms, masses.begin(),
-                           [](const Atom& atom) { return static_cast<float>(gemmi::Element(atom.element).weight()); });
-    return masses;
+    return transformed(atoms,
+                       [](const Atom& atom) { return static_cast<float>(gemmi::Element(atom.element).weight()); });
 }
 
 std::vector<Edge> bonds_by_distance(std::span<const Atom> atoms, std::span<const Vec3> position) {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-
 namespace mote {
 
 std::vector<Vec3> vectors_of(std::string_view bytes, size_t width) {
@@ -16,7 +14,7 @@ std::vector<Vec3> vectors_of(std::string_view bytes, size_t width) {
 }
 
 BinaryFile::BinaryFile(const Probe& probe)
-    : label_(probe.path.string()), file_(probe.path, std::ios::binary), size_(std::filesystem::file_size(probe.path)) {
+    : label_(probe.path.string()), file_(probe.path, std::ios::binary), size_(fs::file_size(probe.path)) {
     if (probe.compressed) fail("expected a trajectory that can be read at any place, found it compressed", "unpack it");
 }
 
@@ -49,7 +47,7 @@ void BinaryFile::require_atoms(size_t atoms) const {
 }
 
 void BinaryFile::fail(const std::string& problem, const std::string& hint) const {
-    throw Error(Fault::input, label_ + ": " + problem, hint);
+    refuse_input(label_, problem, hint);
 }
 
 }  // namespace mote

@@ -6,9 +6,8 @@
 #include "io/formats/digits.hpp"
 #include "io/formats/molecular/binary_file.hpp"
 #include "io/formats/molecular/cell.hpp"
-#include "io/formats/molecular/dcd.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
 
 // Fortran records: a header, titles, the number of atoms and, if some are fixed, the free ones. Then for each frame a
 // cell, x, y and z. chemfiles would map the whole file into memory, and allocate whatever its header says.
@@ -18,7 +17,7 @@ namespace {
 constexpr size_t dcd_header_bytes = 84, cell_bytes = 48;
 
 /// How the length before and after each record is written.
-struct Marks {
+struct RecordMarkers {
     size_t width = 4;
     std::endian order = std::endian::little;
 
@@ -27,11 +26,12 @@ struct Marks {
     }
 };
 
-std::optional<Marks> marks_of(std::string_view head) {
+std::optional<RecordMarkers> markers_of(std::string_view head) {
     for (const size_t width : {4U, 8U}) {
-        for (const Marks marks : {Marks{width, std::endian::little}, Marks{width, std::endian::big}}) {
-            if (head.size() >= 12 && marks.length(head, 0) == dcd_header_bytes && head.substr(width, 4) == "CORD")
-                return marks;
+        for (const RecordMarkers markers :
+             {RecordMarkers{width, std::endian::little}, RecordMarkers{width, std::endian::big}}) {
+            if (head.size() >= 12 && markers.length(head, 0) == dcd_header_bytes && head.substr(width, 4) == "CORD")
+                return markers;
         }
     }
     return std::nullopt;
@@ -93,11 +93,11 @@ public:
     DcdRun(const Probe& probe, const ReadOptions& options)
         : IndexedRun(angstrom_units, options),
           file_(probe),
-          marks_(marks_of(probe.head).value_or(Marks{})),
-          header_(parse_header(record(dcd_header_bytes), marks_.order)) {
-        const std::string_view titles = record(marks_.length(file_.read(offset_, marks_.width), 0));
+          markers_(markers_of(probe.head).value_or(RecordMarkers{})),
+          header_(parse_header(record(dcd_header_bytes), markers_.order)) {
+        const std::string_view titles = record(markers_.length(file_.read(offset_, markers_.width), 0));
         read_clock(lower_case(titles));
-        atoms_ = number_at<uint32_t>(record(4), 0, marks_.order);
+        atoms_ = number_at<uint32_t>(record(4), 0, markers_.order);
         file_.require_atoms(atoms_);
         if (header_.fixed_atoms > 0) read_free_atoms();
         count_frames();
@@ -106,14 +106,14 @@ public:
 private:
     std::string_view record(size_t length) {
         if (!file_.holds(offset_, length)) file_.read(offset_, length);  // throws, before a sum can overflow
-        const std::string_view bytes = file_.read(offset_, length + 2 * marks_.width);
-        for (const size_t at : {size_t{0}, marks_.width + length}) {
-            if (const size_t found = marks_.length(bytes, at); found != length)
+        const std::string_view bytes = file_.read(offset_, length + 2 * markers_.width);
+        for (const size_t at : {size_t{0}, markers_.width + length}) {
+            if (const size_t found = markers_.length(bytes, at); found != length)
                 file_.fail(
                     fmt::format("byte {}: expected a record of {} bytes, found {}", offset_ + at, length, found));
         }
         offset_ += bytes.size();
-        return bytes.substr(marks_.width, length);
+        return bytes.substr(markers_.width, length);
     }
 
     void read_clock(const std::string& titles) {
@@ -133,7 +133,7 @@ private:
             file_.fail(fmt::format("expected at most {} fixed atoms, found {}", atoms_, header_.fixed_atoms));
         const std::string_view bytes = record(4 * (atoms_ - header_.fixed_atoms));
         for (size_t at = 0; at < bytes.size(); at += 4) {
-            const uint32_t number = number_at<uint32_t>(bytes, at, marks_.order);
+            const uint32_t number = number_at<uint32_t>(bytes, at, markers_.order);
             if (number == 0 || number > atoms_)
                 file_.fail(fmt::format("expected free atoms from 1 to {}, found {}", atoms_, number));
             free_.push_back(number - 1);
@@ -143,8 +143,8 @@ private:
     /// By the size of the file, since writers count a frame before they write it, or not at all.
     void count_frames() {
         const auto frame_bytes = [&](size_t atoms) {
-            return (header_.has_cell ? cell_bytes + 2 * marks_.width : 0) +
-                   (header_.has_fourth_axis ? 4 : 3) * (4 * atoms + 2 * marks_.width);
+            return (header_.has_cell ? cell_bytes + 2 * markers_.width : 0) +
+                   (header_.has_fourth_axis ? 4 : 3) * (4 * atoms + 2 * markers_.width);
         };
         size_t end = offset_;
         if (const size_t first = frame_bytes(atoms_); file_.holds(end, first)) {
@@ -160,7 +160,8 @@ private:
         if (header_.has_cell) {
             const std::string_view bytes = record(cell_bytes);
             std::array<float, 6> cell{};
-            for (size_t k = 0; k < 6; ++k) cell[k] = static_cast<float>(number_at<double>(bytes, 8 * k, marks_.order));
+            for (size_t k = 0; k < 6; ++k)
+                cell[k] = static_cast<float>(number_at<double>(bytes, 8 * k, markers_.order));
             frame.box = box_of_record(cell, header_.version);
         }
         read_positions(index > 0 && header_.fixed_atoms > 0, frame.position);
@@ -176,13 +177,13 @@ private:
         for (size_t axis = 0; axis < 3; ++axis) {
             const std::string_view bytes = record(4 * count);
             for (size_t i = 0; i < count; ++i)
-                position[only_free ? free_[i] : i][axis] = number_at<float>(bytes, 4 * i, marks_.order);
+                position[only_free ? free_[i] : i][axis] = number_at<float>(bytes, 4 * i, markers_.order);
         }
         if (header_.has_fourth_axis) record(4 * count);
     }
 
     BinaryFile file_;
-    Marks marks_;
+    RecordMarkers markers_;
     size_t offset_ = 0;
     Header header_;
     size_t atoms_ = 0;
@@ -194,7 +195,7 @@ private:
 }  // namespace
 
 Format dcd_format() {
-    return {"DCD", [](const Probe& probe) { return marks_of(probe.head).has_value(); }, open_as<DcdRun>};
+    return {"DCD", [](const Probe& probe) { return markers_of(probe.head).has_value(); }, open_as<DcdRun>};
 }
 
 }  // namespace mote

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "io/formats/digits.hpp"
-#include "io/formats/molecular/dcd.hpp"
 
 namespace mote {
 namespace {

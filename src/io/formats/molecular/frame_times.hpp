@@ -24,6 +24,8 @@ struct FrameTimes {
     void undo_rounding(const ReadOptions& options);
 };
 
+inline constexpr double akma_time = 0.04888821;  ///< the unit of a DCD file's step, in ps
+
 inline constexpr const char* only_frame_numbers = "only number the frames: 0, 1, 2 ...";
 inline constexpr const char* unknown_time = "so the time between frames is unknown unless --dt gives it";
 

@@ -3,12 +3,11 @@
 #include <cctype>
 #include <gemmi/resinfo.hpp>
 
-#include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/atoms.hpp"
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/model_run.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 
 // GROMACS's .gro, in nm and ps. A frame is a title, the number of atoms, a line for each, and the box. An atom has its
 // residue's number and name and its own name and number in five columns each, then a position and perhaps a velocity.
@@ -66,12 +65,7 @@ void continue_residue_numbers(std::vector<Atom>& atoms) {
 
 class GroRun final : public ModelRun {
 public:
-    GroRun(const Probe& probe, const ReadOptions& options)
-        : ModelRun(probe, options, nanometre_units), stream_(probe.path) {
-        stream_.decode_text();
-    }
-
-    double progress() const override { return stream_.progress(); }
+    GroRun(const Probe& probe, const ReadOptions& options) : ModelRun(probe, options, nanometre_units) {}
 
 private:
     bool next_model(StructureModel& model) override {
@@ -79,8 +73,8 @@ private:
         if (!count) return false;
         bool any_velocity = false;
         while (model.atoms.size() < *count) {
-            const auto line = stream_.line();
-            if (!line || !stream_.line_ended()) return cut_short(model.atoms.size());
+            const auto line = stream.line();
+            if (!line || !stream.line_ended()) return cut_short(model.atoms.size());
             any_velocity = add_atom(*line, *count, model) || any_velocity;
         }
         if (!read_box(*count, model.frame)) return cut_short(*count);
@@ -100,8 +94,8 @@ private:
     /// The number of atoms, or nothing at the end. A title may be blank, and so may the lines between frames.
     std::optional<size_t> read_header(Frame& frame) {
         std::optional<std::string> title;
-        while (const auto line = stream_.line()) {
-            if (!stream_.line_ended() && !trimmed(*line).empty()) {
+        while (const auto line = stream.line()) {
+            if (!stream.line_ended() && !trimmed(*line).empty()) {
                 title = *line;
                 break;
             }
@@ -111,13 +105,13 @@ private:
                 return count;
             }
             if (title && !title->empty()) {
-                stream_.fail(fmt::format("expected a number of atoms from 1 to {} after the title, found {:?}",
-                                         most_rows, line->substr(0, 60)),
-                             "a .gro frame is a title, that number, a line for each atom, and the box");
+                stream.fail(fmt::format("expected a number of atoms from 1 to {} after the title, found {:?}",
+                                        most_rows, line->substr(0, 60)),
+                            "a .gro frame is a title, that number, a line for each atom, and the box");
             }
             title = trimmed(*line);
         }
-        if (stream_.cut_short() || (title && !title->empty())) drop_last_model(0);
+        if (stream.cut_short() || (title && !title->empty())) drop_last_model(0);
         return std::nullopt;
     }
 
@@ -130,10 +124,10 @@ private:
         const auto velocity = gro_vector(rest, 0, width_);
         const bool overruns = !velocity && rest.find_first_of("0123456789") == 0;
         if (!number || !position || overruns) {
-            stream_.fail(fmt::format("expected atom {} of {}, with a residue number in columns 1 to 5 and a position "
-                                     "in columns 21 to {}, found {:?}",
-                                     model.atoms.size() + 1, count, gro_labels + 3 * width_, line.substr(0, 80)),
-                         fmt::format("{}, and that no number overran its columns", check_gro_count));
+            stream.fail(fmt::format("expected atom {} of {}, with a residue number in columns 1 to 5 and a position "
+                                    "in columns 21 to {}, found {:?}",
+                                    model.atoms.size() + 1, count, gro_labels + 3 * width_, line.substr(0, 80)),
+                        fmt::format("{}, and that no number overran its columns", check_gro_count));
         }
         Atom atom{std::string(columns_of(line, 10, 5)), "", std::string(columns_of(line, 5, 5)), "", *number, ""};
         atom.element = gro_element(atom);
@@ -152,16 +146,15 @@ private:
 
     /// False if the file ends before the box does.
     bool read_box(size_t count, Frame& frame) {
-        const auto line = stream_.line();
+        const auto line = stream.line();
         if (!line) return false;
-        std::vector<std::string_view> words;
-        split_words(*line, words);
+        const auto words = split_words(*line);
         const auto box = gro_box(words);
-        const auto decimals = [](std::string_view word) { return word.size() - std::min(word.find('.'), word.size()); };
-        const bool whole = box && words.size() >= box_numbers_ && decimals(words.back()) >= decimals(words.front());
-        if (!stream_.line_ended() && !whole) return false;
+        const bool whole =
+            box && words.size() >= box_numbers_ && decimals_of(words.back()) >= decimals_of(words.front());
+        if (!stream.line_ended() && !whole) return false;
         if (!box) {
-            stream_.fail(
+            stream.fail(
                 fmt::format("expected a box of 3 or 9 numbers after {} atoms, found {:?}", count, line->substr(0, 80)),
                 check_gro_count);
         }
@@ -170,7 +163,6 @@ private:
         return true;
     }
 
-    InputStream stream_;
     size_t width_ = 8, box_numbers_ = 3;
 };
 

@@ -5,29 +5,21 @@
 #include "io/formats/molecular/frame_times.hpp"
 #include "io/formats/molecular/h5md_element.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
 
-template <class Values>
-void keep_rows(Values& values, const std::vector<bool>& filled) {
-    const size_t width = values.size() / filled.size();
-    size_t kept = 0;
-    for (size_t k = 0; k < values.size(); ++k) {
-        if (filled[k / width]) values[kept++] = values[k];
-    }
-    values.resize(kept);
-}
-
 void drop_empty_slots(Frame& frame, int64_t fill) {
-    std::vector<bool> filled(frame.size());
-    for (size_t i = 0; i < filled.size(); ++i) filled[i] = frame.id[i] != fill;
-    for (auto* vectors : {&frame.position, &frame.velocity}) keep_rows(*vectors, filled);
-    for (Field& field : frame.fields) keep_rows(field.values, filled);
-    keep_rows(frame.id, filled);
-    keep_rows(frame.type, filled);
-    keep_rows(frame.mass, filled);
+    std::vector<uint32_t> rows;
+    for (uint32_t row = 0; row < frame.size(); ++row) {
+        if (frame.id[row] != fill) rows.push_back(row);
+    }
+    for (auto* vectors : {&frame.position, &frame.velocity}) *vectors = gather(*vectors, rows);
+    for (Field& field : frame.fields) field.values = gather(field.values, rows, field.components);
+    frame.id = gather(frame.id, rows);
+    frame.type = gather(frame.type, rows);
+    frame.mass = gather(frame.mass, rows);
 }
 
 /// One group of particles. Its frames are the samples of its positions; other elements are joined to them by step.
@@ -84,7 +76,7 @@ private:
         }
         times_.step = position_.steps;
         if (times_.time.empty()) return;
-        // Times with a unit are taken at their word, even if they are 0, 1, 2.
+        // Times with a unit are trusted, even if they are 0, 1, 2.
         const bool stated = file_.has_attribute(position_.path + "/time", "unit");
         if (!stated || times_.time.front() == times_.time.back()) times_.drop_placeholders(options_);
         if (std::ranges::all_of(times_.time, [](double t) { return std::isfinite(t) && static_cast<float>(t) == t; }))
@@ -209,7 +201,7 @@ private:
 };
 
 /// Each group of particles is a run: groups may overlap, and be sampled at different steps.
-class H5mdSource final : public Source {
+class H5mdSource final : public CountedSource {
 public:
     H5mdSource(const Probe& probe, const ReadOptions& options) : file_(probe.hdf5), options_(options) {
         for (const std::string& name : file_->members("particles")) {
@@ -224,35 +216,24 @@ public:
                             fmt::join(names_, ", ")));
         }
         if (file_->has("connectivity")) options.note("the file's connectivity is left out; --topology gives bonds");
-    }
-
-    std::optional<RunFacts> next_run() override {
-        group_.reset();
-        if (opened_ == names_.size()) return std::nullopt;
-        const std::string& name = names_[opened_++];
-        RunFacts facts = group_.emplace(*file_, "particles/" + name, options_).facts();
-        if (names_.size() > 1) facts.name = name;
-        frame_ = 0;
-        return facts;
-    }
-
-    bool next_frame(Frame& frame) override {
-        if (!group_ || frame_ == group_->frames()) return false;
-        group_->read(frame_++, frame);
-        return true;
-    }
-
-    double progress() const override {
-        const double left = group_ ? 1 - static_cast<double>(frame_) / static_cast<double>(group_->frames()) : 0;
-        return (static_cast<double>(opened_) - left) / static_cast<double>(names_.size());
+        runs = names_.size();
     }
 
 private:
+    RunFacts open_run(size_t index) override {
+        group_ = std::make_unique<Group>(*file_, "particles/" + names_[index], options_);
+        frames = group_->frames();
+        RunFacts facts = group_->facts();
+        if (runs > 1) facts.name = names_[index];
+        return facts;
+    }
+
+    void read_frame(size_t index, Frame& frame) override { group_->read(index, frame); }
+
     std::shared_ptr<const Hdf5Reader> file_;
     const ReadOptions& options_;
     std::vector<std::string> names_;
-    std::optional<Group> group_;
-    size_t opened_ = 0, frame_ = 0;
+    std::unique_ptr<Group> group_;
 };
 
 }  // namespace

@@ -10,9 +10,9 @@ IndexedRun::IndexedRun(const Units& units, const ReadOptions& options) : options
 }
 
 /// Writers that must give a cell give a cube of 1 Angstrom or 1 nm. The latter is real if the run starts inside it.
-bool IndexedRun::has_placeholder_cell(const Frame& frame) {
+bool IndexedRun::has_placeholder_cell(size_t index, const Frame& frame) {
     const auto nanometre = static_cast<float>(1 / run_facts.units.value_or(Units{}).length);
-    if (next_ == 0) {
+    if (index == 0) {
         outside_unit_cube_ = std::ranges::any_of(frame.position, [&](Vec3 at) {
             return std::min({at.x, at.y, at.z}) < -0.6F * nanometre || std::max({at.x, at.y, at.z}) > 1.1F * nanometre;
         });
@@ -20,21 +20,14 @@ bool IndexedRun::has_placeholder_cell(const Frame& frame) {
     return is_cube(frame.box, nanometre / 10) || (outside_unit_cube_ && is_cube(frame.box, nanometre));
 }
 
-bool IndexedRun::next_frame(Frame& frame) {
-    if (next_ == frames) return false;
-    if (!times.time.empty()) frame.time = times.time[next_];
-    if (!times.step.empty()) frame.step = times.step[next_];
-    read(next_, frame);
-    if (has_placeholder_cell(frame)) {
+void IndexedRun::read_frame(size_t index, Frame& frame) {
+    if (!times.time.empty()) frame.time = times.time[index];
+    if (!times.step.empty()) frame.step = times.step[index];
+    read(index, frame);
+    if (has_placeholder_cell(index, frame)) {
         options.note(placeholder_cell_note);
         frame.box = {};
     }
-    ++next_;
-    return true;
-}
-
-double IndexedRun::progress() const {
-    return next_ == frames ? 1 : static_cast<double>(next_) / static_cast<double>(frames);
 }
 
 Field field_of(std::string name, std::span<const Vec3> vectors) {

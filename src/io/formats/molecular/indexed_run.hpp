@@ -5,26 +5,19 @@
 namespace mote {
 
 /// A trajectory of atoms whose frames are counted and timed when it is opened, and then read by their index.
-class IndexedRun : public SingleRun {
-public:
-    bool next_frame(Frame& frame) final;
-    double progress() const final;
-
+class IndexedRun : public CountedSource {
 protected:
     IndexedRun(const Units& units, const ReadOptions& options);
 
     virtual void read(size_t index, Frame& frame) = 0;
 
     const ReadOptions& options;
-    RunFacts run_facts;
     FrameTimes times;
-    size_t frames = 0;
 
 private:
-    RunFacts facts() final { return run_facts; }
-    bool has_placeholder_cell(const Frame& frame);
+    void read_frame(size_t index, Frame& frame) final;
+    bool has_placeholder_cell(size_t index, const Frame& frame);
 
-    size_t next_ = 0;
     bool outside_unit_cube_ = false;
 };
 

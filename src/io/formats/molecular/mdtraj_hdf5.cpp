@@ -11,7 +11,7 @@
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
 #include "io/formats/molecular/model_run.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
 
 // MDTraj's HDF5. Amber's convention has the same arrays when it is written as NetCDF-4, which is HDF5.
 namespace mote {

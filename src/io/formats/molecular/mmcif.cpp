@@ -2,13 +2,11 @@
 
 #include <gemmi/read_cif.hpp>
 
-#include "core/error.hpp"
-#include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/atoms.hpp"
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/model_run.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 
 // Gemmi parses the text. The rows of _atom_site are taken as they come, since its Structure would regroup them.
 namespace mote {
@@ -77,7 +75,7 @@ class MmcifRun final : public ModelRun {
 public:
     MmcifRun(const Probe& probe, const ReadOptions& options)
         : ModelRun(probe, options),
-          document_(parse(probe)),
+          document_(parse()),
           sites_(find_sites()),
           rows_(sites_.length()),
           box_(box_of(sites_.bloc)) {
@@ -88,19 +86,14 @@ public:
     double progress() const override { return static_cast<double>(row_) / static_cast<double>(rows_); }
 
 private:
-    [[noreturn]] void fail(const std::string& problem, const char* hint) const {
-        throw Error(Fault::input, label + ": " + problem, hint);
-    }
-
-    cif::Document parse(const Probe& probe) {
-        InputStream stream(probe.path);
-        stream.decode_text();
+    cif::Document parse() {
         std::string text;
         size_t whole_lines = 0;
         while (const auto line = stream.line()) {
             text.append(*line).push_back('\n');
             if (stream.line_ended()) whole_lines = text.size();
-            if (text.size() > most_bytes) fail("expected mmCIF of up to 1 GB, found more", "convert it to DCD or XTC");
+            if (text.size() > most_bytes)
+                refuse_input(label, "expected mmCIF of up to 1 GB, found more", "convert it to DCD or XTC");
         }
         cut_short_ = stream.cut_short();
         for (size_t size = text.size();; size = whole_lines) {
@@ -108,8 +101,8 @@ private:
                 return gemmi::read_cif_from_memory(text.data(), size, "line", 0);
             } catch (const std::exception& error) {
                 if (size == whole_lines)
-                    fail(fmt::format("expected mmCIF, found a fault: {}", error.what()),
-                         "check that the file is whole");
+                    refuse_input(label, fmt::format("expected mmCIF, found a fault: {}", error.what()),
+                                 "check that the file is whole");
                 cut_short_ = true;  // perhaps in the middle of a row
             }
         }
@@ -120,8 +113,8 @@ private:
             cif::Table sites = block.find("_atom_site.", column_tags);
             if (sites.length() > 0 && sites.has_column(y) && sites.has_column(z)) return sites;
         }
-        fail("expected atoms with _atom_site.Cartn_x, Cartn_y and Cartn_z, found none",
-             "for a crystal in fractional coordinates, 'gemmi convert' or ASE writes PDB or XYZ");
+        refuse_input(label, "expected atoms with _atom_site.Cartn_x, Cartn_y and Cartn_z, found none",
+                     "for a crystal in fractional coordinates, 'gemmi convert' or ASE writes PDB or XYZ");
     }
 
     Vec3 position_of(const cif::Table::Row& row) const {
@@ -129,8 +122,9 @@ private:
         for (const Column axis : {x, y, z}) {
             const auto value = number_of(row[axis]);
             if (!value) {
-                fail(fmt::format("row {} of _atom_site: expected a coordinate, found {:?}", row_ + 1, row[axis]),
-                     "correct or remove that row");
+                refuse_input(
+                    label, fmt::format("row {} of _atom_site: expected a coordinate, found {:?}", row_ + 1, row[axis]),
+                    "correct or remove that row");
             }
             position[axis] = *value;
         }

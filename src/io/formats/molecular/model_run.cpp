@@ -4,11 +4,10 @@
 
 #include <tuple>
 
-#include "core/error.hpp"
 #include "io/formats/molecular/atoms.hpp"
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/frame_times.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {
@@ -86,32 +85,26 @@ bool ModelRun::read(StructureModel& model) {
 RunFacts ModelRun::facts() {
     StructureModel model;
     if (!read(model)) {
-        throw Error(Fault::input, label + ": expected a PDB, mmCIF or .gro structure, found no atoms",
-                    "'mote prepare' writes one, as structure.pdb");
+        refuse_input(label, "expected a PDB, mmCIF or .gro structure, found no atoms",
+                     "'mote prepare' writes one, as structure.pdb");
     }
     molecule_ = molecule_of_atoms(std::move(model.atoms), model.frame, units_.length, options);
     model.frame.mass = assume_masses(*molecule_, options);
-    first_ = std::move(model.frame);
+    first_frame = std::move(model.frame);
     RunFacts facts = facts_of_atoms(units_);
     facts.molecule = molecule_;
     return facts;
 }
 
-bool ModelRun::next_frame(Frame& frame) {
-    if (first_) {
-        frame = std::move(*first_);
-        first_.reset();
-        return true;
-    }
+std::optional<Frame> ModelRun::read_frame() {
     StructureModel model;
-    if (!read(model)) return false;
+    if (!read(model)) return std::nullopt;
     if (model.atoms.size() == molecule_->size() &&
         !std::ranges::equal(model.atoms, molecule_->atoms, {}, &Atom::name, &Atom::name)) {
         options.warn(label + ": later models have other atom names than the first, or another order");
     }
-    frame = std::move(model.frame);
-    frame.mass = element_masses(model.atoms);
-    return true;
+    model.frame.mass = element_masses(model.atoms);
+    return std::move(model.frame);
 }
 
 std::optional<double> ModelRun::time_in_title(std::string_view title) {
@@ -130,12 +123,10 @@ std::optional<double> ModelRun::time_in_title(std::string_view title) {
 
 void ModelRun::drop_last_model(size_t atoms) const {
     if (models_ == 0) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected a whole model, found the file cut short after {} atoms", label, atoms),
-                    "copy or write it again");
+        refuse_input(label, fmt::format("expected a whole model, found the file cut short after {} atoms", atoms),
+                     "copy or write it again");
     }
-    options.warn(fmt::format("{}: the file is cut short; kept {} whole frames and dropped {} atoms of the next", label,
-                             models_, atoms));
+    warn_of_cut(models_, atoms);
 }
 
 }  // namespace mote

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/molecule.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/text_run.hpp"
 
 namespace mote {
 
@@ -15,12 +16,10 @@ struct StructureModel {
 };
 
 /// What PDB, mmCIF and .gro share: models as frames, with one alternate location, and the first model as the molecule.
-class ModelRun : public SingleRun {
+class ModelRun : public TextRun {
 public:
     ModelRun(const Probe& probe, const ReadOptions& options, Units units = angstrom_units)
-        : label(probe.path.string()), options(options), units_(std::move(units)) {}
-
-    bool next_frame(Frame& frame) final;
+        : TextRun(probe, options), units_(std::move(units)) {}
 
 protected:
     /// Fills an empty model. False after the last whole one.
@@ -32,16 +31,14 @@ protected:
     /// GROMACS's `t=`, in ps, for the model being read. Nothing if it only numbers the frames.
     std::optional<double> time_in_title(std::string_view title);
 
-    const std::string label;
-    const ReadOptions& options;
     bool from_nmr = false;
 
 private:
     RunFacts facts() final;
+    std::optional<Frame> read_frame() final;
     bool read(StructureModel& model);
 
     Units units_;
-    std::optional<Frame> first_;
     std::shared_ptr<const Molecule> molecule_;
     size_t models_ = 0;
     bool times_number_frames_ = true;

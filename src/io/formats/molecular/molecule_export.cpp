@@ -5,11 +5,10 @@
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/md_file.hpp"
 #include "io/formats/molecular/structure_file.hpp"
+#include "io/formats/source.hpp"
 
 namespace mote {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// For a trajectory that came without a topology. Readers want each atom of a residue to have its own name.
 Molecule unnamed_atoms(size_t count) {
@@ -26,8 +25,8 @@ Molecule molecule_of(const ExportJob& job) {
     const Scene& scene = job.trajectory.scene();
     if (scene.molecule) return *scene.molecule;
     if (scene.units == "md") return unnamed_atoms(scene.size());
-    throw Error(Fault::input, job.trajectory.label() + ": expected atoms in md units, found plain particles",
-                "export to .pvd or .vtkhdf");
+    refuse_input(job.trajectory.label(), "expected atoms in md units, found plain particles",
+                 "export to .pvd or .vtkhdf");
 }
 
 Box cell_of(const ExportJob& job) { return is_cell(job.trajectory.scene().box) ? job.trajectory.scene().box : Box{}; }

@@ -9,7 +9,8 @@
 namespace mote {
 
 /// NetCDF's classic layout, with 32-bit or 64-bit offsets or as CDF-5: a header, the fixed arrays, and then records
-/// that hold one row of each growing array.
+/// that hold one row of each growing array. libnetcdf is not used: it allocates whatever a damaged header asks for,
+/// hides where a cut file ends, and reads its user's network settings before it opens any file.
 class NetcdfFile {
 public:
     struct Attributes {

@@ -1,11 +1,10 @@
 #include <expat.h>
 #include <fmt/format.h>
 
-#include "core/error.hpp"
 #include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {
@@ -25,7 +24,7 @@ std::string_view root_of(std::string_view text) {
 /// expat's handlers must not throw, so the first fault stops the parser and waits here.
 class StateParser {
 public:
-    explicit StateParser(const std::filesystem::path& path) : stream_(path) {
+    explicit StateParser(const fs::path& path) : stream_(path) {
         XML_SetUserData(parser_.get(), this);
         XML_SetElementHandler(
             parser_.get(),
@@ -117,12 +116,12 @@ std::unique_ptr<Source> open_state(const Probe& probe, const ReadOptions& option
     options.note("a State has a box whether or not its System is periodic; it is taken as not periodic");
     if (!frame.velocity.empty())
         options.note("velocities from OpenMM's Verlet and Langevin integrators lag the positions by half a step");
-    return std::make_unique<Snapshot>(std::move(frame), facts_of_atoms(nanometre_units));
+    return snapshot({std::move(frame), facts_of_atoms(nanometre_units)});
 }
 
 std::unique_ptr<Source> refuse_system(const Probe& probe, const ReadOptions&) {
-    throw Error(Fault::input, probe.path.string() + ": expected positions, found an OpenMM System, which has none",
-                "import a State, a structure or a trajectory; 'mote prepare --system' takes a System");
+    refuse_input(probe.path, "expected positions, found an OpenMM System, which has none",
+                 "import a State, a structure or a trajectory; 'mote prepare --system' takes a System");
 }
 
 }  // namespace

@@ -2,12 +2,11 @@
 
 #include <gemmi/resinfo.hpp>
 
-#include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/atoms.hpp"
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/model_run.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 
 // The columns are read here, since Gemmi's reader regroups atoms by residue, stops at the first END, and takes a
 // coordinate that is no number for 0.
@@ -84,18 +83,14 @@ Atom atom_of_line(std::string_view line, ResidueNumbers& numbers) {
 
 class PdbRun final : public ModelRun {
 public:
-    PdbRun(const Probe& probe, const ReadOptions& options) : ModelRun(probe, options), stream_(probe.path) {
-        stream_.decode_text();
-    }
-
-    double progress() const override { return stream_.progress(); }
+    using ModelRun::ModelRun;
 
 private:
     bool next_model(StructureModel& model) override {
         ResidueNumbers numbers;
-        while (const auto line = stream_.line()) {
+        while (const auto line = stream.line()) {
             if (is_atom(*line)) {
-                if (line->size() < position_end && !stream_.line_ended()) return end_of_file(model, true);
+                if (line->size() < position_end && !stream.line_ended()) return end_of_file(model, true);
                 if (model.atoms.empty()) begin(model.frame);
                 add_atom(*line, numbers, model);
             } else if (line->starts_with("END") || line->starts_with("MODEL")) {
@@ -106,7 +101,7 @@ private:
                 read_header(*line);
             }
         }
-        return end_of_file(model, stream_.cut_short() || (!model.atoms.empty() && model.atoms.size() < last_size_));
+        return end_of_file(model, stream.cut_short() || (!model.atoms.empty() && model.atoms.size() < last_size_));
     }
 
     bool end_of_file(const StructureModel& model, bool cut_short) {
@@ -122,11 +117,11 @@ private:
     void add_atom(std::string_view line, ResidueNumbers& numbers, StructureModel& model) const {
         const auto position = vector_in_columns(line, position_begin, 8);
         if (line.size() < position_end || !position || overruns(line)) {
-            stream_.fail(fmt::format("expected a position of three numbers in columns 31 to 54, found {:?}",
-                                     columns_of(line, position_begin, 28)),
-                         "a number may have overrun its columns, as when a run diverges; write mmCIF or DCD instead");
+            stream.fail(fmt::format("expected a position of three numbers in columns 31 to 54, found {:?}",
+                                    columns_of(line, position_begin, 28)),
+                        "a number may have overrun its columns, as when a run diverges; write mmCIF or DCD instead");
         }
-        if (model.atoms.size() == most_rows) stream_.fail("found too many atoms in one model", "end each with ENDMDL");
+        if (model.atoms.size() == most_rows) stream.fail("found too many atoms in one model", "end each with ENDMDL");
         model.add(atom_of_line(line, numbers), line[16], *position);
     }
 
@@ -140,7 +135,6 @@ private:
         if (line.starts_with("TITLE")) time_ = time_in_title(line);
     }
 
-    InputStream stream_;
     Box box_;
     std::optional<double> time_;
     size_t last_size_ = 0;

@@ -12,7 +12,7 @@
 #include "core/files.hpp"
 #include "io/formats/molecular/atoms.hpp"
 #include "io/formats/molecular/cell.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
 
 namespace mote {
 namespace {
@@ -62,7 +62,7 @@ gemmi::Structure to_gemmi(const Molecule& molecule, std::span<const std::vector<
     return structure;
 }
 
-std::unique_ptr<Source> open_structure(const std::filesystem::path& path) {
+std::unique_ptr<Source> open_structure(const fs::path& path) {
     static const ReadOptions quiet;
     const Probe probe(path);
     for (const Format& format : {mmcif_format(), gro_format()}) {
@@ -78,36 +78,34 @@ bool is_virtual_site(const Atom& atom) {
 
 }  // namespace
 
-Molecule read_structure(const std::filesystem::path& path) {
+Molecule read_structure(const fs::path& path) {
     Molecule molecule = *open_structure(path)->next_run().value_or(RunFacts{}).molecule;
     for (size_t i = 0; i < molecule.size(); ++i) {
         const Atom& atom = molecule.atoms[i];
         if ((atom.element != unknown_element || is_virtual_site(atom)) && is_finite(molecule.structure[i])) continue;
-        throw Error(Fault::input,
-                    fmt::format("{}: expected a PDB, mmCIF or .gro structure, found no element or no position for {}",
-                                path.string(), molecule.describe(i)),
-                    "in PDB, the position is in columns 31 to 54 and the element in 77 and 78; in .gro, the name gives "
-                    "the element");
+        refuse_input(
+            path,
+            fmt::format("expected a PDB, mmCIF or .gro structure, found no element or no position for {}",
+                        molecule.describe(i)),
+            "in PDB, the position is in columns 31 to 54 and the element in 77 and 78; in .gro, the name gives "
+            "the element");
     }
     return molecule;
 }
 
-Box read_structure_box(const std::filesystem::path& path) {
-    const std::unique_ptr<Source> source = open_structure(path);
-    const Units units = source->next_run().value_or(RunFacts{}).units.value_or(Units{});
-    Frame frame;
-    source->next_frame(frame);
-    return scaled_box(frame.box, units.length);
+Box read_structure_box(const fs::path& path) {
+    const auto [frame, facts] = read_first_frame(*open_structure(path));
+    return scaled_box(frame.box, facts.units.value_or(Units{}).length);
 }
 
-std::shared_ptr<const Molecule> find_molecule(const std::filesystem::path& path) {
+std::shared_ptr<const Molecule> find_molecule(const fs::path& path) {
     const Probe probe(path);
     const ReadOptions quiet;
     const Format* format = probe.npz ? nullptr : find_format(probe);
     return format == nullptr ? nullptr : format->open(probe, quiet)->next_run().value_or(RunFacts{}).molecule;
 }
 
-Molecule read_molecule(const std::filesystem::path& structure, const std::filesystem::path& system) {
+Molecule read_molecule(const fs::path& structure, const fs::path& system) {
     Molecule molecule = read_structure(structure);
     molecule.system = read_file(system);
     return molecule;

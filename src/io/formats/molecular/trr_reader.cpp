@@ -3,7 +3,7 @@
 #include "io/formats/molecular/binary_file.hpp"
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
-#include "io/formats/molecular/readers.hpp"
+#include "io/formats/readers.hpp"
 
 // Each frame is a header with the sizes of its parts, and then those parts in single or double precision.
 namespace mote {

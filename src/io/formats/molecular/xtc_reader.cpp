@@ -6,8 +6,8 @@
 #include "io/formats/molecular/binary_file.hpp"
 #include "io/formats/molecular/cell.hpp"
 #include "io/formats/molecular/indexed_run.hpp"
-#include "io/formats/molecular/readers.hpp"
 #include "io/formats/molecular/xtc.hpp"
+#include "io/formats/readers.hpp"
 
 // The frames are found and their headers checked here. chemfiles unpacks them, a few at a time.
 namespace mote {

@@ -2,9 +2,10 @@
 
 #include "io/formats/molecular/atoms.hpp"
 #include "io/formats/molecular/model_run.hpp"
-#include "io/formats/molecular/readers.hpp"
-#include "io/formats/molecular/words.hpp"
 #include "io/formats/molecular/xyz_comment.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
+#include "io/formats/text_run.hpp"
 
 // Each frame is a count, a comment, and a row for each atom.
 namespace mote {
@@ -19,31 +20,24 @@ struct Roles {
     std::vector<const XyzProperty*> fields;
 };
 
-class XyzRun final : public SingleRun {
+class XyzRun final : public TextRun {
 public:
-    XyzRun(const Probe& probe, const ReadOptions& options)
-        : label_(probe.path.string()), options_(options), stream_(probe.path) {
-        stream_.decode_text();
-    }
-
-    bool next_frame(Frame& frame) override {
-        if (!first_) return read(frame);
-        frame = std::move(*first_);
-        first_.reset();
-        return true;
-    }
-
-    double progress() const override { return stream_.progress(); }
+    using TextRun::TextRun;
 
 private:
+    std::optional<Frame> read_frame() override {
+        Frame frame;
+        return read(frame) ? std::optional(std::move(frame)) : std::nullopt;
+    }
+
     RunFacts facts() override {
-        Frame& frame = first_.emplace();
-        if (!read(frame)) stream_.fail("expected a frame, found none", "check that the file is whole");
+        Frame& frame = first_frame.emplace();
+        if (!read(frame)) stream.fail("expected a frame, found none", "check that the file is whole");
         RunFacts facts;
         facts.units = customary_units;
         facts.units_by_custom = true;
         if (!all_elements() || !frame.id.empty()) return facts;
-        facts.molecule = molecule_of_atoms(atoms_, frame, customary_units.length, options_);
+        facts.molecule = molecule_of_atoms(atoms_, frame, customary_units.length, options);
         return facts;
     }
 
@@ -53,15 +47,15 @@ private:
 
     const XyzProperty* find(const XyzComment& comment, const std::string& role, std::vector<std::string> names,
                             size_t count) const {
-        const bool chosen = options_.columns.contains(role);
-        if (chosen && options_.columns.at(role) == "none" && role != "position") return nullptr;
-        if (chosen) names = {lower_case(options_.columns.at(role))};
+        const bool chosen = options.columns.contains(role);
+        if (chosen && options.columns.at(role) == "none" && role != "position") return nullptr;
+        if (chosen) names = {lower_case(options.columns.at(role))};
         for (const XyzProperty& property : comment.properties) {
             if (property.count == count && std::ranges::count(names, lower_case(property.name)) > 0) return &property;
         }
         if (!chosen && role != "position") return nullptr;
-        stream_.fail(fmt::format("expected a property '{}' of {} columns, found none", names[0], count),
-                     fmt::format("name one of the frame's Properties with --column {}=NAME", role));
+        stream.fail(fmt::format("expected a property '{}' of {} columns, found none", names[0], count),
+                    fmt::format("name one of the frame's Properties with --column {}=NAME", role));
     }
 
     Roles roles_of(const XyzComment& comment) const {
@@ -80,7 +74,7 @@ private:
             if (property.numeric && (property.count == 1 || property.count == 3)) {
                 roles.fields.push_back(&property);
             } else {
-                options_.note(fmt::format("the property {:?} is left out: it is no number or vector", property.name));
+                options.note(fmt::format("the property {:?} is left out: it is no number or vector", property.name));
             }
         }
         return roles;
@@ -89,8 +83,8 @@ private:
     template <class Number>
     Number number(size_t column) const {
         if (const auto value = word_as<Number>(words_[column])) return *value;
-        stream_.fail(fmt::format("column {}: expected a number, found {:?}", column + 1, words_[column].substr(0, 40)),
-                     "write numbers with a decimal point, and check the count that begins the frame");
+        stream.fail(fmt::format("column {}: expected a number, found {:?}", column + 1, words_[column].substr(0, 40)),
+                    "write numbers with a decimal point, and check the count that begins the frame");
     }
 
     float real(size_t column) const { return static_cast<float>(number<double>(column)); }
@@ -101,7 +95,7 @@ private:
         if (const auto code = word_as<int>(species)) return *code;
         if (element != unknown_element) return atomic_number(element);
         const auto [entry, added] = other_types_.emplace(species, 1000 + static_cast<int>(other_types_.size()));
-        if (added && other_types_.size() <= 20) options_.note(fmt::format("{:?} is type {}", species, entry->second));
+        if (added && other_types_.size() <= 20) options.note(fmt::format("{:?} is type {}", species, entry->second));
         return entry->second;
     }
 
@@ -126,32 +120,32 @@ private:
 
     void complete(const Roles& roles, Frame& frame) const {
         if (frame.mass.empty() && all_elements()) {
-            options_.note("masses are those of the elements");
+            options.note("masses are those of the elements");
             frame.mass = element_masses(atoms_);
         }
         if (roles.velocity != nullptr || roles.momentum == nullptr) return;
         if (frame.mass.empty()) return frame.velocity.clear();
-        options_.note("velocities are the momenta over the masses, in the units of ASE");
+        options.note("velocities are the momenta over the masses, in the units of ASE");
         for (size_t i = 0; i < frame.size(); ++i) frame.velocity[i] = frame.velocity[i] / (frame.mass[i] * ase_time);
     }
 
     bool read(Frame& frame) {
-        auto line = stream_.line();
-        while (line && trimmed(*line).empty()) line = stream_.line();
-        if (!line) return stream_.cut_short() && drop(0);
+        auto line = stream.line();
+        while (line && trimmed(*line).empty()) line = stream.line();
+        if (!line) return stream.cut_short() && drop(0);
         const auto count = word_as<size_t>(trimmed(*line));
         if (!count || *count > most_rows) {
-            stream_.fail(fmt::format("expected a count of up to {} atoms, found {:?}", most_rows, line->substr(0, 40)),
-                         "check the count that begins the frame before");
+            stream.fail(fmt::format("expected a count of up to {} atoms, found {:?}", most_rows, line->substr(0, 40)),
+                        "check the count that begins the frame before");
         }
-        line = stream_.line();
-        if (!line || !stream_.line_ended()) return drop(0);
-        const XyzComment comment = parse_xyz_comment(*line, stream_, options_);
+        line = stream.line();
+        if (!line || !stream.line_ended()) return drop(0);
+        const XyzComment comment = parse_xyz_comment(*line, stream, options);
         if (!read_rows(*count, comment, frame)) return drop(frame.size());
         frame.box = comment.box;
         frame.time = comment.time;
         frame.step = comment.step;
-        if (comment.time && frames_ == 0) options_.note("XYZ states no units; its times are in fs by custom");
+        if (comment.time && frames_ == 0) options.note("XYZ states no units; its times are in fs by custom");
         ++frames_;
         return true;
     }
@@ -161,16 +155,16 @@ private:
         for (const XyzProperty* field : roles.fields) frame.fields.push_back({field->name, field->count, {}});
         atoms_.clear();
         while (frame.size() < count) {
-            const auto line = stream_.line();
+            const auto line = stream.line();
             if (!line) return false;
-            split_words(*line, words_);
-            if (!stream_.line_ended() && (frame.size() + 1 < count || row_is_cut(comment.columns()))) return false;
+            words_ = split_words(*line, std::move(words_));
+            if (!stream.line_ended() && (frame.size() + 1 < count || row_is_cut(comment.columns()))) return false;
             if (words_.size() < comment.columns()) {
-                stream_.fail(fmt::format("expected {} columns, found {}", comment.columns(), words_.size()),
-                             "check the count that begins the frame, and its Properties");
+                stream.fail(fmt::format("expected {} columns, found {}", comment.columns(), words_.size()),
+                            "check the count that begins the frame, and its Properties");
             }
             if (words_.size() > comment.columns() && frame.size() == 0)
-                options_.note("columns that no Properties name are left out");
+                options.note("columns that no Properties name are left out");
             add_row(roles, frame);
             decimals_ = decimals_of(words_.back());
         }
@@ -178,28 +172,20 @@ private:
         return true;
     }
 
-    static size_t decimals_of(std::string_view word) { return word.size() - std::min(word.find('.'), word.size()); }
-
     /// For a last row without a line end. Programs end their lines, so after whole frames fewer digits mean a cut.
     bool row_is_cut(size_t columns) const {
-        return words_.size() < columns || stream_.cut_short() ||
-               (frames_ > 0 && decimals_of(words_.back()) < decimals_);
+        return words_.size() < columns || stream.cut_short() || (frames_ > 0 && decimals_of(words_.back()) < decimals_);
     }
 
     bool drop(size_t rows) const {
         if (frames_ == 0) {
-            stream_.fail(fmt::format("expected a whole frame, found the file cut short after {} atoms", rows),
-                         "check the count on its first line, or copy it again");
+            stream.fail(fmt::format("expected a whole frame, found the file cut short after {} atoms", rows),
+                        "check the count on its first line, or copy it again");
         }
-        options_.warn(fmt::format("{}: the file is cut short; kept {} whole frames and dropped {} atoms of the next",
-                                  label_, frames_, rows));
+        warn_of_cut(frames_, rows);
         return false;
     }
 
-    std::string label_;
-    const ReadOptions& options_;
-    InputStream stream_;
-    std::optional<Frame> first_;
     std::vector<Atom> atoms_;              ///< of the last frame
     std::vector<std::string_view> words_;  ///< of the last row
     std::map<std::string, int, std::less<>> other_types_;
@@ -210,8 +196,7 @@ bool is_xyz(const Probe& probe) {
     if (!word_as<size_t>(trimmed(nth_line(probe.text, 0)))) return false;
     if (lower_case(nth_line(probe.text, 1)).find("properties=") != std::string::npos) return true;
     const auto is_row = [&](size_t line) {
-        std::vector<std::string_view> words;
-        split_words(nth_line(probe.text, line), words);
+        const auto words = split_words(nth_line(probe.text, line));
         const auto numeric = [](std::string_view word) {
             return word_as<double>(word.substr(0, word.find(','))).has_value();
         };

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "io/formats/molecular/cell.hpp"
-#include "io/formats/molecular/words.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {
@@ -46,8 +46,7 @@ std::vector<XyzProperty> parse_properties(std::string_view text, const InputStre
 }
 
 Box parse_lattice(std::string_view text, std::string_view pbc, const InputStream& stream) {
-    std::vector<std::string_view> words;
-    split_words(text, words);
+    const auto words = split_words(text);
     if (words.size() != 9 || !std::ranges::all_of(words, [](auto word) { return word_as<double>(word).has_value(); })) {
         stream.fail(fmt::format("expected a Lattice of nine numbers, found {:?}", text.substr(0, 100)),
                     "give the three edges in quotes, one after another");
@@ -55,9 +54,9 @@ Box parse_lattice(std::string_view text, std::string_view pbc, const InputStream
     std::array<Vec3, 3> edges;
     for (size_t k = 0; k < 9; ++k) edges[k / 3][k % 3] = static_cast<float>(word_as<double>(words[k]).value_or(0));
     Box box = box_of_edges(edges);
-    split_words(pbc, words);
-    for (size_t axis = 0; axis < 3 && words.size() == 3; ++axis)
-        box.periodic[axis] = box.periodic[axis] && words[axis].find_first_of("Tt1") == 0;
+    const auto flags = split_words(pbc);
+    for (size_t axis = 0; axis < 3 && flags.size() == 3; ++axis)
+        box.periodic[axis] = box.periodic[axis] && flags[axis].find_first_of("Tt1") == 0;
     return box;
 }
 

@@ -2,9 +2,9 @@
 
 #include "io/formats/bytes.hpp"
 #include "io/formats/input_stream.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/columns.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
 
 // Houdini's classic binary geometry, as Partio and SPlisHSPlasH write it.
 namespace mote {
@@ -14,7 +14,7 @@ constexpr size_t most_components = 64;
 
 class BgeoReader {
 public:
-    explicit BgeoReader(const std::filesystem::path& path) : stream_(path) {}
+    explicit BgeoReader(const fs::path& path) : stream_(path) {}
 
     std::vector<Column> read() {
         take(5);
@@ -28,10 +28,7 @@ public:
         for (size_t point = 0; point < points; ++point) {
             for (PointAttribute& attribute : attributes) read_values(attribute);
         }
-        std::vector<Column> columns;
-        columns.reserve(attributes.size());
-        for (PointAttribute& a : attributes) columns.push_back(Column::owning(a.name, a.size, std::move(a.values)));
-        return columns;
+        return transformed(attributes, [](auto& a) { return Column::owning(a.name, a.size, std::move(a.values)); });
     }
 
 private:
@@ -96,12 +93,14 @@ private:
     InputStream stream_;
 };
 
-}  // namespace
-
 bool is_bgeo(const Probe& probe) { return probe.head.starts_with("BgeoV"); }
 
 std::unique_ptr<Source> open_bgeo(const Probe& probe, const ReadOptions& options) {
-    return interpret(BgeoReader(probe.path).read(), probe.path.string(), options).source();
+    return snapshot(interpret(BgeoReader(probe.path).read(), probe.path.string(), options));
 }
+
+}  // namespace
+
+Format bgeo_format() { return {"bgeo", is_bgeo, open_bgeo}; }
 
 }  // namespace mote

@@ -6,7 +6,6 @@
 #include <vtkPoints.h>
 #include <vtkPolygon.h>
 
-#include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "io/formats/frames.hpp"
 
@@ -37,10 +36,9 @@ void CellBuilder::check(std::span<const int64_t> corners) const {
     throw_if_interrupted();
     for (const int64_t corner : corners) {
         if (corner >= 0 && std::cmp_less(corner, frame_.size())) continue;
-        throw Error(
-            Fault::input,
-            fmt::format("{}: expected a mesh, found a cell that names a vertex beyond its {}", label_, frame_.size()),
-            "the file is damaged; write it again");
+        refuse_input(label_,
+                     fmt::format("expected a mesh, found a cell that names a vertex beyond its {}", frame_.size()),
+                     "the file is damaged; write it again");
     }
 }
 
@@ -72,10 +70,10 @@ void CellBuilder::add_polygon(std::span<const int64_t> corners) {
     check(corners);
     if (corners.size() > 3 && fan_overlaps(frame_.position, corners)) {
         if (corners.size() > most_concave_corners) {
-            throw Error(Fault::input,
-                        fmt::format("{}: expected at most {} corners in a concave polygon, found {}", label_,
-                                    most_concave_corners, corners.size()),
-                        "export the mesh as triangles");
+            refuse_input(label_,
+                         fmt::format("expected at most {} corners in a concave polygon, found {}", most_concave_corners,
+                                     corners.size()),
+                         "export the mesh as triangles");
         }
         if (add_concave(corners)) return;
     }

@@ -6,15 +6,11 @@
 
 #include "core/error.hpp"
 #include "io/formats/frames.hpp"
-#include "io/formats/solver/collection_index.hpp"
-#include "io/formats/solver/columns.hpp"
-#include "io/formats/solver/readers.hpp"
+#include "io/formats/readers.hpp"
 #include "io/formats/solver/vtk_outline.hpp"
 
 namespace mote {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_collection(const Probe& probe) { return is_pvd(probe) || is_series_index(probe); }
 
@@ -28,7 +24,7 @@ bool is_multiblock(const Probe& probe) { return xml_vtk_type(probe.text) == "vtk
 
 /// The blocks of a .vtm file, or else the file itself.
 std::vector<fs::path> blocks_of(const fs::path& file) {
-    if (std::error_code absent; file.extension() != ".vtm" || !fs::is_regular_file(file, absent)) return {file};
+    if (file.extension() != ".vtm" || !is_file(file)) return {file};
     const Probe probe(file);
     if (!is_multiblock(probe)) return {file};
     std::vector<fs::path> blocks;
@@ -40,9 +36,8 @@ std::vector<fs::path> blocks_of(const fs::path& file) {
 Contents read_member(const fs::path& file, bool piece, const ReadOptions& options) {
     const Probe probe(file);
     const auto refuse = [&](const char* found) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected one frame, since a list names this file, found {}", file.string(), found),
-                    "import this file itself");
+        refuse_input(file, fmt::format("expected one frame, since a list names this file, found {}", found),
+                     "import this file itself");
     };
     if (is_collection(probe) || (piece && is_parallel_vtk(probe))) refuse("another list");
     const std::unique_ptr<Source> source = require_format(probe).open(probe, options);
@@ -94,30 +89,25 @@ class Collection final : public SingleRun {
 public:
     Collection(const Probe& probe, const ReadOptions& options)
         : options_(options), frames_(by_frame(read_index(probe, options))) {
-        std::vector<double> times;
-        times.reserve(frames_.size());
-        for (const auto& parts : frames_) times.push_back(parts[0].time.value_or(0));
+        const auto times = transformed(frames_, [](const auto& parts) { return parts[0].time.value_or(0); });
         timed_ = frames_[0][0].time && are_times(times, options);
-        first_ = read(0);
-    }
-
-    bool next_frame(Frame& frame) override {
-        if (next_ == frames_.size()) return false;
-        const size_t index = next_++;
-        try {
-            frame = index == 0 ? std::move(first_.frame) : read(index).frame;
-            return true;
-        } catch (const Error& error) {
-            if (next_ < frames_.size() || error.fault() != Fault::input) throw;
-            options_.warn(fmt::format("the last frame is dropped: {}", error.what()));
-            return false;
-        }
+        Contents first = read(0);
+        first_frame = std::move(first.frame);
+        run_facts = std::move(first.facts);
     }
 
     double progress() const override { return static_cast<double>(next_) / static_cast<double>(frames_.size()); }
 
 private:
-    RunFacts facts() override { return std::move(first_.facts); }
+    std::optional<Frame> read_frame() override {
+        try {
+            if (next_ < frames_.size()) return read(next_++).frame;
+        } catch (const Error& error) {
+            if (next_ < frames_.size() || error.fault() != Fault::input) throw;
+            options_.warn(fmt::format("the last frame is dropped: {}", error.what()));
+        }
+        return std::nullopt;
+    }
 
     Contents read(size_t index) const {
         Contents contents = read_parts(frames_[index], false, options_);
@@ -129,10 +119,14 @@ private:
 
     const ReadOptions& options_;
     std::vector<std::vector<IndexEntry>> frames_;
-    Contents first_;
-    size_t next_ = 0;
+    size_t next_ = 1;
     bool timed_ = false;
 };
+
+std::unique_ptr<Source> open_parallel_vtk(const Probe& probe, const ReadOptions& options) {
+    if (is_empty_frame(probe)) return snapshot(Contents{});
+    return snapshot(read_parts(read_index(probe, options), true, options));
+}
 
 }  // namespace
 
@@ -154,10 +148,7 @@ std::vector<fs::path> listed_files(const Probe& probe) {
     for (const IndexEntry& entry : read_index(probe, {})) {
         if (entry.file.filename() != probe.path.filename()) files.push_back(entry.file);
         if (entry.file.extension() == ".vtm") std::ranges::move(blocks_of(entry.file), std::back_inserter(files));
-        std::error_code absent;
-        if (!collection || !entry.file.extension().string().starts_with(".pvt") ||
-            !fs::is_regular_file(entry.file, absent))
-            continue;
+        if (!collection || !entry.file.extension().string().starts_with(".pvt") || !is_file(entry.file)) continue;
         if (const Probe member(entry.file); is_parallel_vtk(member))
             std::ranges::move(listed_files(member), std::back_inserter(files));
     }
@@ -179,13 +170,8 @@ ListedFrames listed_frames(const Probe& probe) {
     return listed;
 }
 
-std::unique_ptr<Source> open_parallel_vtk(const Probe& probe, const ReadOptions& options) {
-    if (is_empty_frame(probe)) return Contents{}.source();
-    return read_parts(read_index(probe, options), true, options).source();
-}
-
-std::unique_ptr<Source> open_collection(const Probe& probe, const ReadOptions& options) {
-    return std::make_unique<Collection>(probe, options);
-}
+Format pvd_format() { return {"ParaView collection", is_pvd, open_as<Collection>}; }
+Format file_series_format() { return {"ParaView file series", is_series_index, open_as<Collection>}; }
+Format parallel_vtk_format() { return {"parallel VTK XML", is_parallel_vtk, open_parallel_vtk}; }
 
 }  // namespace mote

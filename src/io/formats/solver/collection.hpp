@@ -8,6 +8,18 @@
 
 namespace mote {
 
+struct IndexEntry {
+    std::filesystem::path file;
+    std::optional<double> time;
+};
+
+bool is_pvd(const Probe& probe);
+bool is_series_index(const Probe& probe);
+bool is_parallel_vtk(const Probe& probe);
+
+/// The entries of a .pvd, .series, .pvtu or .pvtp file, in its order. It throws rather than give none.
+std::vector<IndexEntry> read_index(const Probe& probe, const ReadOptions& options);
+
 /// The files that a .pvd, .series, .vtm, .pvtu or .pvtp file refers to, and those that they refer to.
 std::vector<std::filesystem::path> listed_files(const Probe& probe);
 

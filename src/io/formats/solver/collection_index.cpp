@@ -1,16 +1,13 @@
-#include "io/formats/solver/collection_index.hpp"
-
 #include <expat.h>
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
 #include "core/inputs.hpp"
 #include "core/nesting.hpp"
 #include "core/text.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
+#include "io/formats/solver/collection.hpp"
 #include "io/formats/solver/vtk_outline.hpp"
 
 namespace mote {
@@ -24,8 +21,7 @@ struct Entry {
 };
 
 [[noreturn]] void bad_index(const Probe& probe, const std::string& problem) {
-    throw Error(Fault::input, fmt::format("{}: {}", probe.path.string(), problem),
-                "mend the list, or import the files that it lists");
+    refuse_input(probe.path, problem, "mend the list, or import the files that it lists");
 }
 
 void on_element(void* entries, const char* name, const char** attributes) {

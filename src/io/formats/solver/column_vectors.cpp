@@ -21,10 +21,7 @@ std::optional<ColumnVector> find_uvw(std::span<const Column> columns, std::span<
 }  // namespace
 
 std::vector<Heading> headings_of(std::span<const Column> columns) {
-    std::vector<Heading> headings;
-    headings.reserve(columns.size());
-    for (const Column& column : columns) headings.emplace_back(column.name);
-    return headings;
+    return transformed(columns, [](const Column& column) { return Heading(column.name); });
 }
 
 std::optional<size_t> column_with_key(std::span<const Heading> headings, std::string_view key) {

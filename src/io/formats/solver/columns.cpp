@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/error.hpp"
 #include "io/formats/frames.hpp"
 
 namespace mote {
@@ -43,10 +42,10 @@ public:
         for (size_t row = 0; row < values.size(); ++row) {
             if (std::abs(values[row]) < limit) whole[row] = static_cast<T>(values[row]);
             if (static_cast<double>(whole[row]) == values[row]) continue;
-            throw Error(Fault::input,
-                        fmt::format("{}: '{}', row {}: expected a whole number below {:.0e} as the {}, found {}",
-                                    label_, quantity.name, row, limit, role, values[row]),
-                        fmt::format("name another column with --column {0}=NAME, or pass --column {0}=none", role));
+            refuse_input(label_,
+                         fmt::format("'{}', row {}: expected a whole number below {:.0e} as the {}, found {}",
+                                     quantity.name, row, limit, role, values[row]),
+                         fmt::format("name another column with --column {0}=NAME, or pass --column {0}=none", role));
         }
         return whole;
     }
@@ -98,9 +97,8 @@ size_t count_rows(const Layout& layout, std::span<const Column> columns, const s
     const size_t rows = columns[layout.position.parts[0].column].rows();
     for (const Column& column : columns) {
         if (std::visit([](auto values) { return values.size(); }, column.values) == rows * column.components) continue;
-        throw Error(Fault::input,
-                    fmt::format("{}: '{}': expected {} rows, found {}", label, column.name, rows, column.rows()),
-                    "the file is damaged; write it again");
+        refuse_input(label, fmt::format("'{}': expected {} rows, found {}", column.name, rows, column.rows()),
+                     "the file is damaged; write it again");
     }
     return rows;
 }
@@ -110,10 +108,9 @@ void require_equal_duplicates(const Layout& layout, std::span<const Column> colu
     const auto equal = [&](auto a, auto b) { return std::ranges::equal(a, b, same); };
     for (const auto& [first, second] : layout.duplicates) {
         if (std::visit(equal, columns[first].values, columns[second].values)) continue;
-        throw Error(
-            Fault::input,
-            fmt::format("{}: expected one column named '{}', found several that differ", label, columns[first].name),
-            "rename or remove all but one; --column ROLE=none sets them aside");
+        refuse_input(label,
+                     fmt::format("expected one column named '{}', found several that differ", columns[first].name),
+                     "rename or remove all but one; --column ROLE=none sets them aside");
     }
 }
 
@@ -121,8 +118,8 @@ void require_whole_velocity(const Layout& layout, const Frame& frame, const std:
     const auto differ = [](Vec3 a, Vec3 b) { return std::abs(a.z - b.z) > 0; };
     if (layout.velocity.parts.size() != 2 || std::ranges::adjacent_find(frame.position, differ) == frame.position.end())
         return;
-    throw Error(Fault::input, label + ": expected a velocity with 3 components, as the positions have, found 2",
-                "name the third with --column vz=NAME, or pass --column velocity=none to derive velocities");
+    refuse_input(label, "expected a velocity with 3 components, as the positions have, found 2",
+                 "name the third with --column vz=NAME, or pass --column velocity=none to derive velocities");
 }
 
 }  // namespace

@@ -62,14 +62,6 @@ bool has_position(std::span<const Column> columns);
 Frame make_frame(const Layout& layout, std::span<const Column> columns, const std::string& label);
 RunFacts make_facts(const Layout& layout, const Frame& first);
 
-/// All that a file with one frame holds.
-struct Contents {
-    Frame frame;
-    RunFacts facts;
-
-    std::unique_ptr<Source> source() && { return std::make_unique<Snapshot>(std::move(frame), std::move(facts)); }
-};
-
 /// The three steps above.
 Contents interpret(std::span<const Column> columns, const std::string& label, const ReadOptions& options);
 

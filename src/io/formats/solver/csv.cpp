@@ -4,11 +4,10 @@
 #include <numeric>
 #include <regex>
 
-#include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/number_rows.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
 #include "io/formats/solver/table_blocks.hpp"
 
 namespace mote {
@@ -43,23 +42,16 @@ public:
         while (held() < rows_ahead && read_row()) {
         }
         if (!grouped()) sort_whole_table();
-        first_ = take_frame();
-        if (!first_) rows_.stream().fail("the file is truncated: it ends within its first frame", mend_cut);
-        if (!first_->time) first_->time = time_in_title(probe.text, dialect);
-        facts_ = make_facts(rows_.layout, *first_);
-    }
-
-    bool next_frame(Frame& frame) override {
-        std::optional<Frame> next = std::exchange(first_, std::nullopt);
-        if (!next && begin_ < held()) next = take_frame();
-        if (next) frame = std::move(*next);
-        return next.has_value();
+        first_frame = take_frame();
+        if (!first_frame) rows_.stream().fail("the file is truncated: it ends within its first frame", mend_cut);
+        if (!first_frame->time) first_frame->time = time_in_title(probe.text, dialect);
+        run_facts = make_facts(rows_.layout, *first_frame);
     }
 
     double progress() const override { return rows_.stream().progress(); }
 
 private:
-    RunFacts facts() override { return facts_; }
+    std::optional<Frame> read_frame() override { return begin_ < held() ? take_frame() : std::nullopt; }
 
     size_t held() const { return values_[0].size(); }
 
@@ -106,11 +98,8 @@ private:
         std::vector<size_t> order(held());
         std::iota(order.begin(), order.end(), 0);
         std::ranges::stable_sort(order, [&](size_t a, size_t b) { return earlier(a, b); });
-        for (std::vector<double>& column : values_) {
-            std::vector<double> sorted(order.size());
-            std::ranges::transform(order, sorted.begin(), [&](size_t row) { return column[row]; });
-            column = std::move(sorted);
-        }
+        for (std::vector<double>& column : values_)
+            column = transformed(order, [&](size_t row) { return column[row]; });
     }
 
     void forget_taken_rows() {
@@ -172,11 +161,7 @@ private:
     FrameBreaks breaks_;
     std::deque<std::pair<size_t, RowGap>> gaps_;  ///< without clocks: each with the row that follows it
     size_t begin_ = 0, last_count_ = 0;
-    std::optional<Frame> first_;
-    RunFacts facts_;
 };
-
-}  // namespace
 
 /// Without a position that it knows by name, only rows of numbers tell a table from a log or a note.
 bool is_table(const Probe& probe) {
@@ -198,9 +183,12 @@ bool is_table(const Probe& probe) {
 
 std::unique_ptr<Source> open_table(const Probe& probe, const ReadOptions& options) {
     const auto dialect = find_dialect(probe.text);
-    if (!dialect)
-        throw Error(Fault::input, probe.path.string() + ": expected a table, found other text", "save it as CSV");
+    if (!dialect) refuse_input(probe.path, "expected a table, found other text", "save it as CSV");
     return std::make_unique<TableSource>(probe, *dialect, options);
 }
+
+}  // namespace
+
+Format csv_format() { return {"CSV", is_table, open_table, true}; }
 
 }  // namespace mote

@@ -4,10 +4,8 @@
 
 #include <numeric>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
 #include "io/formats/input_stream.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {
@@ -104,7 +102,7 @@ std::string_view RowReader::with_quoted_lines(std::string_view line) {
     return joined_;
 }
 
-TextTable read_text_table(const std::filesystem::path& path) {
+TextTable read_text_table(const fs::path& path) {
     InputStream stream(path);
     stream.decode_text();
     const std::string_view start = stream.peek(sample_bytes);
@@ -135,13 +133,11 @@ void TextTable::respell_numbers(std::span<const size_t> columns) {
         const auto [value, problem] = style.read(rows[row][column], column);
         if (value) rows[row][column] = fmt::format("{}", *value);
         if (problem.empty()) return;
-        throw Error(Fault::input,
-                    fmt::format("{}: row {}, column '{}': {}", path.string(), row, rows[0][column], problem),
-                    NumberStyle::remedy);
+        refuse_input(path, fmt::format("row {}, column '{}': {}", row, rows[0][column], problem), NumberStyle::remedy);
     });
 }
 
-std::vector<std::vector<std::string>> read_cells(const std::filesystem::path& path) {
+std::vector<std::vector<std::string>> read_cells(const fs::path& path) {
     TextTable table = read_text_table(path);
     std::vector<size_t> columns(table.rows.empty() ? 0 : table.rows[0].size());
     std::iota(columns.begin(), columns.end(), 0);

@@ -3,10 +3,10 @@
 #include <tuple>
 
 #include "core/text.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/columns.hpp"
 #include "io/formats/solver/delimited.hpp"
 #include "io/formats/solver/heading.hpp"
-#include "io/formats/solver/scanning.hpp"
 
 // Finding the delimiter and the header of a table.
 namespace mote {
@@ -22,10 +22,7 @@ size_t count_numbers(const Cells& cells) {
 }
 
 bool names_position(const auto& names) {
-    std::vector<Column> columns;
-    columns.reserve(names.size());
-    for (const auto& name : names) columns.push_back({std::string(name)});
-    return has_position(columns);
+    return has_position(transformed(names, [](const auto& name) { return Column{std::string(name)}; }));
 }
 
 /// A header may be a comment, as NumPy writes it. Between blanks, a unit in brackets belongs to the name before it.
@@ -74,13 +71,13 @@ bool are_units(const Cells& cells, size_t width, bool named, bool sure) {
     const auto known = [](std::string_view cell) {
         return !cell_number(cell) && parse_unit(unit_in(cell)).has_value();
     };
-    const auto dressed = [](std::string_view cell) { return unit_in(cell) != cell && cell != "1"; };
+    const auto decorated = [](std::string_view cell) { return unit_in(cell) != cell && cell != "1"; };
     const auto units = std::ranges::count_if(cells, known), ones = std::ranges::count(cells, "1");
     if (cells.empty() || cells.size() > width || std::cmp_greater(count_numbers(cells), ones)) return false;
     if (ones > 0) return named && units > ones;
-    if (named) return units >= 2 || std::ranges::any_of(cells, dressed) || (sure && !names_position(cells));
+    if (named) return units >= 2 || std::ranges::any_of(cells, decorated) || (sure && !names_position(cells));
     const bool unlabelled = unit_in(cells[0]).empty() || lower_case(cells[0]).starts_with("unit");
-    return cells.size() > 1 && unlabelled && (units > 0 || std::ranges::any_of(cells, dressed));
+    return cells.size() > 1 && unlabelled && (units > 0 || std::ranges::any_of(cells, decorated));
 }
 
 void add_units(const Cells& cells, std::vector<std::string>& names) {
@@ -97,10 +94,10 @@ public:
     Sample(const Cells& lines, char delimiter) : lines_(lines), delimiter_(delimiter) {}
 
     /// Better headers compare greater.
-    using Merit = std::tuple<bool, bool, size_t, bool>;
+    using Score = std::tuple<bool, bool, size_t, bool>;
 
     /// A header has no number, and is followed by a row that has one.
-    std::optional<std::pair<Merit, Dialect>> header_at(size_t line) const {
+    std::optional<std::pair<Score, Dialect>> header_at(size_t line) const {
         Cells row;
         const size_t at = next_row(line + 1, row);
         Dialect dialect{delimiter_, yade_names(lines_[line], std::span(lines_).first(at), row.size()), line + 1};
@@ -121,7 +118,7 @@ public:
         const bool alone = row.empty() && named && sure;  // a frame with no particle
         if (!alone && (numbers == 0 || !(fits || (named && row.size() > 1)))) return std::nullopt;
         dialect.has_position = named;
-        return std::pair{Merit{named, row.size() == width, numbers, !is_comment(lines_[line])}, std::move(dialect)};
+        return std::pair{Score{named, row.size() == width, numbers, !is_comment(lines_[line])}, std::move(dialect)};
     }
 
     /// Without a header, a table is only numbers from its first row on.
@@ -171,7 +168,7 @@ Cells first_lines(std::string_view text) {
 std::optional<Dialect> find_dialect(std::string_view text) {
     if (text.find('\0') != nowhere) return std::nullopt;
     const Cells lines = first_lines(text);
-    std::optional<std::pair<Sample::Merit, Dialect>> best;
+    std::optional<std::pair<Sample::Score, Dialect>> best;
     for (size_t line = 0; line < lines.size(); ++line) {
         for (const char delimiter : delimiters) {
             auto found = Sample(lines, delimiter).header_at(line);

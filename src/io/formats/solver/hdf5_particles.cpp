@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "io/dataset/hdf5.hpp"
-#include "io/formats/solver/readers.hpp"
+#include "io/formats/readers.hpp"
 #include "io/formats/solver/side_files.hpp"
 
 // HDF5 files with their columns at the root: CB-Geo's, JAX-SPH's and plain point clouds.
@@ -40,19 +40,19 @@ Shape position_shape(const std::map<std::string, Shape>& arrays, const ReadOptio
 }
 
 /// Arrays of [N] or [N,C]; and where the positions are [T,N,D], also of [T,N] or [T,N,C].
-class PointArrays final : public SingleRun {
+class PointArrays final : public CountedSource {
 public:
     PointArrays(const Probe& probe, const ReadOptions& options)
         : file_(probe.hdf5), options_(options), arrays_(root_arrays(*file_)) {
         const Shape shape = position_shape(arrays_, options);
         if (shape.empty() || shape.size() > 3)
             file_->fail("/", "expected an array of positions, found none", "name it with --column position=NAME");
-        if (shape.size() == 3) frames_ = shape[0];
-        rows_ = shape[frames_ ? 1 : 0];
-        if (rows_ > most_rows || (frames_ && (rows_ == 0 || *frames_ == 0))) {
+        if (shape.size() == 3) time_axis_ = shape[0];
+        rows_ = shape[time_axis_ ? 1 : 0];
+        if (rows_ > most_rows || (time_axis_ && (rows_ == 0 || *time_axis_ == 0))) {
             file_->fail("/",
                         fmt::format("expected frames of 1 to {} particles, found {} of {}", most_rows,
-                                    frames_.value_or(1), rows_),
+                                    time_axis_.value_or(1), rows_),
                         "check the shape of the positions");
         }
     }
@@ -68,21 +68,15 @@ public:
         }
         Contents contents = interpret(columns, file_->path().string(), options_);
         if (is_time("time"))
-            contents.frame.time = file_->doubles("time", frames_ ? std::optional(index) : std::nullopt).at(0);
+            contents.frame.time = file_->doubles("time", time_axis_ ? std::optional(index) : std::nullopt).at(0);
         return contents;
     }
 
-    bool next_frame(Frame& frame) override {
-        if (next_ == frames_.value_or(1)) return false;
-        frame = next_ == 0 ? std::move(first_) : read(next_).frame;
-        ++next_;
-        return true;
-    }
-
-    double progress() const override { return static_cast<double>(next_) / static_cast<double>(frames_.value_or(1)); }
-
 private:
-    RunFacts facts() override {
+    void read_frame(size_t index, Frame& frame) override { frame = index == 0 ? std::move(first_) : read(index).frame; }
+
+    RunFacts open_run(size_t /*index*/) override {
+        frames = time_axis_.value_or(1);
         Contents contents = read(0);
         first_ = std::move(contents.frame);
         return contents.facts;
@@ -90,12 +84,12 @@ private:
 
     bool is_time(const std::string& name) const {
         if (name != "time" || !arrays_.contains(name)) return false;
-        return arrays_.at(name) == Shape{frames_.value_or(1)} || (!frames_ && arrays_.at(name).empty());
+        return arrays_.at(name) == Shape{time_axis_.value_or(1)} || (!time_axis_ && arrays_.at(name).empty());
     }
 
     std::optional<Column> read_column(const std::string& name, const Shape& shape, size_t index) const {
         constexpr size_t most_components = 9;
-        const bool timed = frames_ && shape.size() > 1 && shape[0] == *frames_ && shape[1] == rows_;
+        const bool timed = time_axis_ && shape.size() > 1 && shape[0] == *time_axis_ && shape[1] == rows_;
         const auto own = std::span(shape).subspan(timed ? 1 : 0);
         if (own.empty() || own.size() > 2 || own[0] != rows_ || is_time(name)) return std::nullopt;
         const size_t components = own.size() == 2 ? own[1] : 1;
@@ -106,12 +100,10 @@ private:
     std::shared_ptr<const Hdf5Reader> file_;
     const ReadOptions& options_;
     std::map<std::string, Shape> arrays_;
-    std::optional<size_t> frames_;
-    size_t rows_ = 0, next_ = 0;
+    std::optional<size_t> time_axis_;
+    size_t rows_ = 0;
     Frame first_;
 };
-
-}  // namespace
 
 bool is_cbgeo(const Probe& probe) {
     return probe.hdf5 && std::ranges::count(probe.hdf5->columns("table"), "coord_x") > 0;
@@ -124,7 +116,7 @@ std::unique_ptr<Source> open_cbgeo(const Probe& probe, const ReadOptions& option
     }
     Contents contents = interpret(columns, probe.path.string(), options);
     add_cbgeo_facts(probe.path, contents, options);
-    return std::move(contents).source();
+    return snapshot(std::move(contents));
 }
 
 bool is_jax_sph(const Probe& probe) { return probe.hdf5 && probe.hdf5->has("r") && probe.hdf5->has("tag"); }
@@ -132,13 +124,15 @@ bool is_jax_sph(const Probe& probe) { return probe.hdf5 && probe.hdf5->has("r") 
 std::unique_ptr<Source> open_jax_sph(const Probe& probe, const ReadOptions& options) {
     Contents contents = PointArrays(probe, options).read(0);
     add_jax_sph_facts(probe.path, contents, options);
-    return std::move(contents).source();
+    return snapshot(std::move(contents));
 }
 
 bool is_hdf5_points(const Probe& probe) { return probe.hdf5 && !position_shape(root_arrays(*probe.hdf5), {}).empty(); }
 
-std::unique_ptr<Source> open_hdf5_points(const Probe& probe, const ReadOptions& options) {
-    return std::make_unique<PointArrays>(probe, options);
-}
+}  // namespace
+
+Format cbgeo_format() { return {"CB-Geo HDF5", is_cbgeo, open_cbgeo}; }
+Format jax_sph_format() { return {"JAX-SPH HDF5", is_jax_sph, open_jax_sph}; }
+Format hdf5_points_format() { return {"HDF5 point cloud", is_hdf5_points, open_as<PointArrays>}; }
 
 }  // namespace mote

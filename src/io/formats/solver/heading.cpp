@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/text.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {

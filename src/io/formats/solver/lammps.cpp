@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/columns.hpp"
 #include "io/formats/solver/lammps_geometry.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
-#include "io/formats/solver/text_run.hpp"
+#include "io/formats/text_run.hpp"
 
 namespace mote {
 namespace {
@@ -15,8 +15,7 @@ using lammps::PositionStyle;
 
 class LammpsDump final : public TextRun {
 public:
-    LammpsDump(const Probe& probe, const ReadOptions& options)
-        : TextRun(probe), label_(probe.path.string()), options_(options) {
+    LammpsDump(const Probe& probe, const ReadOptions& options) : TextRun(probe, options) {
         start_with(LammpsDump::read_frame());
     }
 
@@ -32,20 +31,19 @@ private:
     struct Truncated {};
 
     RunFacts facts() override {
-        RunFacts facts;
-        facts.units = units_;
-        if (!units_) options_.note("the dump does not state its units; --source-units gives the style, such as real");
-        return facts;
+        if (!run_facts.units)
+            options.note("the dump does not state its units; --source-units gives the style, such as real");
+        return run_facts;
     }
 
     [[noreturn]] void fail(const std::string& expected, std::string_view found) const {
-        if (!stream().line_ended()) throw Truncated{};
-        stream().fail(fmt::format("expected {}, found {}", expected, excerpt(trimmed(found))),
-                      "mote reads the text of 'dump atom' and 'dump custom'; mend or remove this frame");
+        if (!stream.line_ended()) throw Truncated{};
+        stream.fail(fmt::format("expected {}, found {}", expected, excerpt(trimmed(found))),
+                    "mote reads the text of 'dump atom' and 'dump custom'; mend or remove this frame");
     }
 
     std::optional<std::string_view> next_line() {
-        for (auto line = stream().line(); line; line = stream().line()) {
+        for (auto line = stream.line(); line; line = stream.line()) {
             std::string_view rest = *line;
             if (const std::string_view word = take_word(rest); !word.empty() && word[0] != '#') return line;
         }
@@ -69,7 +67,7 @@ private:
     std::optional<Frame> read_frame() override {
         try {
             const auto first = next_line();
-            if (!first && stream().cut_short()) throw Truncated{};
+            if (!first && stream.cut_short()) throw Truncated{};
             if (!first) return std::nullopt;
             const Header header = read_header(*first);
             read_atoms(static_cast<size_t>(header.count.value_or(0)));
@@ -77,9 +75,9 @@ private:
             return make(header);
         } catch (const Truncated&) {
             if (frames_ > 0) {
-                options_.warn(
+                options.warn(
                     fmt::format("{}: the dump is truncated in line {}, so the frame after the first {} is dropped",
-                                label_, stream().line_number(), frames_));
+                                label, stream.line_number(), frames_));
             }
             return std::nullopt;
         }
@@ -88,8 +86,8 @@ private:
     /// LAMMPS ends every line, though an editor may not. The last number is taken to have lost digits if it is
     /// shorter than all above it.
     void judge_open_end(std::string_view last, size_t shortest) const {
-        if (stream().cut_short() || last.size() < shortest) throw Truncated{};
-        options_.warn(label_ + ": the last line has no line end, so its last number may be truncated");
+        if (stream.cut_short() || last.size() < shortest) throw Truncated{};
+        options.warn(label + ": the last line has no line end, so its last number may be truncated");
     }
 
     Header read_header(std::string_view text) {
@@ -110,8 +108,8 @@ private:
                 header.cell = read_cell(std::string_view(item).substr(16));
             } else if (item == "item: units") {
                 const std::string_view style = line();
-                units_ = parse_units(style);
-                if (!units_) fail("a style of units", style);
+                run_facts.units = parse_units(style);
+                if (!run_facts.units) fail("a style of units", style);
             } else {
                 fail("ITEM: TIMESTEP, NUMBER OF ATOMS, BOX BOUNDS or ATOMS", text);
             }
@@ -138,20 +136,19 @@ private:
             }
         }
         Cell cell = general ? Cell::from_edges(lines) : Cell::from_bounds(lines);
-        size_t axis = 0;
-        for (std::string_view word; axis < 3 && !(word = take_word(flags)).empty();) {
-            if (word.find_first_not_of("pfsm") == std::string_view::npos) cell.periodic[axis++] = word == "pp";
+        for (size_t axis = 0; const std::string_view word : split_words(flags)) {
+            if (axis < 3 && word.find_first_not_of("pfsm") == std::string_view::npos)
+                cell.periodic[axis++] = word == "pp";
         }
         return cell;
     }
 
     void read_names(std::string_view text) {
-        std::vector<std::string> names;
-        for (std::string_view word; !(word = take_word(text)).empty();) names.emplace_back(word);
+        const std::vector<std::string_view> names = split_words(text);
         if (names.empty() || names.size() > most_columns)
             fail(fmt::format("1 to {} names of columns", most_columns), "");
-        if (names == names_) return;
-        names_ = std::move(names);
+        if (std::ranges::equal(names, names_)) return;
+        names_.assign(names.begin(), names.end());
         style_ = PositionStyle(names_);
         values_.assign(names_.size(), {});
         layout_.reset();
@@ -172,7 +169,7 @@ private:
                 if (!value) fail(fmt::format("a number as '{}' of atom {} of {}", names_[c], row + 1, count), text);
                 values_[c].push_back(*value);
             }
-            if (!stream().line_ended() && rest.empty()) judge_open_end(word, shortest);
+            if (!stream.line_ended() && rest.empty()) judge_open_end(word, shortest);
             if (!take_word(rest).empty()) fail(fmt::format("{} columns", names_.size()), text);
             shortest = row == 0 ? word.size() : std::min(shortest, word.size());
         }
@@ -180,8 +177,8 @@ private:
 
     Frame make(const Header& header) {
         Cell cell = header.cell.value_or(Cell{});
-        const bool own = style_.axes[0] && style_.axes[1] && !options_.columns.contains("x") &&
-                         !options_.columns.contains("position");
+        const bool own =
+            style_.axes[0] && style_.axes[1] && !options.columns.contains("x") && !options.columns.contains("position");
         std::vector<Column> columns;
         if (own) columns.push_back(Column::owning("position", 3, style_.positions(values_, cell)));
         if (own && !style_.axes[2]) cell.periodic[2] = false;
@@ -189,25 +186,20 @@ private:
             if (is_text(names_[c]) || (own && PositionStyle::includes(names_[c]))) continue;
             columns.push_back({names_[c], 1, std::span<const double>(values_[c])});
         }
-        if (!layout_) layout_ = find_layout(columns, label_, options_);
-        Frame frame = make_frame(*layout_, columns, label_);
+        if (!layout_) layout_ = find_layout(columns, label, options);
+        Frame frame = make_frame(*layout_, columns, label);
         frame.time = header.time;
         frame.step = header.step;
         frame.box = cell.box();
         return frame;
     }
 
-    std::string label_;
-    const ReadOptions& options_;
-    std::optional<Units> units_;
     std::vector<std::string> names_;
     PositionStyle style_;
     std::optional<Layout> layout_;
     std::vector<std::vector<double>> values_;  ///< by column
     size_t frames_ = 0;
 };
-
-}  // namespace
 
 bool is_lammps_dump(const Probe& probe) {
     for (std::string_view text = probe.text; !text.empty();) {
@@ -217,8 +209,8 @@ bool is_lammps_dump(const Probe& probe) {
     return false;
 }
 
-std::unique_ptr<Source> open_lammps_dump(const Probe& probe, const ReadOptions& options) {
-    return std::make_unique<LammpsDump>(probe, options);
-}
+}  // namespace
+
+Format lammps_dump_format() { return {"LAMMPS dump", is_lammps_dump, open_as<LammpsDump>}; }
 
 }  // namespace mote

@@ -5,14 +5,13 @@
 #include <numbers>
 #include <regex>
 
-#include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/formats/input_stream.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/columns.hpp"
 #include "io/formats/solver/delimited.hpp"
 #include "io/formats/solver/lammps_geometry.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/text_run.hpp"
 
 // The files of LAMMPS' and LIGGGHTS' read_data and write_data: a title, counts and a box, and then named sections.
 namespace mote {
@@ -42,41 +41,38 @@ const std::map<std::string, std::string_view> atom_styles{{"angle", "id mol type
 
 using DataColumns = std::vector<std::vector<double>>;
 
-class LammpsData {
+class LammpsData final : public TextRun {
 public:
-    LammpsData(const Probe& probe, const ReadOptions& options)
-        : label_(probe.path.string()), options_(options), stream_(probe.path) {}
-
-    Contents read() {
-        stream_.decode_text();
-        const std::string title(stream_.line().value_or("").substr(0, 300));
+    LammpsData(const Probe& probe, const ReadOptions& options) : TextRun(probe, options) {
+        const std::string title(stream.line().value_or("").substr(0, 300));
         while (next_line() && parse_real(words_[0])) read_header_line();
         while (!words_.empty()) read_section();
-        if (stream_.cut_short() || atoms_.empty()) fail("a section Atoms", "");
+        if (stream.cut_short() || atoms_.empty()) fail("a section Atoms", "");
         name_columns();
         add_masses();
         add_velocities();
-        Contents contents = interpret(columns(), label_, options_);
+        Contents contents = interpret(columns(), label, options);
         std::smatch match;
         if (std::regex_search(title, match, std::regex(R"(timestep = (\d+))")))
             contents.frame.step = parse_exactly<int64_t>(match.str(1));
         if (std::regex_search(title, match, std::regex(R"(units = (\w+))")))
             contents.facts.units = parse_units(match.str(1));
         if (!contents.facts.units)
-            options_.note("the data file does not state its units; --source-units gives the style, such as real");
-        return contents;
+            options.note("the data file does not state its units; --source-units gives the style, such as real");
+        first_frame = std::move(contents.frame);
+        run_facts = std::move(contents.facts);
     }
 
 private:
     [[noreturn]] void fail(const std::string& expected, std::string_view found) const {
-        stream_.fail(fmt::format("expected a LAMMPS data file with {}, found {}", expected, excerpt(trimmed(found))),
-                     "the file is truncated or damaged; write it again, or with LAMMPS' write_dump");
+        stream.fail(fmt::format("expected a LAMMPS data file with {}, found {}", expected, excerpt(trimmed(found))),
+                    "the file is truncated or damaged; write it again, or with LAMMPS' write_dump");
     }
 
     /// Moves to the next line that has words before its comment.
     bool next_line() {
         for (words_.clear(); words_.empty();) {
-            const auto line = stream_.line();
+            const auto line = stream.line();
             line_ = line.value_or("");
             if (!line) return false;
             split_cells(line_.substr(0, line_.find('#')), ' ', words_);
@@ -122,7 +118,7 @@ private:
         } else if (name == "velocities") {
             velocities_ = read_rows();
         } else if (name != "masses" && name != "atom type labels" && !name.ends_with("coeffs")) {
-            options_.note(fmt::format("the section {} of the data file is left out", excerpt(name)));
+            options.note(fmt::format("the section {} of the data file is left out", excerpt(name)));
         }
         while (next_line() && (parse_real(words_[0]) || type_labels_.contains(words_[0]))) {
             if (name == "atoms" || name == "velocities") fail(fmt::format("{} {}", count_, name), "more");
@@ -142,9 +138,9 @@ private:
         RowEnds ends;
         for (size_t row = 0; row < count_; ++row) {
             if (next_line() && row == 0) values.resize(std::clamp<size_t>(words_.size(), 4, most_columns));
-            const bool open = !stream_.line_ended() && !words_.empty() && line_.ends_with(words_.back());
+            const bool open = !stream.line_ended() && !words_.empty() && line_.ends_with(words_.back());
             if (words_.empty() || words_.size() != values.size() ||
-                (open && ends.is_cut(words_.back(), label_, options_)))
+                (open && ends.is_cut(words_.back(), label, options)))
                 fail(fmt::format("a whole row for atom {} of {}", row + 1, count_), line_);
             for (size_t c = 0; c < values.size(); ++c) values[c].push_back(c == 0 ? whole_number(c) : number(c));
             ends.add(words_.back());
@@ -173,21 +169,20 @@ private:
     void name_columns() {
         if (style_.empty()) {
             style_ = likely_style();
-            if (!style_.empty()) options_.note(fmt::format("the data file names no atom style: taken as {}", style_));
+            if (!style_.empty()) options.note(fmt::format("the data file names no atom style: taken as {}", style_));
         }
         const auto style = atom_styles.find(style_);
-        std::string_view rest = style == atom_styles.end() ? "" : style->second;
-        for (std::string_view word; !(word = take_word(rest)).empty();) names_.emplace_back(word);
+        for (const auto word : split_words(style == atom_styles.end() ? "" : style->second)) names_.emplace_back(word);
         if (style_ == "hybrid" && atoms_.size() > names_.size()) {
-            options_.note("of a hybrid atom style, only id, type and position are read");
+            options.note("of a hybrid atom style, only id, type and position are read");
             atoms_.resize(names_.size());
         }
         if (names_.size() + 3 == atoms_.size()) names_.insert(names_.end(), {"ix", "iy", "iz"});
         if (names_.size() == atoms_.size()) return;
-        throw Error(Fault::input,
-                    fmt::format("{}: expected a LAMMPS data file in a known atom style, found {} columns in {}", label_,
-                                atoms_.size(), style_.empty() ? "none" : excerpt(style_)),
-                    "name the style, as in 'Atoms # sphere', or convert the file with LAMMPS' write_dump");
+        refuse_input(label,
+                     fmt::format("expected a LAMMPS data file in a known atom style, found {} columns in {}",
+                                 atoms_.size(), style_.empty() ? "none" : excerpt(style_)),
+                     "name the style, as in 'Atoms # sphere', or convert the file with LAMMPS' write_dump");
     }
 
     size_t column(std::string_view name) const {
@@ -242,9 +237,6 @@ private:
         return all;
     }
 
-    std::string label_;
-    const ReadOptions& options_;
-    InputStream stream_;
     std::string_view line_;
     std::vector<std::string_view> words_;
 
@@ -257,8 +249,6 @@ private:
     std::vector<std::string> names_;   ///< of the columns of `atoms_`
     DataColumns atoms_, velocities_;
 };
-
-}  // namespace
 
 bool is_lammps_data(const Probe& probe) {
     std::string_view text = probe.text;
@@ -276,8 +266,8 @@ bool is_lammps_data(const Probe& probe) {
     return counted && boxed;
 }
 
-std::unique_ptr<Source> open_lammps_data(const Probe& probe, const ReadOptions& options) {
-    return LammpsData(probe, options).read().source();
-}
+}  // namespace
+
+Format lammps_data_format() { return {"LAMMPS data", is_lammps_data, open_as<LammpsData>, true}; }
 
 }  // namespace mote

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "io/formats/solver/column_units.hpp"
 #include "io/formats/solver/column_vectors.hpp"
 
 namespace mote {
@@ -25,6 +24,42 @@ const Names position_names{"points", "position",    "positions", "pos", "",    "
     step_names{"step", "timestep", "iteration", "frame", "frameid", "framenumber", "frameindex"};
 
 using Part = Quantity::Part;
+
+std::optional<Unit> unit_of(const Heading& heading, const std::array<int, 3>& powers, const ReadOptions& options) {
+    if (heading.unit.empty()) return std::nullopt;
+    if (const auto unit = parse_unit(heading.unit); unit && unit->powers == powers) return unit;
+    options.warn(
+        fmt::format("the unit '{}' of '{}' is unknown or does not fit, so it is ignored", heading.unit, heading.name));
+    return std::nullopt;
+}
+
+/// The file's units are those of its first position, time and mass. Other components are scaled to them.
+void find_units(Layout& layout, std::span<const Heading> headings, const ReadOptions& options) {
+    const auto first = [&](const Quantity& quantity) -> const Heading& { return headings[quantity.parts[0].column]; };
+    std::vector<std::string> stated;
+    for (const auto& [quantity, powers] :
+         {std::pair{&layout.position, length_powers}, {&layout.time, time_powers}, {&layout.mass, mass_powers}}) {
+        if (quantity->found() && unit_of(first(*quantity), powers, options)) stated.push_back(first(*quantity).unit);
+    }
+    layout.units = parse_units(fmt::format("{}", fmt::join(stated, ",")));
+
+    const Units units = layout.units.value_or(Units{"si"});
+    const auto scale = [&](Quantity& quantity, const std::array<int, 3>& powers, double own) {
+        for (Quantity::Part& part : quantity.parts) {
+            if (const auto unit = unit_of(headings[part.column], powers, options))
+                part.scale = unit->in(units.system) / own;
+        }
+    };
+    scale(layout.position, length_powers, units.length);
+    scale(layout.velocity, velocity_powers, units.length / units.time);
+    for (Quantity& field : layout.fields) {  // such as radii in mm beside positions in m
+        if (const auto powers = powers_of_quantity(field.name))
+            scale(field, *powers, conversion_factor(units, *powers));
+    }
+    if (layout.velocity.found() && layout.velocity.parts[0].scale != 1 && first(layout.position).unit.empty()) {
+        options.warn("the velocity has a unit and the position has none, so the position is taken to be in metres");
+    }
+}
 
 class LayoutFinder {
 public:
@@ -70,12 +105,7 @@ private:
         return u && !is_scalar(*u) && find_key("tag") ? Solver::jax_sph : Solver::other;
     }
 
-    std::vector<std::string> all_names() const {
-        std::vector<std::string> names;
-        names.reserve(headings_.size());
-        for (const Heading& heading : headings_) names.push_back(heading.name);
-        return names;
-    }
+    std::vector<std::string> all_names() const { return transformed(headings_, &Heading::name); }
 
     [[noreturn]] void fail_for_position() const {
         std::vector<std::string> names = all_names();
@@ -115,7 +145,7 @@ private:
         return {*column};
     }
 
-    void take(size_t column) {
+    void claim(size_t column) {
         for (size_t c = 0; c < columns_.size(); ++c) {
             if (columns_[c].name != columns_[column].name) continue;
             if (c != column) duplicates_.emplace_back(column, c);
@@ -130,7 +160,7 @@ private:
         for (const std::string_view name : names) {
             const auto column = find_key(name);
             if (!column || taken_[*column] || !is_scalar(*column)) continue;
-            take(*column);
+            claim(*column);
             return {headings_[*column].name, {Part{*column}}};
         }
         return {};
@@ -159,15 +189,15 @@ private:
             if (axis && (name != nullptr || taken_[axis->column])) axis.reset();
             if (name != nullptr && *name != "none") axis = chosen_scalar(role, *name);
         }
-        return vector.whole() ? take(vector) : Quantity{};
+        return vector.whole() ? claim(vector) : Quantity{};
     }
 
-    Quantity take(const ColumnVector& vector) {
+    Quantity claim(const ColumnVector& vector) {
         Quantity quantity{vector.name, {}};
         for (const std::optional<Part>& axis : vector.axes) {
             if (axis) quantity.parts.push_back(*axis);
         }
-        for (const Part& part : quantity.parts) take(part.column);
+        for (const Part& part : quantity.parts) claim(part.column);
         return quantity;
     }
 
@@ -249,9 +279,8 @@ private:
 
 Layout find_layout(std::span<const Column> columns, const std::string& label, const ReadOptions& options) {
     if (columns.size() > most_columns) {
-        throw Error(Fault::input,
-                    fmt::format("{}: expected at most {} columns, found {}", label, most_columns, columns.size()),
-                    "write a row for each particle, and only the columns that you need");
+        refuse_input(label, fmt::format("expected at most {} columns, found {}", most_columns, columns.size()),
+                     "write a row for each particle, and only the columns that you need");
     }
     return LayoutFinder(columns, label, options).find();
 }

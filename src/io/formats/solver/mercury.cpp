@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/columns.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
-#include "io/formats/solver/text_run.hpp"
+#include "io/formats/text_run.hpp"
 
 // MercuryDPM's .data files. A frame is a line with the count, the time and two corners of the domain, and then a line
 // for each particle.
@@ -42,21 +42,15 @@ bool is_frame_heading(const std::vector<double>& numbers) {
 
 class MercuryData final : public TextRun {
 public:
-    MercuryData(const Probe& probe, const ReadOptions& options)
-        : TextRun(probe), label_(probe.path.string()), options_(options) {
+    MercuryData(const Probe& probe, const ReadOptions& options) : TextRun(probe, options) {
         start_with(MercuryData::read_frame());
+        if (heading_ == heading_in_2d) run_facts.dimension = 2;
     }
 
 private:
-    RunFacts facts() override {
-        RunFacts facts;
-        if (heading_ == heading_in_2d) facts.dimension = 2;
-        return facts;
-    }
-
     /// Reads the next line that is not empty into `numbers_`.
     bool next_line() {
-        while (const auto line = stream().line()) {
+        while (const auto line = stream.line()) {
             line_ = *line;
             if (!split_numbers(line_, numbers_) || !numbers_.empty()) return true;
         }
@@ -65,16 +59,16 @@ private:
 
     /// For a line that is not what it should be. At the end of the file, that is a cut.
     std::nullopt_t give_up(const std::string& expected, bool at_end = false) const {
-        if (!at_end && stream().line_ended()) {
-            stream().fail(fmt::format("expected {} of MercuryDPM's data, found {}", expected, excerpt(trimmed(line_))),
-                          "mend or remove this frame, or import MercuryDPM's .vtu files");
+        if (!at_end && stream.line_ended()) {
+            stream.fail(fmt::format("expected {} of MercuryDPM's data, found {}", expected, excerpt(trimmed(line_))),
+                        "mend or remove this frame, or import MercuryDPM's .vtu files");
         }
-        if (layout_) options_.warn(label_ + ": the file is truncated, so its last frame is dropped");
+        if (layout_) options.warn(label + ": the file is truncated, so its last frame is dropped");
         return std::nullopt;
     }
 
     std::optional<Frame> read_frame() override {
-        if (!next_line()) return stream().cut_short() ? give_up("a frame", true) : std::nullopt;
+        if (!next_line()) return stream.cut_short() ? give_up("a frame", true) : std::nullopt;
         if (heading_ == 0) heading_ = numbers_.size();
         if (!is_frame_heading(numbers_) || numbers_.size() != heading_) return give_up("the count, time and domain");
         const auto count = static_cast<size_t>(numbers_[0]);
@@ -82,7 +76,7 @@ private:
         std::vector<std::vector<double>> values(mercury_names(heading_).size());
         for (size_t row = 0; row < count; ++row) {
             const bool found = next_line();
-            if (!found || numbers_.size() < values.size() || (!stream().line_ended() && stream().cut_short()))
+            if (!found || numbers_.size() < values.size() || (!stream.line_ended() && stream.cut_short()))
                 return give_up(fmt::format("{} numbers for particle {} of {}", values.size(), row + 1, count), !found);
             for (size_t c = 0; c < values.size(); ++c) values[c].push_back(numbers_[c]);
         }
@@ -97,19 +91,15 @@ private:
             names.back() = "speciesType";
         std::vector<Column> columns;
         for (size_t c = 0; c < names.size(); ++c) columns.push_back({names[c], 1, std::span(values[c])});
-        if (!layout_) layout_ = find_layout(columns, label_, options_);
-        return make_frame(*layout_, columns, label_);
+        if (!layout_) layout_ = find_layout(columns, label, options);
+        return make_frame(*layout_, columns, label);
     }
 
-    std::string label_;
-    const ReadOptions& options_;
     std::string_view line_;
     std::vector<double> numbers_;
     size_t heading_ = 0;  ///< the numbers in a frame's first line
     std::optional<Layout> layout_;
 };
-
-}  // namespace
 
 bool is_mercury_data(const Probe& probe) {
     std::string_view text = trimmed(probe.text);
@@ -122,8 +112,8 @@ bool is_mercury_data(const Probe& probe) {
     return split_numbers(take_line(text), row) && row.size() >= mercury_names(heading.size()).size();
 }
 
-std::unique_ptr<Source> open_mercury_data(const Probe& probe, const ReadOptions& options) {
-    return std::make_unique<MercuryData>(probe, options);
-}
+}  // namespace
+
+Format mercury_data_format() { return {"MercuryDPM data", is_mercury_data, open_as<MercuryData>}; }
 
 }  // namespace mote

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {

@@ -4,7 +4,7 @@
 #include <regex>
 #include <span>
 
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {

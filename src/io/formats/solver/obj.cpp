@@ -5,16 +5,14 @@
 #include "core/text.hpp"
 #include "io/formats/frames.hpp"
 #include "io/formats/input_stream.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/cells.hpp"
-#include "io/formats/solver/columns.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
 #include "io/formats/solver/side_files.hpp"
 
+// tinyobjloader is not used: it takes a coordinate that is no number for 0, and passes over ARCSim's lines.
 namespace mote {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_arcsim_keyword(std::string_view word) {
     static constexpr std::array<std::string_view, 14> own{"nv", "ny", "nl", "vl", "ms", "ea", "ed",
@@ -37,9 +35,7 @@ bool lies_in_arcsim_run(const fs::path& path) {
     if (arcsim_frame_time(path)) return true;
     const fs::path next =
         path.parent_path() / fmt::format("{:0{}}{}", std::stoi(match[1]) + 1, match[1].length(), match.str(2));
-    std::error_code absent;
-    return fs::is_regular_file(next, absent) &&
-           InputStream(next).peek(1U << 22U).find("\nnv ") != std::string_view::npos;
+    return is_file(next) && InputStream(next).peek(1U << 22U).find("\nnv ") != std::string_view::npos;
 }
 
 class ObjReader {
@@ -48,7 +44,7 @@ public:
 
     Contents read() {
         stream_.decode_text();
-        while (const auto line = next_line()) take(line->substr(0, line->find('#')));
+        while (const auto line = next_line()) parse_line(line->substr(0, line->find('#')));
         if (stream_.cut_short()) stream_.fail("the compressed file is truncated", "copy or write it again");
         set_positions(frame_, points_);
         CellBuilder cells(frame_, path_.string());
@@ -92,7 +88,7 @@ private:
         return joined_.append(line.value_or(""));
     }
 
-    void take(std::string_view words) {
+    void parse_line(std::string_view words) {
         const std::string_view keyword = take_word(words);
         arcsim_ = arcsim_ || is_arcsim_keyword(keyword);
         if (keyword == "v") {
@@ -105,7 +101,7 @@ private:
             frame_.velocity.resize(points_.size());
             frame_.velocity.back() = to_local(vector(words, 3), {});
         } else if (keyword == "f" || keyword == "l") {
-            take_cell(words, keyword == "l");
+            parse_cell(words, keyword == "l");
         }
     }
 
@@ -127,7 +123,7 @@ private:
         return number < 0 ? static_cast<int64_t>(count) + number : number - 1;
     }
 
-    void take_cell(std::string_view words, bool line) {
+    void parse_cell(std::string_view words, bool line) {
         const size_t begin = corners_.size();
         std::string_view rest = words;
         for (std::string_view word; !(word = take_word(rest)).empty();) {
@@ -174,8 +170,6 @@ private:
     bool arcsim_ = false;
 };
 
-}  // namespace
-
 bool is_obj(const Probe& probe) {
     for (std::string_view text = probe.text; !text.empty();) {
         std::string_view words = take_line(text);
@@ -190,7 +184,11 @@ bool is_obj(const Probe& probe) {
 }
 
 std::unique_ptr<Source> open_obj(const Probe& probe, const ReadOptions& options) {
-    return ObjReader(probe.path, options).read().source();
+    return snapshot(ObjReader(probe.path, options).read());
 }
+
+}  // namespace
+
+Format obj_format() { return {"OBJ", is_obj, open_obj}; }
 
 }  // namespace mote

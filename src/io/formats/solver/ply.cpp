@@ -2,13 +2,12 @@
 
 #include <map>
 
-#include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "io/formats/bytes.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/cells.hpp"
 #include "io/formats/solver/columns.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
 
 // VTK's reader is not used, since it crashes on a file that is cut short and keeps few properties.
 namespace mote {
@@ -77,8 +76,8 @@ public:
 
 private:
     [[noreturn]] void fail(const std::string& expected, const std::string& found) const {
-        throw Error(Fault::input, fmt::format("{}: expected a PLY mesh with {}, found {}", label_, expected, found),
-                    "the file is truncated or damaged; export it again");
+        refuse_input(label_, fmt::format("expected a PLY mesh with {}, found {}", expected, found),
+                     "the file is truncated or damaged; export it again");
     }
 
     void read_header() {
@@ -198,8 +197,7 @@ private:
     static void add_faces(const Element& faces, CellBuilder& cells) {
         const Property* lists = faces.find("vertex_ind");
         if (lists == nullptr || lists->count.bytes == 0) return;
-        std::vector<int64_t> numbers(lists->values.size());
-        std::ranges::transform(lists->values, numbers.begin(), to_index);
+        const std::vector<int64_t> numbers = transformed(lists->values, to_index);
         for (std::span rest(numbers); !rest.empty(); rest = rest.subspan(1 + static_cast<size_t>(rest[0]))) {
             cells.add_polygon(rest.subspan(1, static_cast<size_t>(rest[0])));
         }
@@ -221,14 +219,16 @@ private:
     bool text_ = true, taichi_ = false;
 };
 
-}  // namespace
-
 bool is_ply(const Probe& probe) {
     return probe.text.starts_with("ply") && probe.text.size() > 3 && is_blank(probe.text[3]);
 }
 
 std::unique_ptr<Source> open_ply(const Probe& probe, const ReadOptions& options) {
-    return PlyReader(probe, options).read().source();
+    return snapshot(PlyReader(probe, options).read());
 }
+
+}  // namespace
+
+Format ply_format() { return {"PLY", is_ply, open_ply}; }
 
 }  // namespace mote

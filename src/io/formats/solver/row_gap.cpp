@@ -4,8 +4,8 @@
 #include <regex>
 
 #include "core/text.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/number_style.hpp"
-#include "io/formats/solver/scanning.hpp"
 
 namespace mote {
 namespace {

@@ -8,12 +8,11 @@
 #include "core/files.hpp"
 #include "core/nesting.hpp"
 #include "core/text.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
 constexpr size_t largest_input = 1U << 16U, most_entries_searched = 200;

@@ -2,13 +2,12 @@
 
 #include <map>
 
-#include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "io/formats/bytes.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/cells.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
 
 namespace mote {
 namespace {
@@ -16,9 +15,8 @@ namespace {
 constexpr size_t stl_header_bytes = 84, facet_bytes = 50;
 
 [[noreturn]] void bad_stl(const Probe& probe, const std::string& expected, const std::string& found) {
-    throw Error(Fault::input,
-                fmt::format("{}: expected an STL mesh with {}, found {}", probe.path.string(), expected, found),
-                "the file is truncated or damaged; export it again");
+    refuse_input(probe.path, fmt::format("expected an STL mesh with {}, found {}", expected, found),
+                 "the file is truncated or damaged; export it again");
 }
 
 size_t promised_facets(std::string_view bytes) {
@@ -85,21 +83,23 @@ Frame welded(const std::vector<WorldPoint>& points, const std::string& label) {
     return frame;
 }
 
-}  // namespace
-
 bool is_stl(const Probe& probe) {
     if (is_text(probe)) return lower_case(probe.text).find("facet") != std::string::npos;
     const size_t facets = promised_facets(probe.head);
     if (facets == 0 || probe.head.find('\0') == std::string::npos) return false;
     // A binary file has no signature but its size; one that is cut short or packed has only its name.
-    return std::filesystem::file_size(probe.path) == stl_header_bytes + facets * facet_bytes ||
+    return fs::file_size(probe.path) == stl_header_bytes + facets * facet_bytes ||
            lower_case((probe.compressed ? probe.path.stem() : probe.path).extension().string()) == ".stl";
 }
 
 std::unique_ptr<Source> open_stl(const Probe& probe, const ReadOptions&) {
     const std::string bytes = read_whole(probe);
     const std::vector<WorldPoint> corners = is_text(probe) ? text_corners(probe, bytes) : binary_corners(probe, bytes);
-    return std::make_unique<Snapshot>(welded(corners, probe.path.string()));
+    return snapshot({welded(corners, probe.path.string()), {}});
 }
+
+}  // namespace
+
+Format stl_format() { return {"STL", is_stl, open_stl}; }
 
 }  // namespace mote

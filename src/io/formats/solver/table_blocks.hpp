@@ -7,7 +7,7 @@
 
 namespace mote {
 
-/// Tells which gaps of a table without a time or step column part its frames, and which are only there for the eye.
+/// Tells which gaps of a table without a time or step column part its frames, and which are only layout.
 class FrameBreaks {
 public:
     struct Rows {

@@ -8,16 +8,14 @@
 #include <vtkXMLUnstructuredGridReader.h>
 
 #include "core/interrupt.hpp"
-#include "io/formats/solver/readers.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/readers.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/side_files.hpp"
 #include "io/formats/solver/vtk_data.hpp"
 #include "io/formats/solver/vtk_outline.hpp"
 
 namespace mote {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Stops a reader of VTK's at its next block once a signal has come.
 class InterruptibleStream final : public vtkMemoryResourceStream {
@@ -89,12 +87,10 @@ std::vector<Column> sibling_columns(const fs::path& path, const std::string& end
     return columns;
 }
 
-}  // namespace
-
 bool is_legacy_vtk(const Probe& probe) { return probe.text.starts_with(legacy_vtk_signature); }
 
 std::unique_ptr<Source> open_legacy_vtk(const Probe& probe, const ReadOptions& options) {
-    return vtk_contents(*parse_legacy(probe), {}, probe.path, options).source();
+    return snapshot(vtk_contents(*parse_legacy(probe), {}, probe.path, options));
 }
 
 bool is_xml_vtk(const Probe& probe) { return !xml_vtk_type(probe.text).empty(); }
@@ -104,12 +100,17 @@ std::unique_ptr<Source> open_xml_vtk(const Probe& probe, const ReadOptions& opti
     const vtkSmartPointer<vtkPointSet> data = parse_xml(probe);
     const std::string name = probe.path.filename().string();
     if (!name.starts_with(geometry) || !name.ends_with(".vtp"))
-        return vtk_contents(*data, {}, probe.path, options).source();
+        return snapshot(vtk_contents(*data, {}, probe.path, options));
     std::vector<Column> more =
         sibling_columns(probe.path, name.substr(geometry.size()), data->GetNumberOfPoints(), options);
     Contents contents = vtk_contents(*data, std::move(more), probe.path, options);
     if (!contents.frame.time) add_cbgeo_facts(probe.path, contents, options);
-    return std::move(contents).source();
+    return snapshot(std::move(contents));
 }
+
+}  // namespace
+
+Format legacy_vtk_format() { return {"legacy VTK", is_legacy_vtk, open_legacy_vtk}; }
+Format xml_vtk_format() { return {"VTK XML", is_xml_vtk, open_xml_vtk}; }
 
 }  // namespace mote

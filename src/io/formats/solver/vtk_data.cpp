@@ -11,7 +11,6 @@
 #include <vtkStringOutputWindow.h>
 #include <vtkUnstructuredGrid.h>
 
-#include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "io/formats/frames.hpp"
 #include "io/formats/solver/cells.hpp"
@@ -21,18 +20,16 @@
 namespace mote {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Takes VTK's complaints for as long as it lives.
-class Complaints {
+/// Collects VTK's errors and warnings for as long as it lives.
+class ErrorCapture {
 public:
-    Complaints() {
+    ErrorCapture() {
         vtkLogger::SetStderrVerbosity(vtkLogger::VERBOSITY_OFF);
         vtkOutputWindow::SetInstance(window_);
     }
-    ~Complaints() { vtkOutputWindow::SetInstance(nullptr); }
-    Complaints(const Complaints&) = delete;
-    Complaints& operator=(const Complaints&) = delete;
+    ~ErrorCapture() { vtkOutputWindow::SetInstance(nullptr); }
+    ErrorCapture(const ErrorCapture&) = delete;
+    ErrorCapture& operator=(const ErrorCapture&) = delete;
 
     /// Without VTK's file, line and address. That a file's version is newer than VTK's is no fault.
     std::string first() const {
@@ -117,9 +114,8 @@ std::optional<Vec3> trixi_gravity(vtkFieldData& data) {
 std::vector<uint8_t> take_flags(std::vector<Column>& columns, std::string_view name, size_t rows) {
     const auto found = std::ranges::find(columns, name, &Column::name);
     if (found == columns.end() || found->components != 1 || found->rows() != rows) return {};
-    std::vector<uint8_t> flags(rows);
-    const auto is_odd = [](double value) { return std::fmod(value, 2) == 1; };
-    std::visit([&](auto values) { std::ranges::transform(values, flags.begin(), is_odd); }, found->values);
+    const auto is_odd = [](double value) -> uint8_t { return std::fmod(value, 2) == 1 ? 1 : 0; };
+    auto flags = std::visit([&](auto values) { return transformed(values, is_odd); }, found->values);
     columns.erase(found);
     return flags;
 }
@@ -139,19 +135,17 @@ Column without_rows(const Column& column, const std::vector<uint8_t>& dropped) {
 }  // namespace
 
 void refuse_vtk(const fs::path& path, const std::string& problem) {
-    throw Error(Fault::input, fmt::format("{}: the VTK file is truncated or damaged: {}", path.string(), problem),
-                "wait for the program that writes it to finish, or copy or write it again");
+    refuse_input(path, fmt::format("the VTK file is truncated or damaged: {}", problem),
+                 "wait for the program that writes it to finish, or copy or write it again");
 }
 
 void refuse_vtk_grid(const fs::path& path, std::string_view kind) {
-    throw Error(Fault::input,
-                fmt::format("{}: expected VTK poly data or an unstructured grid, found {:?}", path.string(),
-                            kind.substr(0, 60)),
-                "write the particles rather than a grid; in ParaView, 'Merge Blocks' turns blocks into one grid");
+    refuse_input(path, fmt::format("expected VTK poly data or an unstructured grid, found {:?}", kind.substr(0, 60)),
+                 "write the particles rather than a grid; in ParaView, 'Merge Blocks' turns blocks into one grid");
 }
 
 vtkPointSet& run_vtk_reader(vtkAlgorithm& reader, const fs::path& path) {
-    const Complaints complaints;
+    const ErrorCapture errors;
     try {
         reader.Update();
     } catch (const std::exception&) {
@@ -159,7 +153,7 @@ vtkPointSet& run_vtk_reader(vtkAlgorithm& reader, const fs::path& path) {
         refuse_vtk(path, "a size in it is impossible");
     }
     throw_if_interrupted();
-    if (const std::string fault = complaints.first(); !fault.empty()) refuse_vtk(path, fault);
+    if (const std::string fault = errors.first(); !fault.empty()) refuse_vtk(path, fault);
     auto* data = vtkPointSet::SafeDownCast(reader.GetOutputDataObject(0));
     if (data == nullptr) refuse_vtk(path, "it holds no points");
     return *data;

@@ -5,7 +5,7 @@
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "io/formats/bytes.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/vtk_data.hpp"
 #include "io/formats/solver/vtk_outline.hpp"
 
@@ -24,7 +24,7 @@ bool fits(std::string_view word, std::string_view type, size_t bits) {
 
 class LegacyWalk {
 public:
-    LegacyWalk(std::string_view bytes, const std::filesystem::path& path) : rest_(bytes), path_(path) {}
+    LegacyWalk(std::string_view bytes, const fs::path& path) : rest_(bytes), path_(path) {}
 
     LegacyOutline run() {
         rest_.remove_prefix(std::min(rest_.size(), legacy_vtk_signature.size()));
@@ -240,7 +240,7 @@ private:
 
     std::string_view vertex_cells_, narrow_point_type_;
     std::string_view rest_, header_, words_;  ///< the last is what is left of the header
-    const std::filesystem::path& path_;
+    const fs::path& path_;
     std::optional<size_t> points_, tuples_;
     size_t cells_ = 0, cell_types_ = 0;
     bool binary_ = false, with_offsets_ = false, in_field_ = false, needs_cells_ = false;
@@ -248,8 +248,6 @@ private:
 
 }  // namespace
 
-LegacyOutline check_legacy_vtk(std::string_view bytes, const std::filesystem::path& path) {
-    return LegacyWalk(bytes, path).run();
-}
+LegacyOutline check_legacy_vtk(std::string_view bytes, const fs::path& path) { return LegacyWalk(bytes, path).run(); }
 
 }  // namespace mote

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
+#include <vtkBase64Utilities.h>
 
 #include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "io/formats/bytes.hpp"
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 #include "io/formats/solver/vtk_data.hpp"
 #include "io/formats/solver/vtk_outline.hpp"
 
@@ -33,12 +34,10 @@ std::string_view take_tag(std::string_view& text) {
 
 /// The first `count` bytes that the text encodes, or fewer.
 std::string from_base64(std::string_view text, size_t count) {
-    constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::string bytes;
-    for (size_t at = 0, bits = 0; at < text.size() && bytes.size() < count && letters.find(text[at]) != nowhere; ++at) {
-        bits = bits << 6U | letters.find(text[at]);
-        if (at % 4 > 0) bytes += static_cast<char>(bits >> (6 - 2 * (at % 4)));
-    }
+    std::string bytes(std::min(count, text.size()), '\0');
+    bytes.resize(vtkBase64Utilities::DecodeSafely(reinterpret_cast<const unsigned char*>(std::to_address(text.begin())),
+                                                  text.size(), reinterpret_cast<unsigned char*>(bytes.data()),
+                                                  bytes.size()));
     return bytes;
 }
 
@@ -73,7 +72,7 @@ struct Packing {
 
 class XmlWalk {
 public:
-    XmlWalk(std::string_view bytes, const std::filesystem::path& path) : bytes_(bytes), path_(path) {}
+    XmlWalk(std::string_view bytes, const fs::path& path) : bytes_(bytes), path_(path) {}
 
     void run() {
         size_t depth = 0;
@@ -165,7 +164,7 @@ private:
     }
 
     std::string_view bytes_;
-    const std::filesystem::path& path_;
+    const fs::path& path_;
     size_t points_ = 0, cells_ = 0, tuples_ = 0, values_ = 0;
     std::optional<Packing> packing_;
     std::vector<std::string_view> appended_, narrow_point_types_;
@@ -181,7 +180,7 @@ std::string_view xml_vtk_type(std::string_view text) {
     return tag.starts_with("VTKFile") ? attribute(tag, "type") : "";
 }
 
-XmlOutline check_xml_vtk(std::string_view bytes, const std::filesystem::path& path) {
+XmlOutline check_xml_vtk(std::string_view bytes, const fs::path& path) {
     const std::string_view type = xml_vtk_type(bytes);
     if (type != "PolyData" && type != "UnstructuredGrid") refuse_vtk_grid(path, type);
     if (bytes.rfind("</VTKFile>") == nowhere) refuse_vtk(path, "it ends before </VTKFile>");

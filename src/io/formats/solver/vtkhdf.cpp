@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "io/dataset/hdf5.hpp"
+#include "io/formats/readers.hpp"
 #include "io/formats/solver/cells.hpp"
 #include "io/formats/solver/collection.hpp"
-#include "io/formats/solver/readers.hpp"
 #include "io/formats/solver/vtk_data.hpp"
 
 // VTKHDF is read with HDF5 itself, since VTK's reader locks the file and does not check its offsets. The parts of all
@@ -17,11 +17,11 @@ namespace {
 constexpr size_t most_steps = 10'000'000, most_vtkhdf_values = 10 * most_rows;
 
 /// For ranges of rows. HDF5 shares a file that is open already.
-HighFive::File open(const std::filesystem::path& path) {
+HighFive::File open(const fs::path& path) {
     return HighFive::File(path.string(), HighFive::File::ReadOnly, unlocked());
 }
 
-class VtkHdf final : public SingleRun {
+class VtkHdf final : public CountedSource {
 public:
     VtkHdf(const Probe& probe, const ReadOptions& options) : file_(probe.hdf5), options_(options) {
         const std::string type =
@@ -33,17 +33,10 @@ public:
         if (has("Steps") && has("Steps/Values"))
             times_ = rows<double>("Steps/Values", 0, length("Steps/Values", most_steps));
         timed_ = !times_.empty() && are_times(times_, options);
+        frames = std::max<size_t>(times_.size(), 1);
         first_ = read(0);
+        run_facts = std::move(first_.facts);
     }
-
-    bool next_frame(Frame& frame) override {
-        if (next_ == steps()) return false;
-        frame = next_ == 0 ? std::move(first_.frame) : read(next_).frame;
-        ++next_;
-        return true;
-    }
-
-    double progress() const override { return static_cast<double>(next_) / static_cast<double>(steps()); }
 
 private:
     /// Of cells. Poly data has four, and a column for each in the offsets of the steps.
@@ -59,9 +52,10 @@ private:
         std::vector<size_t> points;
     };
 
-    RunFacts facts() override { return std::move(first_.facts); }
+    void read_frame(size_t index, Frame& frame) override {
+        frame = index == 0 ? std::move(first_.frame) : read(index).frame;
+    }
 
-    size_t steps() const { return std::max<size_t>(times_.size(), 1); }
     bool has(const std::string& name) const { return file_->has("VTKHDF/" + name); }
 
     [[noreturn]] void fail(const std::string& name, const std::string& problem) const {
@@ -135,8 +129,7 @@ private:
             const auto offsets = sizes(group.prefix + "Offsets", cell + parts.first + k, cells[k] + 1, corners[k]);
             const auto types = group.prefix.empty() ? sizes("Types", cell, cells[k], 255) : std::vector<size_t>();
             const auto own = sizes(group.prefix + "Connectivity", corner, corners[k], parts.points[k] - 1);
-            std::vector<int64_t> ids(own.size());
-            std::ranges::transform(own, ids.begin(), [&](size_t id) { return static_cast<int64_t>(id + point); });
+            const auto ids = transformed(own, [&](size_t id) { return static_cast<int64_t>(id + point); });
             if (!std::ranges::is_sorted(offsets)) fail(group.prefix + "Offsets", "expected rising numbers");
             for (size_t c = 0; c < cells[k]; ++c) {
                 builder.add_vtk_cell(types.empty() ? group.type : static_cast<int>(types[c]),
@@ -148,7 +141,7 @@ private:
     Parts parts_of(size_t step) const {
         const size_t first = of_step("PartOffsets", step, step);
         const size_t count =
-            of_step("NumberOfParts", step, std::max<size_t>(length("NumberOfPoints", most_rows) / steps(), 1));
+            of_step("NumberOfParts", step, std::max<size_t>(length("NumberOfPoints", most_rows) / frames, 1));
         std::vector<size_t> points = sizes("NumberOfPoints", first, count, most_rows);
         points.resize(count);
         return {step, first, std::move(points)};
@@ -178,16 +171,13 @@ private:
     std::vector<Group> groups_;
     std::vector<double> times_;
     Contents first_;
-    size_t next_ = 0;
     bool timed_ = false;
 };
 
-}  // namespace
-
 bool is_vtkhdf(const Probe& probe) { return probe.hdf5 && probe.hdf5->is_group("VTKHDF"); }
 
-std::unique_ptr<Source> open_vtkhdf(const Probe& probe, const ReadOptions& options) {
-    return std::make_unique<VtkHdf>(probe, options);
-}
+}  // namespace
+
+Format vtkhdf_format() { return {"VTKHDF", is_vtkhdf, open_as<VtkHdf>}; }
 
 }  // namespace mote

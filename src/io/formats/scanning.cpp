@@ -1,4 +1,4 @@
-#include "io/formats/solver/scanning.hpp"
+#include "io/formats/scanning.hpp"
 
 #include <fmt/format.h>
 
@@ -14,7 +14,7 @@ std::string read_whole(const Probe& probe) {
     InputStream stream(probe.path);
     stream.decode_text();
     std::string bytes;
-    bytes.reserve(std::min<size_t>(std::filesystem::file_size(probe.path), most_file_bytes));
+    bytes.reserve(std::min<size_t>(fs::file_size(probe.path), most_file_bytes));
     for (std::string_view block; !(block = stream.read(1U << 17U)).empty(); bytes += block) {
         if (bytes.size() >= most_file_bytes)
             stream.fail("expected at most 4 GB, found more", "write a file for each frame");

@@ -6,18 +6,18 @@
 namespace mote {
 
 /// What the first and last frames of a series show.
-struct Glance {
+struct SeriesPreview {
     const Format* format = nullptr;
-    size_t frames = 0;  ///< in the first file, up to 2
-    size_t rows = 0;    ///< in the first frame that has any
-    Print print{};      ///< of that frame
+    size_t frames = 0;          ///< in the first file, up to 2
+    size_t rows = 0;            ///< in the first frame that has any
+    Fingerprint fingerprint{};  ///< of that frame
     bool molecule = false, whole = false;
     bool velocities = false, ids = false, times = false;
 
     bool surface = false, lines = false;  ///< whether it has faces, or only edges
     bool segments = false;                ///< whether those edges are too few to join its points
 
-    // These are known only of meshes, and of points where `glance_at` is asked to follow them.
+    // These are known only of meshes, and of points where `preview_of` is asked to follow them.
     bool still = false;
     bool rigid = false;     ///< whether every triangle keeps its shape
     bool remeshed = false;  ///< whether the number of cells changes
@@ -26,7 +26,7 @@ struct Glance {
 };
 
 /// `probe` is of the first file, and only that must be readable.
-Glance glance_at(const Series& series, const Probe& probe, const ReadOptions& options, bool follow_points);
+SeriesPreview preview_of(const Series& series, const Probe& probe, const ReadOptions& options, bool follow_points);
 
 /// Visits frames for as long as `visit` returns true and they can be read. It gives no note or warning.
 void visit_quietly(const Series& series, const ReadOptions& options, const std::function<bool(SourcedFrame&)>& visit);
