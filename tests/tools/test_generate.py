@@ -46,7 +46,7 @@ class Generate(Case):
             self.mote("generate", "scene.toml", "-o", "same.h5", "--force")
             np.testing.assert_array_equal(read("same.h5", "position"), read("data.h5", "position"))
         Path("scene.toml").write_text(SMALL_SCENE, encoding="utf-16")
-        self.refused(3, ["generate", "scene.toml", "-o", "new.h5"], "UTF-16")
+        self.refused(3, ["generate", "scene.toml", "-o", "new.h5"], "TOML in UTF-8")
 
     def test_every_scene_in_the_repository_can_be_drawn(self):
         scenes = [path for path in ROOT.glob("[we]*/**/*.toml") if "[[body]]" in path.read_text()]

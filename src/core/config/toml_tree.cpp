@@ -12,10 +12,6 @@
 namespace mote {
 
 toml::table parse_toml(std::string text, const std::string& source) {
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string::npos) {
-        throw Error(Fault::input, source + ": expected TOML text in UTF-8, found UTF-16 or binary data",
-                    "save the file as UTF-8");
-    }
     if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
     require_shallow_toml(text, source);
     try {
