@@ -1,6 +1,6 @@
-"""Stored files: those of format version 1 open and mean what they did, and damage to them is found.
+"""Stored files: those of the first release open and mean what they did, and damage to them is found.
 
-version1/ holds files as the first release wrote them. They are never made again.
+test_released.py describes the fixtures, and has the other kinds of model.
 """
 
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from harness import ROOT, Case, read, read_safetensors, write_safetensors
 
-FIXTURES = Path(__file__).with_name("version1")
+FIXTURES = Path(__file__).with_name("released") / "plain"
 DYNAMICS = ["md", "openmm", "alanine", "-o", "run.dcd", "--time", "0.2ps", "--resume"]
 RESUME = ["train", "data.h5", "-o", "stopped.safetensors", "--resume"]
 ROLLOUT = ["rollout", "model.safetensors", "data.h5", "-o", "out.h5", "--force"]
