@@ -11,6 +11,7 @@ import numpy as np
 from harness import MOTE, SMALL_SCENE, Case, read
 
 GRAVITY, DT, FRAMES = np.array([0, -9.81, 0]), 0.01, 4
+ROUNDING = 1e-3  # of the drop: about 20 last bits of a position at 3 m
 BLOCK = 0.02 * np.mgrid[:4, :4, :4].reshape(3, -1).T
 ROLLOUT = ["rollout", "sand", "data.h5", "-o", "out.h5", "--force"]
 TRAIN = ["train", "data.h5", "-o", "a.safetensors", "--steps", 2, "--force"]
@@ -34,34 +35,50 @@ def write_fall(start, mass=1.0, shape=None):
 
 
 class Degenerate(Case):
-    def run_all(self, start):
+    def roll(self, start):
         write_fall(np.array(start, float))
         self.assertEqual(self.mote(*ROLLOUT)["diverged"], 0)
+        return read("out.h5", "position")
+
+    def run_all(self, start):
+        positions = self.roll(start)
         self.assertTrue(np.isfinite(self.mote(*USERS[1])["relative_error"]))
         self.assertTrue(np.isfinite(self.mote(*TRAIN)["valid_error"]))
         self.mote("export", "out.h5", "-o", "a.vtkhdf", "--force")
-        return read("out.h5", "position")
+        return positions
 
-    def assert_falls_freely(self, positions, miss=0.025 * 0.02):
-        fall = positions[-1] - positions[0]
-        np.testing.assert_allclose(fall, np.broadcast_to(GRAVITY * (3 * DT) ** 2 / 2, fall.shape), atol=miss)
+    def assert_falls(self, positions, miss):
+        """Each particle ends within this share of the drop, 4.4 mm, from its parabola."""
+        drop = GRAVITY * ((FRAMES - 1) * DT) ** 2 / 2
+        self.assertLess(np.linalg.norm(positions[-1] - positions[0] - drop, axis=1).max() / -drop[1], miss)
 
     def test_one_particle(self):
-        self.assert_falls_freely(self.run_all([[0, 1, 0]]))
+        self.assert_falls(self.run_all([[0, 1, 0]]), 0.1)
 
     def test_particles_with_no_neighbours(self):
-        """The model never saw such a scene, and misses the parabola by more than for a body; see docs/results.md."""
-        self.assert_falls_freely(self.run_all(50 * BLOCK), miss=0.25 * 0.02)
+        self.run_all(50 * BLOCK)
 
     def test_coincident_particles(self):
-        self.assertLess(np.abs(self.run_all(np.zeros((64, 3)))).max(), 0.1)
+        self.assertLess(np.abs(self.run_all(np.zeros((64, 3)))).max(), 0.005)
 
     def test_a_particle_a_kilometre_away_leaves_the_others_be(self):
         with_stray = self.run_all([*BLOCK, [1000, 0, 0]])
-        self.assert_falls_freely(with_stray[:, -1:])
-        write_fall(BLOCK)
-        self.mote(*ROLLOUT)
-        np.testing.assert_allclose(with_stray[:, :-1], read("out.h5", "position"), atol=5e-4)
+        self.assert_falls(with_stray[:, -1:], 0.05)
+        np.testing.assert_allclose(with_stray[:, :-1], self.roll(BLOCK), atol=1e-4)
+
+    # The network may push a particle that nothing touches, and its pushes within a body need not cancel. The shipped
+    # sand misses these three by 7%, 74% and 122% of the drop.
+    @unittest.expectedFailure
+    def test_a_lone_particle_falls_freely(self):
+        self.assert_falls(self.roll([[0, 1, 0]]), ROUNDING)
+
+    @unittest.expectedFailure
+    def test_particles_with_no_neighbours_fall_freely(self):
+        self.assert_falls(self.roll(50 * BLOCK), ROUNDING)
+
+    @unittest.expectedFailure
+    def test_the_centre_of_coincident_particles_falls_freely(self):
+        self.assert_falls(self.roll(np.zeros((64, 3))).mean(1, keepdims=True), ROUNDING)
 
     def test_zero_mass(self):
         write_fall(BLOCK, mass=np.arange(64.0))

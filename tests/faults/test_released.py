@@ -93,7 +93,8 @@ class Resumed(Released):
 
     def test_its_checkpoint_resumes_into_the_current_version(self):
         resume = ["train", "data.h5", "-o", "stopped.safetensors", "--resume"]
-        self.assertEqual(self.mote("info", "stopped.checkpoint")["version"], self.version)
+        info = self.mote("info", "stopped.checkpoint")
+        self.assertEqual((info["kind"], info["version"]), ("checkpoint", self.version))
         log = json.loads(read_safetensors("stopped.checkpoint")[0]["run"])["progress"]["log"]
         with subprocess.Popen([MOTE, *resume, "--quiet"], stdout=subprocess.DEVNULL) as job:
             while not Path("stopped.log.csv").exists() and job.poll() is None:

@@ -1,9 +1,8 @@
 """Stored files: those of the first release open and mean what they did, and damage to them is found.
 
-test_released.py describes the fixtures, and has the other kinds of model.
+test_released.py describes the fixtures, and tests their models and training checkpoints.
 """
 
-import json
 import random
 import shutil
 import unittest
@@ -38,17 +37,7 @@ class Version1(StoredCase):
         for array in ("position", "velocity", "mass", "gravity", "attributes/friction_angle", "boundary/normal"):
             np.testing.assert_array_equal(read("copy.h5", array, "0002"), read("data.h5", array, "0002"))
 
-    def test_the_model_predicts_what_it_did(self):
-        self.assertEqual(self.mote("info", "model.safetensors")["version"], 1)
-        self.assert_same_rollout()
-
-    def test_the_checkpoints_resume(self):
-        self.assertEqual(self.mote("info", "stopped.checkpoint")["kind"], "checkpoint")
-        self.assertEqual(self.mote(*RESUME)["updates"], 120)
-        log = Path("stopped.log.csv").read_text()
-        self.assertTrue(
-            log.startswith(json.loads(read_safetensors(FIXTURES / "stopped.checkpoint")[0]["run"])["progress"]["log"])
-        )
+    def test_the_checkpoint_of_dynamics_resumes(self):
         self.assertEqual(self.mote("info", "run.dcd.checkpoint")["frames"], 5)
         self.assertEqual(self.mote(*DYNAMICS)["frames"], 10)
         self.assertTrue(Path("run.dcd.log.csv").read_text().startswith((FIXTURES / "run.dcd.log.csv").read_text()))

@@ -69,7 +69,7 @@ double block_acceleration(int dimension, double degrees) {
     const Vec3 downhill{static_cast<float>(-std::cos(degrees * pi / 180)),
                         static_cast<float>(-std::sin(degrees * pi / 180)), 0};
     const auto along = [&](size_t frame) { return dot(mean_of(run[frame].position), downhill); };
-    if (along(40) - along(20) < 1e-4) return 0;
+    if (std::abs(along(40) - along(20)) < 1e-4) return 0;
     return (along(40) - 2 * along(30) + along(20)) / 0.01;
 }
 
@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(a_bar_rings_with_period_2L_over_c) {
     for (const int dimension : {2, 3}) {
         const double period = bar_period(dimension);
         BOOST_TEST_MESSAGE(dimension << "D bar: period " << period << " s; theory 0.1 s");
-        BOOST_TEST(std::abs(period / 0.1 - 1) < 0.01, period);
+        BOOST_TEST(std::abs(period / 0.1 - 1) < 0.001, period);
     }
 }
 
@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(a_block_sticks_or_slides_as_coulomb_says) {
                          expected = std::max(9.81 * (std::sin(angle) - 0.5 * std::cos(angle)), 0.0);
             const double found = block_acceleration(dimension, degrees);
             BOOST_TEST_MESSAGE(dimension << "D, " << degrees << " degrees: " << found << " m/s2; theory " << expected);
-            BOOST_TEST(std::abs(found - expected) <= 0.05 * expected,
+            BOOST_TEST(std::abs(found - expected) <= 0.01 * expected,
                        degrees << " degrees: " << found << " for " << expected);
         }
     }
@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(paste_in_simple_shear_obeys_herschel_bulkley) {
         for (int substep = 0; substep < 2000; ++substep) stress = law.update(gradient, 1e-4F, point);
         const float ratio = stress(0, 1) / (400 + 60 * std::sqrt(rate));
         BOOST_TEST_MESSAGE(fmt::format("paste at {} /s: {:.4f} of the law's stress", rate, ratio));
-        BOOST_TEST(std::abs(ratio - 1) < 0.01F);
+        BOOST_TEST(std::abs(ratio - 1) < 0.001F);
     }
 }
 

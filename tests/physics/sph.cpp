@@ -94,10 +94,10 @@ BOOST_AUTO_TEST_CASE(a_pool_stays_still_under_hydrostatic_pressure) {
             const float error = hydrostatic_error(tank, 0.24F);
             BOOST_TEST_MESSAGE(fmt::format("{}D, pitch {}: pressure off by {:.1f}%, peak {:.1f} mm/s, level {:.4f} m",
                                            dimension, pitch, 100 * error, 1000 * tank.peak_speed, tank.level()));
-            BOOST_TEST(error < 0.05F);
+            BOOST_TEST(error < 0.03F);
             // A 2D lattice rearranges once under pressure.
             BOOST_TEST(tank.peak_speed < (dimension == 3 ? 0.005F : 0.02F));
-            BOOST_TEST(std::abs(tank.level() / 0.24F - 1) < 0.01F);
+            BOOST_TEST(std::abs(tank.level() / 0.24F - 1) < 0.003F);
         }
     }
 }
@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(channel_flow_is_a_parabola) {
         worst /= pull * width * width / (8 * viscosity);
         BOOST_TEST_MESSAGE(
             fmt::format("{}D: the worst particle is off by {:.1f}% of the peak", dimension, 100 * worst));
-        BOOST_TEST(worst < 0.05F);
+        BOOST_TEST(worst < 0.02F);
         BOOST_TEST(bounds_of(tank.state.position).high.x > 4 * length);
     }
 }

@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(free_fall_is_a_parabola) {
                               norm(body.velocity() - thrown - t * body.scene.gravity) / (g * t)});
         }
         BOOST_TEST_MESSAGE(fmt::format("free fall: relative error {:.2g}", worst));
-        BOOST_TEST(worst < 1e-3F);
+        BOOST_TEST(worst < 5e-5F);
     });
 }
 
@@ -72,8 +72,8 @@ BOOST_AUTO_TEST_CASE(a_spinning_body_keeps_its_momentum_and_spin) {
         body.run(60);
         const float kept = dot(spin(), before) / squared_norm(before), drift = norm(body.velocity() - Vec3{1, 0, 0});
         BOOST_TEST_MESSAGE(fmt::format("10 rad/s: {:.4f} of the spin kept, velocity off by {:.2g} m/s", kept, drift));
-        BOOST_TEST(std::abs(kept - 1) < 0.1F);
-        BOOST_TEST(drift < 0.01F);
+        BOOST_TEST(std::abs(kept - 1) < 0.03F);
+        BOOST_TEST(drift < 1e-5F);
     });
 }
 
@@ -147,7 +147,7 @@ BOOST_AUTO_TEST_CASE(a_far_scene_gives_the_same_motion) {
     };
     const float difference = norm(bounce({100, 100, 100}) - bounce({}));
     BOOST_TEST_MESSAGE(fmt::format("100 m away: {:.2g} m of difference", difference));
-    BOOST_TEST(difference < 1e-4F);
+    BOOST_TEST(difference < 2e-5F);
 }
 
 BOOST_AUTO_TEST_CASE(threads_change_no_bit) {

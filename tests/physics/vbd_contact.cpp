@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(bodies_stick_or_slide_as_coulomb_says) {
         BOOST_TEST_MESSAGE(
             fmt::format("creep at 24 degrees {:.2g} m; acceleration at 35 {:.4f} of theory", creep, ratio));
         BOOST_TEST(std::abs(creep) < 1e-5F);
-        BOOST_TEST(std::abs(ratio - 1) < 0.02F);
+        BOOST_TEST(std::abs(ratio - 1) < 0.002F);
     }
 }
 

@@ -200,8 +200,8 @@ class Systems(Case):
             for _ in range(2500):
                 integrator.step(10)
                 seen.append(positions(context)[8])
-            np.testing.assert_allclose(np.mean(seen, 0), [centre, 0, 0], atol=0.015)
-            self.assertLess(abs(np.var(seen, 0).mean() * stiffness / 2.494 - 1), 0.15)  # kT / k
+            np.testing.assert_allclose(np.mean(seen, 0), [centre, 0, 0], atol=0.008)
+            self.assertLess(abs(np.var(seen, 0).mean() * stiffness / 2.494 - 1), 0.1)  # kT / k
         self.assertLess(integrator.getNumFallbacks(), 0.01 * integrator.getNumSteps())
 
     def test_a_restraint_too_stiff_for_the_model_gets_classical_steps_and_a_warning(self):

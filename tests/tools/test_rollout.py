@@ -38,7 +38,7 @@ class Rollout(Case):
         for engine in ("native", "torch"):
             self.assertEqual(self.mote(*ROLLOUT, "--engine", engine, "--frames", 2)["engine"], engine)
             results.append(read("out.h5", "position"))
-        self.assertLess(relative_error(*results), 1e-3)
+        self.assertLess(relative_error(*results), 1e-5)
         libraries = subprocess.run(["ldd", MOTE], capture_output=True, text=True, check=True).stdout
         self.assertIn("libhdf5", libraries)
         self.assertNotIn("libtorch", libraries)
@@ -55,8 +55,9 @@ class Rollout(Case):
         losses = []
         for options in ([], ["--bf16"]):
             self.mote("train", "data.h5", "-o", "m.safetensors", "--steps", 6, "--force", *options)
-            losses.append(float(Path("m.log.csv").read_text().splitlines()[-1].split(",")[4]))
-        self.assertAlmostEqual(losses[1] / losses[0], 1, delta=0.02)
+            losses.append([float(row.split(",")[4]) for row in Path("m.log.csv").read_text().splitlines()[1:]])
+        self.assertNotEqual(*losses)
+        np.testing.assert_allclose(*losses, rtol=2e-3)
         exact = self.mote(*ROLLOUT) and read("out.h5", "position")
         self.assertEqual(self.mote(*ROLLOUT, "--bf16")["engine"], "torch")
         self.assertTrue(0 < relative_error(read("out.h5", "position"), exact) < 0.05)

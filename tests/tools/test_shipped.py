@@ -16,6 +16,8 @@ f 1 2 3 4\nf 1 4 5\nf 2 6 3\nf 4 3 6\nf 4 6 5\nf 1 5 6\nf 1 6 2
 """
 SEED = 77
 SPACING = 0.02  # of the scenes of particles
+ROUNDING = 2e-4  # of a drop: what 32 bits lose in 30 steps
+ROOM = 1.2  # over a measured error, since another processor rounds otherwise and the rollouts amplify that
 
 
 def drift(run):
@@ -30,8 +32,10 @@ class Shipped:
     """What every model must do."""
 
     name = ""
-    limit = 0.0  # of the relative error
+    error = fast_error = 0.0  # relative, as measured on these scenes; docs/results.md has larger samples
     frames = 60  # over which it is measured
+    fall_limit = 0.0  # of the miss of free fall, in drops
+    change_limit = 0.02  # of a rollout, when the scene is only described otherwise
     size, surface = 0.1, ""  # of an obstacle
 
     @classmethod
@@ -84,10 +88,10 @@ class Shipped:
         self.assertLess(self.model.stat().st_size, 1e6)
         self.make_usual(12)
         usual = self.evaluate()
-        self.below("error", usual["relative_error"], min(self.limit, usual["baseline"]["relative_error"] / 2))
+        self.below("error", usual["relative_error"], min(ROOM * self.error, usual["baseline"]["relative_error"] / 2))
         self.check_usual(usual)
         for model in self.fast:
-            self.below("error of the fast model", self.evaluate(model)["relative_error"], self.limit)
+            self.below("error of the fast model", self.evaluate(model)["relative_error"], ROOM * self.fast_error)
 
         Path("wedge.obj").write_text(WEDGE)
         bare, removed = OPTIONAL_OBSTACLE.subn("", self.scene)
@@ -102,7 +106,7 @@ class Shipped:
                 self.make(6, f"{bare}\n[[obstacle]]\n{obstacle}\n{self.surface}")
                 self.below(f"error with a {name}", self.evaluate()["relative_error"], 2 * usual["relative_error"])
 
-    def test_without_walls_the_centre_falls_freely(self):
+    def miss_of_free_fall(self):
         self.make(4, None, "--frames", 1)
         with self.edit() as file:
             groups = list(file["trajectories"].values())
@@ -115,10 +119,13 @@ class Shipped:
             drop = 9.81 * (30 * dt) ** 2 / 2
             miss = position[30] - (position[0] + 30 * dt * velocity - [0, drop, 0])
             misses.append(np.linalg.norm(np.average(miss, 0, mass)) / drop)
-        self.below("worst miss of free fall, in drops", max(misses), 0.1)
+        return max(misses)
+
+    def test_without_walls_the_centre_falls_nearly_freely(self):
+        self.below("worst miss of free fall, in drops", self.miss_of_free_fall(), self.fall_limit)
 
     def density_limit(self, dense_scene, truth):
-        return 0.02
+        return self.change_limit
 
     def test_moving_the_scene_or_sampling_its_walls_more_densely_changes_little(self):
         self.make_usual(10)
@@ -129,7 +136,7 @@ class Shipped:
                     if array in group:
                         group[array][...] += np.array([100, -50, 30])
             spacing = group.attrs["spacing"]
-        self.below("change 115 m from the origin", change(self.roll(self.frames), usual), 0.02)
+        self.below("change 115 m from the origin", change(self.roll(self.frames), usual), self.change_limit)
 
         scene = f"boundary_spacing = {spacing / 2}\n{self.scene}"
         Path("dense.toml").write_text(scene)
@@ -139,7 +146,15 @@ class Shipped:
         self.below("change with walls sampled at half the spacing", change(dense, usual), limit)
 
 
-class Deposits(Shipped):
+class Corrected(Shipped):
+    """A model whose network acts. That of elastic does not."""
+
+    @unittest.expectedFailure  # its pushes within a body need not cancel, so a free body gains momentum
+    def test_without_walls_the_centre_falls_freely(self):
+        self.assertLess(self.miss_of_free_fall(), ROUNDING)
+
+
+class Deposits(Corrected):
     def test_a_deposit_stays_at_rest(self):
         """A deposit is at rest if the solver moves it by under 0.05 spacings in its next 50 frames."""
         self.make(4, None, "--skip", 200, "--frames", 51)
@@ -152,35 +167,38 @@ class Deposits(Shipped):
 
 
 class Sand(Deposits, Case):
-    name, limit = "sand", 0.1
+    name, error, fall_limit = "sand", 0.061, 0.03
 
 
 class Paste(Deposits, Case):
-    name, limit, frames, surface = "paste", 0.1, 80, "friction = 1"
+    name, error, fast_error, fall_limit = "paste", 0.051, 0.062, 0.01
+    frames, surface = 80, "friction = 1"
 
 
 class Elastic(Shipped, Case):
-    name, limit = "elastic", 0.12
+    name, error, fall_limit, change_limit = "elastic", 0.009, ROUNDING, 0.001
 
     def check_usual(self, result):
-        self.below("volume error", result["volume_error"], 0.05)
+        self.below("volume error", result["volume_error"], 0.002)
         pulled = []
         with self.edit() as file:
             for row in result["per_trajectory"]:
                 if "prescribed" in file["trajectories"][row["name"]]:
                     pulled.append(row["relative_error"])
-        self.below("error of pulled bodies", np.mean(pulled), self.limit)
+        self.below("error of pulled bodies", np.mean(pulled), 0.004)
 
 
-class Cloth(Shipped, Case):
-    name, limit, size = "cloth", 0.15, 0.17
+class Cloth(Corrected, Case):
+    name, error, fall_limit, change_limit = "cloth", 0.073, 0.004, 0.01
+    size = 0.17
 
     def check_usual(self, result):
-        self.below("edge strain over the solver's", result["edge_strain"] / result["truth"]["edge_strain"], 2)
+        self.below("edge strain over the solver's", result["edge_strain"] / result["truth"]["edge_strain"], 1.2)
 
 
-class Water(Shipped, Case):
-    name, limit, frames, size = "water", 0.15, 31, 0.06
+class Water(Corrected, Case):
+    name, error, fast_error, fall_limit = "water", 0.110, 0.115, 0.03
+    frames, size = 31, 0.06
 
     def density_limit(self, dense_scene, truth):
         """This model misses the 0.02 of the others. Splashes amplify any change, in the solver still more."""
@@ -196,8 +214,8 @@ class Water(Shipped, Case):
             speeds.append(drift(run[790:]) / 0.1)
             print(f"water: speed at the end: {speeds[-1]:.2g} m/s; the solver's: {drift(truth[790:]) / 0.1:.2g}")
             self.assertTrue(np.all((run > walls.min(0)) & (run < walls.max(0))), "water left the tank")
-        self.below("worst error of the level", max(levels), 0.1)
-        self.below("worst RMS speed at the end, in m/s", max(speeds), 0.02)
+        self.below("worst error of the level", max(levels), 0.03)
+        self.below("worst RMS speed at the end, in m/s", max(speeds), 0.01)
         return runs
 
     def test_it_comes_to_rest_at_its_level(self):
@@ -213,7 +231,7 @@ class Water(Shipped, Case):
                 tank = f'[[obstacle]]\nshape = "tank"\nsize = [{width}, 0.4, {depth}]\ncenter = [0, 0.2, 0]\n'
                 self.make(1, f'{top}{tank}[[body]]\nshape = "fill"\nto = [1, {fill}, 1]\n', "--frames", 801)
                 (run,) = self.settle()
-                self.below("RMS drift, in spacings", drift(run) / SPACING, 0.5)
+                self.below("RMS drift, in spacings", drift(run) / SPACING, 0.02)
 
 
 if __name__ == "__main__":
