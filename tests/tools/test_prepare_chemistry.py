@@ -16,6 +16,8 @@ from openmm import app
 from scipy.spatial.transform import Rotation
 
 LOOP = "ACE-ALA-SER-ILE-THR-PRO-LEU-ALA-NME"
+VACUUM = "--solvent", "none"  # an implicit solvent only makes minimizing slower
+FORCE_FIELD = app.ForceField("amber14-all.xml", "amber14/tip3p.xml")
 LINK = "LINK         {:3} {} A{:4}                 {:3} {} A{:4}\n"
 
 
@@ -23,7 +25,9 @@ LINK = "LINK         {:3} {} A{:4}                 {:3} {} A{:4}\n"
 def whole(sequence):
     """The atoms of an extended peptide, as (number, residue, name, element, position in Å)."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([MOTE, "prepare", "--sequence", sequence, "-o", folder], check=True, capture_output=True)
+        subprocess.run(
+            [MOTE, "prepare", "--sequence", sequence, *VACUUM, "-o", folder], check=True, capture_output=True
+        )
         return read_atoms(Path(folder, "structure.pdb"))
 
 
@@ -109,14 +113,14 @@ def handedness(atoms, number, names=("CA", "N", "C", "CB")):
 
 class Chemistry(Case):
     def prepare(self, text, *options):
-        """The result must also give its System back, by the manual's script."""
+        """In a vacuum, if there are no options. The result must also give its System back, by the manual's script."""
         Path("in.pdb").write_text(text)
-        result = self.mote("prepare", "--pdb", "in.pdb", "-o", "out", "--force", *options)
+        result = self.mote("prepare", "--pdb", "in.pdb", "-o", "out", "--force", *(options or VACUUM))
         self.atoms = read_atoms("out/structure.pdb")
         self.names = "-".join({atom[0]: atom[1] for atom in self.atoms}.values())
         self.warnings = json.dumps(result.get("warnings", []))
         topology = app.PDBFile("out/structure.pdb").topology
-        again = app.ForceField("amber14-all.xml", "amber14/tip3p.xml").createSystem(topology, constraints=app.HBonds)
+        again = FORCE_FIELD.createSystem(topology, constraints=app.HBonds)
         self.assertEqual(self.bonds(again), self.bonds(load_system("out")))
         return result
 
@@ -171,7 +175,7 @@ class Building(Chemistry):
 
     def test_side_chains_are_l_unless_named_d(self):
         backbone = [atom for atom in heavy(whole(LOOP)) if atom[2] in ("N", "CA", "C", "O", "CH3")]
-        self.prepare(pdb(backbone))
+        self.prepare(pdb(backbone), "--solvent", "obc2")
         self.assert_natural_loop()
         names = dict(enumerate(("DAL", "DSN", "DIL", "DTH", "DPR", "DLE", "DAL"), 2))
         self.prepare(pdb(renamed([(*atom[:4], -atom[4]) for atom in backbone], names)))
@@ -285,13 +289,13 @@ class Protonation(Chemistry):
         charmm = dict(enumerate(("HSD", "HSE", "HSP", "ASPP", "GLUP", "LSN", "CYM"), 2))
         atoms = whole(self.SEQUENCE)
         for text, ph in ((pdb(renamed(atoms, amber)), 7), (mmcif(renamed(heavy(atoms), charmm)), 2)):
-            self.prepare(text, "--ph", ph)
+            self.prepare(text, "--ph", ph, *VACUUM)
             self.assert_as_named()
         self.prepare(pdb([atom for atom in self.atoms if atom[2] != "HA"]))
         self.assert_as_named()
 
     def test_the_ph_sets_the_rest(self):
-        self.prepare(pdb(renamed(heavy(whole(self.SEQUENCE)), {2: "HIE"})), "--ph", 2)
+        self.prepare(pdb(renamed(heavy(whole(self.SEQUENCE)), {2: "HIE"})), "--ph", 2, *VACUUM)
         self.assertEqual(self.charge(), 3)
 
 
