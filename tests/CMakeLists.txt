@@ -80,7 +80,7 @@ endforeach()
 foreach(name Text Readme Tutorial Data Training Molecules DesignAndControl Studies OtherPages)
   mote_python_test(manual.${name} manual/test_manual.py ${name})
 endforeach()
-mote_python_tests(faults extremes inputs outside stored surroundings text)
+mote_python_tests(faults extremes inputs outside released stored surroundings text)
 add_library(fault_shim MODULE faults/shim.cpp)
 target_compile_options(fault_shim PRIVATE -fno-sanitize=all)  # it is loaded into Python too
 target_link_options(fault_shim PRIVATE -fno-sanitize=all)
