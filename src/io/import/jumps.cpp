@@ -23,7 +23,11 @@ std::optional<Vec3> period_of(Vec3 jump) {
 
 std::optional<Vec3> JumpDetector::jump_in(Vec3 move, Vec3 before, Vec3 after) const {
     const float least = shortest_jump * spacing_;
-    if (squared_norm(move) < least * least || norm(move) < 1.5F * std::min(norm(before), norm(after)))
+    if (squared_norm(move) < least * least) return std::nullopt;
+    // A move beside a jump is far shorter, unless it jumps back.
+    const auto is_short = [&](Vec3 other) { return 1.5F * norm(other) < norm(move); };
+    const auto returns = [&](Vec3 other) { return 4 * norm(other + move) < norm(move); };
+    if (!(is_short(before) && (is_short(after) || returns(after))) && !(returns(before) && is_short(after)))
         return std::nullopt;
     const Vec3 change = after - before;
     const float share = std::clamp(dot(move - before, change) / std::max(squared_norm(change), 1e-30F), 0.0F, 1.0F);

@@ -10,7 +10,8 @@ namespace mote {
 
 /// Notices particles that are put somewhere else between two frames: across a periodic side, or back to an inlet.
 ///
-/// Falling, landing and bouncing all give a move that lies between the moves before and after it. A jump does not.
+/// Falling, landing and bouncing all give a move that lies between the moves before and after it. A jump does not,
+/// and is far longer than they are.
 /// The first and the last step have a move on one side only, and there a jump must also cross half the cloud.
 class JumpDetector {
 public:

@@ -156,6 +156,8 @@ class Check(Case):
         np.testing.assert_array_equal(read("box.h5", "periodic"), [1, 0, 0])
         for box in ("0.6", "0.6,0", "-1,0,0"):
             self.refused(2, ["import", "data.h5", "--box", box, "-o", "bad.h5"], "--box")
+        over_and_back = changed(POSITION, (10, 7, 0), POSITION[10, 7, 0] + 0.5)
+        self.assertEqual(self.spoiled(position=over_and_back, velocity=None), [("jump", "spoiled", 10, 7)])
         for frame in (1, 10, 19):
             recycled = POSITION.copy()
             recycled[frame:, 7] += [0.1, 0.5, 0]
