@@ -10,7 +10,9 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/inputs.hpp"
+#include "core/interrupt.hpp"
 #include "core/lock.hpp"
+#include "core/process.hpp"
 #include "core/text.hpp"
 #include "io/dataset/dataset.hpp"
 #include "physics/solvers/scene_file.hpp"
@@ -51,6 +53,14 @@ void claim_output(const fs::path& output, bool force, const std::vector<fs::path
     check_output(output, force, inputs);
     lock_output(output);
     check_output(output, force, inputs);  // the last holder may just have finished it
+}
+
+bool claim_checkpoint(const fs::path& checkpoint, bool resume, bool writes, Console& console) {
+    require_not_input(checkpoint);
+    if (writes) remove_partials(checkpoint);
+    if (!resume || fs::exists(checkpoint)) return resume;
+    console.note("there is no checkpoint to resume, so the run starts from the beginning");
+    return false;
 }
 
 std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
@@ -96,6 +106,20 @@ std::string provenance(const std::string& verb, const Json& details) {
     Json object{{"verb", verb}, {"mote", MOTE_VERSION}};
     object.update(details);
     return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json ask_python(const std::string& module, const Json& request, const fs::path& python) {
+    // -P keeps the working folder off the path, where a stray file would be run as a module.
+    const std::string text = request.dump(-1, ' ', true, Json::error_handler_t::replace);
+    const Captured call = capture({python.string(), "-B", "-P", "-m", module, text}, ChildErrors::shown);
+    throw_if_interrupted();  // Ctrl-C reaches Python too, which may have ended first
+    Json answer = Json::parse(call.output, nullptr, false);
+    if (!answer.is_object()) {
+        throw Error(Fault::failed, fmt::format("{} failed to run {}", python.string(), module),
+                    "set MOTE_PYTHON to a Python that has openmm and pdbfixer");
+    }
+    if (!answer.contains("error")) return answer;
+    throw Error(answer["exit_code"] == exit_code::usage ? Fault::usage : Fault::input, answer["error"], answer["hint"]);
 }
 
 }  // namespace mote

@@ -25,6 +25,10 @@ void lock_output(const std::filesystem::path& output);
 /// Both.
 void claim_output(const std::filesystem::path& output, bool force, const std::vector<std::filesystem::path>& inputs);
 
+/// Clears away the temporaries that killed runs left of a checkpoint, unless this process only reads it.
+/// Returns whether to resume: that was asked for, and the checkpoint exists.
+bool claim_checkpoint(const std::filesystem::path& checkpoint, bool resume, bool writes, Console& console);
+
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
 
@@ -55,5 +59,9 @@ Json describe_draw(const DrawnScene& drawn, const std::filesystem::path& file, u
 
 /// The provenance attribute of a trajectory: the verb, mote's version, and `details`.
 std::string provenance(const std::string& verb, const Json& details);
+
+/// Runs a module of mote's Python package on a request, and returns what it printed. An answer with the key "error"
+/// is thrown. `python` is the script mote-python.
+Json ask_python(const std::string& module, const Json& request, const std::filesystem::path& python);
 
 }  // namespace mote

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tasks/study/process.hpp"
+#include "core/process.hpp"
 #include "verb.hpp"
 
 namespace mote {
@@ -15,8 +15,7 @@ using Argument = VerbOutline::Argument;
 std::string spaced(const std::vector<std::string>& words) { return fmt::to_string(fmt::join(words, " ")); }
 
 std::string offer_line(const std::string& pattern, const std::vector<std::string>& words, bool files) {
-    return fmt::format("        {}) offered={} files={} ;;\n", pattern, study::shell_word(spaced(words)),
-                       files ? 1 : 0);
+    return fmt::format("        {}) offered={} files={} ;;\n", pattern, shell_word(spaced(words)), files ? 1 : 0);
 }
 
 /// A function for bash and zsh. From the words typed so far, it sets `offered`, and `files` if a file may stand here.
@@ -83,7 +82,7 @@ if [ "${funcstack[1]}" = _mote ]; then _mote "$@"; else compdef _mote mote; fi)"
 }
 
 std::string fish_script(const Outline& outline) {
-    const auto quote = study::shell_word;
+    const auto quote = shell_word;
     std::string script = "complete -c mote -l help\ncomplete -c mote -n __fish_use_subcommand -l version";
     for (const VerbOutline& verb : outline) {
         script +=

@@ -3,16 +3,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "core/process.hpp"
 #include "core/shipped.hpp"
 #include "core/text.hpp"
 #include "io/formats/versions.hpp"
 #include "kernels/matmul.hpp"
 #include "physics/openmm/platforms.hpp"
-#include "python.hpp"
 #include "simulator/model/model_file.hpp"
-#include "tasks/study/process.hpp"
 #include "training/autodiff/compute.hpp"
 #include "verb.hpp"
 
@@ -69,7 +69,7 @@ private:
 
     static std::string answer_of(const std::filesystem::path& program, std::vector<std::string> arguments) {
         arguments.insert(arguments.begin(), program.string());
-        const study::Captured answer = study::capture(arguments);
+        const Captured answer = capture(arguments);
         if (answer.code == 0) return answer.output;
         throw Error(Fault::failed,
                     fmt::format("{} ended with code {}: {}", program.string(), answer.code, trimmed(answer.errors)),

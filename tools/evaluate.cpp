@@ -7,12 +7,12 @@
 #include "core/files.hpp"
 #include "core/parallel.hpp"
 #include "engine.hpp"
-#include "evaluate_observed.hpp"
+#include "evaluation/baseline.hpp"
 #include "evaluation/lagrangebench.hpp"
 #include "evaluation/playback.hpp"
 #include "evaluation/report.hpp"
 #include "evaluation/summary.hpp"
-#include "io/dataset/dataset.hpp"
+#include "io/dataset/observations.hpp"
 
 namespace mote {
 namespace {
@@ -39,7 +39,7 @@ public:
                 throw Error(Fault::usage, "--report and --protocol compare particles one by one, found point clouds",
                             "leave them out; 'mote rollout' and 'mote export' show what the model does");
             }
-            evaluate_observed(engine_, dataset, frames_.value_or(SIZE_MAX), console);
+            evaluate_observed(dataset, console);
             return exit_code::done;
         }
         const auto bench = protocol_.empty() ? std::nullopt : std::optional(run_protocol(dataset, console));
@@ -70,20 +70,72 @@ public:
     }
 
 private:
+    /// Opens a trajectory to compare with, checks that the model fits it, and counts it.
+    StoredTrajectory open_truth(const Dataset& dataset, const TrajectoryEntry& entry, Console& console) {
+        StoredTrajectory truth = open_noting(dataset, entry, console);
+        truth.shorten(frames_.value_or(SIZE_MAX));
+        if (truth.frames() < entry.start + 2) {
+            throw Error(Fault::input,
+                        fmt::format("{}: expected at least {} frames, found {}", truth.label(), entry.start + 2,
+                                    truth.frames()),
+                        "there is no step to compare; 'mote rollout --frames' runs a model from a single frame");
+        }
+        engine_.admit(truth, console);
+        ++splits_[entry.split];
+        return truth;
+    }
+
+    /// For point clouds: prints the set distances of the model and of the baseline.
+    void evaluate_observed(const Dataset& dataset, Console& console) {
+        const auto entries = dataset.select(engine_.split, engine_.trajectory);
+        const auto count = static_cast<double>(entries.size());
+        SetSummary model, baseline;
+        double first = 0;
+        Json each = Json::array();
+        for (const TrajectoryEntry& entry : entries) {
+            if (!entry.observed) {
+                throw Error(Fault::input,
+                            dataset.open(entry).label() + ": expected point clouds, as in the others, found particles",
+                            "their errors do not compare; pick one kind with --split or --trajectory");
+            }
+            const StoredTrajectory observed = open_truth(dataset, entry, console);
+            const SetScore score = compare_with_clouds(*engine_.steppers()(observed.scene()), observed);
+            if (score.rollout.diverged())
+                console.warn(fmt::format("{}: diverged at {}", observed.label(), score.rollout.divergence));
+            model.add(score, count);
+            baseline.add(compare_with_clouds(*make_no_interaction(observed.scene()), observed), count);
+            first += Observations(observed).first_distance() / count;
+            each.push_back({{"name", entry.name}, {"set_error", score.relative()}, {"set_distance", score.distance}});
+            console.progress("evaluate", each.size(), entries.size(), entry.name);
+        }
+        const auto as_json = [](const SetSummary& summary) {
+            return Json{
+                {"set_error", summary.relative}, {"set_distance", summary.distance}, {"diverged", summary.diverged}};
+        };
+        Json result{{"model", engine_.path.string()},
+                    {"data", dataset.path().string()},
+                    {"engine", engine_.options.name},
+                    {"trajectories", entries.size()}};
+        result.update(as_json(model));
+        result.update({{"first_set_distance", first}, {"baseline", as_json(baseline)}, {"per_trajectory", each}});
+        const auto row = [](const char* name, auto own, auto other) {
+            return fmt::format("\n{:32}{:>12}{:>16}", name, own, other);
+        };
+        const auto rounded = [](double value) { return fmt::format("{:.3g}", value); };
+        console.result(result, fmt::format("{} on {}: {} of point clouds\n", engine_.path.string(),
+                                           dataset.path().string(), describe_splits(splits_)) +
+                                   row("", "model", "no interaction") +
+                                   row("set error", rounded(model.relative), rounded(baseline.relative)) +
+                                   row("set distance", rounded(model.distance), rounded(baseline.distance)) +
+                                   row("set distance in frame 0", rounded(first), rounded(first)) +
+                                   row("diverged", model.diverged, baseline.diverged));
+    }
+
     std::vector<Trial> run_trials(const Dataset& dataset, Console& console) {
         const auto entries = dataset.select(engine_.split, engine_.trajectory);
         std::vector<Trial> trials;
         for (const TrajectoryEntry& entry : entries) {
-            StoredTrajectory truth = open_noting(dataset, entry, console);
-            truth.shorten(frames_.value_or(SIZE_MAX));
-            if (truth.frames() < entry.start + 2) {
-                throw Error(Fault::input,
-                            fmt::format("{}: expected at least {} frames, found {}", truth.label(), entry.start + 2,
-                                        truth.frames()),
-                            "there is no step to compare; 'mote rollout --frames' runs a model from a single frame");
-            }
-            engine_.admit(truth, console);
-            ++splits_[entry.split];
+            const StoredTrajectory truth = open_truth(dataset, entry, console);
             trials.push_back(run_trial(entry.name, truth, engine_.steppers(), engine_.steppers_without_network()));
             const RolloutResult& result = trials.back().model.rollout;
             if (result.diverged()) console.warn(fmt::format("{}: diverged at {}", truth.label(), result.divergence));

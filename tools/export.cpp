@@ -5,12 +5,14 @@
 
 #include "common.hpp"
 #include "core/error.hpp"
-#include "export_training_set.hpp"
+#include "core/files.hpp"
 #include "io/formats/export.hpp"
 #include "verb.hpp"
 
 namespace mote {
 namespace {
+
+namespace fs = std::filesystem;
 
 class Export final : public Verb {
 public:
@@ -30,7 +32,7 @@ public:
         if (format_.empty() && extension_of(output_) != ".npz") {
             export_trajectory(context.console);
         } else if (truth_.empty()) {
-            export_training_set({data_, output_, format_, split_, name_, force_}, context.console);
+            export_training_set(context.console);
         } else {
             throw Error(Fault::usage, "--truth: a training set has no place for errors", "leave out --truth");
         }
@@ -41,7 +43,7 @@ private:
     void export_trajectory(Console& console) const {
         const ExportFormat format = format_of_output();
         for (const auto& path : format.outputs(output_)) {
-            const bool replaces_folder = path != output_ && force_ && std::filesystem::is_directory(path);
+            const bool replaces_folder = path != output_ && force_ && fs::is_directory(path);
             replaces_folder ? lock_output(path) : claim_output(path, force_, {data_, truth_});
         }
         const Dataset dataset(data_);
@@ -106,7 +108,85 @@ private:
         return truth;
     }
 
-    std::filesystem::path data_, output_, truth_;
+    /// A folder is replaced whole, so it may hold nothing but an earlier export.
+    void check_folder(const fs::path& folder, const TrainingSetFormat& format) const {
+        const auto refuse = [&](const std::string& problem, const char* hint) {
+            throw Error(Fault::usage, fmt::format("{}: {}", output_.string(), problem), hint);
+        };
+        if (extension_of(folder) == ".h5" || extension_of(folder) == ".npz" ||
+            (fs::exists(folder) && !fs::is_directory(folder))) {
+            refuse("expected the name of a folder, found that of a file",
+                   "--format writes several files; name a folder");
+        }
+        if (!fs::exists(folder)) return;
+        if (fs::equivalent(folder, ".")) refuse("the working folder cannot be replaced", "name a new folder");
+        for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+            const std::string name = entry.path().filename().string();
+            if (std::ranges::count(format.files, name) == 0) {
+                refuse(fmt::format("expected only the files of an export, found {}", name), "name a new folder");
+            }
+            check_output(output_ / name, force_, {data_});
+        }
+    }
+
+    /// Returns the files written.
+    std::vector<std::string> write_set(const TrainingSetFormat& format, TrainingSetJob job) const {
+        const bool one_file = !job.only_file.empty();
+        fs::path target = fs::weakly_canonical(fs::absolute(output_));
+        if (!target.has_filename()) target = target.parent_path();
+        const fs::path shown = one_file ? output_.parent_path() : output_;
+        if (one_file) {
+            target = output_;  // whose temporary is a folder for both files
+            for (const fs::path& file : {output_, shown / "metadata.json"}) claim_output(file, force_, {data_});
+        } else {
+            check_folder(target, format);
+            lock_output(target);
+            check_folder(target, format);  // the last holder may just have finished it
+        }
+        AtomicOutput output(target);
+        fs::create_directory(job.folder = output.temporary());
+        format.write(job);
+        output.sync();
+
+        std::vector<std::string> files;
+        for (const std::string& name :
+             one_file ? std::vector<std::string>{"metadata.json", job.only_file} : format.files) {
+            if (!fs::exists(job.folder / name)) continue;
+            if (one_file) fs::rename(job.folder / name, followed(shown / name));
+            files.push_back((shown / name).string());
+        }
+        if (one_file) std::ranges::reverse(files);
+        if (!one_file) output.commit();
+        return files;
+    }
+
+    /// To a folder for GNS or LagrangeBench, or to one GNS file.
+    void export_training_set(Console& console) const {
+        const TrainingSetFormat format =
+            format_ == "lagrangebench" ? lagrangebench_export_format() : gns_export_format();
+        const bool one_file = format.extension == ".npz" && extension_of(output_) == ".npz";
+        const Dataset dataset(data_);
+        const TrainingSetJob job{
+            dataset,
+            dataset.select(split_.empty() ? "all" : split_, name_),
+            {},
+            one_file ? output_.filename().string() : "",
+            [&](double fraction, const std::string& name) { console.progress("export", fraction, name); },
+            [&](const std::string& text) { console.note(text); },
+            [&](const std::string& text) { console.warn(text); }};
+        const std::vector<std::string> files = write_set(format, job);
+
+        std::map<std::string, size_t> splits;
+        for (const TrajectoryEntry& entry : job.entries) ++splits[entry.split];
+        console.result({{"output", output_.string()},
+                        {"format", format.name},
+                        {"files", files},
+                        {"trajectories", job.entries.size()},
+                        {"splits", splits}},
+                       fmt::format("wrote {}: {}", output_.string(), describe_splits(splits)));
+    }
+
+    fs::path data_, output_, truth_;
     std::string format_, split_, name_;
     bool force_ = false;
 };

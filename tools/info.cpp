@@ -13,10 +13,10 @@
 #include "io/formats/own_formats.hpp"
 #include "io/import/overview.hpp"
 #include "kernels/matmul.hpp"
-#include "md_output.hpp"
 #include "reading.hpp"
 #include "scenes.hpp"
 #include "simulator/model/model_file.hpp"
+#include "tasks/md/output.hpp"
 #include "training/loop/checkpoint.hpp"
 #include "verb.hpp"
 

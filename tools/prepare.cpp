@@ -11,7 +11,6 @@
 #include "io/formats/input_stream.hpp"
 #include "io/formats/molecular/structure_file.hpp"
 #include "physics/openmm/system.hpp"
-#include "python.hpp"
 #include "verb.hpp"
 
 namespace mote {

@@ -88,16 +88,11 @@ private:
         inputs.insert(inputs.end(), {config_, job_.init_from});
         const auto claim = job_.ranks->leads() ? claim_output : check_output;
         claim(files.model, force_ || stopped, inputs);
-        require_not_input(files.checkpoint);
         const ReadingOwnOutput own;
         const bool our_log =
             std::filesystem::is_regular_file(files.log) && read_file(files.log, 15) == "update,seconds,";
         claim(files.log, force_ || our_log, inputs);
-        if (job_.ranks->leads()) remove_partials(files.checkpoint);
-        if (job_.resume && !stopped) {
-            console.note("there is no checkpoint to resume, so training starts from the beginning");
-        }
-        job_.resume = job_.resume && stopped;
+        job_.resume = claim_checkpoint(files.checkpoint, job_.resume, job_.ranks->leads(), console);
     }
 
     /// A run that is stopped before it has a model to train has nothing to save.

@@ -45,12 +45,4 @@ std::string hash_files(std::span<const std::filesystem::path> paths, size_t limi
     return hasher.digest();
 }
 
-void fail_checksum(const std::filesystem::path& path, std::string_view stored, std::string_view found,
-                   std::string_view to_accept_an_edit) {
-    throw Error(
-        Fault::input,
-        fmt::format("{}: the file is damaged: expected the checksum {:?}, found {:?}", path.string(), stored, found),
-        fmt::format("copy or make it again; if you changed it on purpose, {}", to_accept_an_edit));
-}
-
 }  // namespace mote

@@ -14,8 +14,4 @@ std::string hash_bytes(std::span<const std::string_view> parts);
 /// Of the files' bytes, or of the first `limit` of them.
 std::string hash_files(std::span<const std::filesystem::path> paths, size_t limit = SIZE_MAX);
 
-/// Throws the error for a file whose content does not have the checksum stored in it.
-[[noreturn]] void fail_checksum(const std::filesystem::path& path, std::string_view stored, std::string_view found,
-                                std::string_view to_accept_an_edit);
-
 }  // namespace mote

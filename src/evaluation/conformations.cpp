@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <Eigen/Eigenvalues>
 #include <numbers>
 #include <set>
+
+#include "geometry/kabsch.hpp"
 
 namespace mote {
 namespace {
@@ -24,13 +25,10 @@ double torsion(Positions x, const std::array<uint32_t, 4>& atoms) {
     return std::atan2(norm(b2) * dot(b1, cross(b2, b3)), dot(cross(b1, b2), cross(b2, b3)));
 }
 
-Eigen::Matrix3Xd centred(Positions x, const std::vector<uint32_t>& atoms) {
-    Eigen::Matrix3Xd points(3, std::ssize(atoms));
-    for (Eigen::Index k = 0; k < points.cols(); ++k) {
-        const Vec3 point = x[atoms[static_cast<size_t>(k)]];
-        points.col(k) = Eigen::Vector3d(point.x, point.y, point.z);
-    }
-    return points.colwise() - points.rowwise().mean();
+CentredPoints centred(Positions x, const std::vector<uint32_t>& atoms) {
+    std::vector<Vec3> points(atoms.size());
+    std::ranges::transform(atoms, points.begin(), [&](uint32_t atom) { return x[atom]; });
+    return CentredPoints(points);
 }
 
 bool is_water(const Atom& atom) {
@@ -105,26 +103,13 @@ RunRecord ConformationMeter::begin(std::string name) const {
     return record;
 }
 
-/// After the best rigid fit, from the singular values of the covariance (Kabsch, 1976).
-double ConformationMeter::rmsd(Positions position) const {
-    const Eigen::Matrix3Xd a = centred(position, fitted_), b = centred(molecule_.structure, fitted_);
-    const Eigen::Matrix3d covariance = a.lazyProduct(b.transpose());
-    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
-    Eigen::Vector3d values = solver.computeDirect(covariance.transpose() * covariance, Eigen::EigenvaluesOnly)
-                                 .eigenvalues()
-                                 .cwiseMax(0)
-                                 .cwiseSqrt();
-    if (covariance.determinant() < 0) values[0] = -values[0];  // a mirror is no rigid fit
-    return std::sqrt(std::max(a.squaredNorm() + b.squaredNorm() - 2 * values.sum(), 0.0) /
-                     static_cast<double>(a.cols()));
-}
-
 void ConformationMeter::add(Positions position, RunRecord& record) const {
     const Positions structure = molecule_.structure;
     ++record.frames;
     if (!fitted_.empty()) {
-        record.series["rmsd"].push_back(rmsd(position));
-        record.series["radius_of_gyration"].push_back(centred(position, solute_).norm() / std::sqrt(solute_.size()));
+        record.series["rmsd"].push_back(centred(position, fitted_).rmsd_to(centred(structure, fitted_)));
+        record.series["radius_of_gyration"].push_back(centred(position, solute_).offsets.norm() /
+                                                      std::sqrt(solute_.size()));
     }
     for (size_t k = 0; k < phi_.size(); ++k) {
         record.residues[k].phi.push_back(torsion(position, phi_[k]));
@@ -145,12 +130,12 @@ void ConformationMeter::add(Positions position, RunRecord& record) const {
         inverted = true;
         record.inverted_atoms.insert(centre.atom);
     }
-    const auto turned = [&](const Quad& atoms) {
+    const auto isomerised = [&](const Quad& atoms) {
         return std::cos(torsion(position, atoms)) * std::cos(torsion(structure, atoms)) < 0;
     };
     record.broken_frames += broken ? 1 : 0;
     record.inverted_frames += inverted ? 1 : 0;
-    record.isomer_frames += std::ranges::any_of(omega_, turned) ? 1 : 0;
+    record.isomer_frames += std::ranges::any_of(omega_, isomerised) ? 1 : 0;
 }
 
 }  // namespace mote

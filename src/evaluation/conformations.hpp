@@ -52,7 +52,6 @@ private:
     using Quad = std::array<uint32_t, 4>;
 
     void find_backbone(const std::vector<std::vector<uint32_t>>& bonded);
-    double rmsd(std::span<const Vec3> position) const;
 
     const Molecule& molecule_;
     std::vector<std::array<uint32_t, 3>> angles_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "report_assets.hpp"
 
 namespace mote {
 
@@ -33,6 +34,16 @@ std::string filled(std::string_view page, const std::map<std::string_view, std::
         page.remove_prefix(close + 2);
     }
     return result += page;
+}
+
+std::string render_page(const std::string& title, const std::string& facts, const std::vector<std::string>& warnings,
+                        const std::string& body, bool runs_scripts) {
+    return filled(report_page, {{"scripts", runs_scripts ? "'unsafe-inline'" : "'none'"},
+                                {"title", escape_markup(title)},
+                                {"style", std::string(report_style)},
+                                {"facts", facts},
+                                {"warnings", list_items(warnings)},
+                                {"body", body}});
 }
 
 }  // namespace mote

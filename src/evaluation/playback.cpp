@@ -4,8 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "core/images.hpp"
+#include "core/text.hpp"
 #include "evaluation/comparison.hpp"
+#include "evaluation/html.hpp"
 #include "geometry/distances.hpp"
+#include "report_assets.hpp"
 
 namespace mote {
 namespace {
@@ -85,6 +88,8 @@ Json record_playback(const std::string& title, Stepper& stepper, const Trajector
         recorder.particles.size() == scene.size() && scene.topology.edges.size() <= 4 * most_particles;
     return {{"title", title},
             {"frames", recorder.frames},
+            {"dt", scene.dt},
+            {"units", scene.units},
             {"particles", recorder.particles.size()},
             {"spacing", scene.spacing},
             {"flat", scene.dimension == 2},
@@ -98,6 +103,13 @@ Json record_playback(const std::string& title, Stepper& stepper, const Trajector
             {"walls", quantised(recorder.walls, box)},
             {"truth", quantised(recorder.truth, box)},
             {"predicted", quantised(recorder.predicted, box)}};
+}
+
+std::string render_playbacks(const std::string& heading, const Json& playbacks) {
+    if (playbacks.empty()) return "";
+    // The data is the value of an attribute, which escaped text cannot close.
+    const std::string data = escape_markup(playbacks.dump(-1, ' ', false, Json::error_handler_t::replace));
+    return filled(report_playback, {{"heading", heading}, {"playbacks", data}, {"player", std::string(report_player)}});
 }
 
 }  // namespace mote

@@ -4,8 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/text.hpp"
+#include "evaluation/chart.hpp"
 #include "evaluation/html.hpp"
+#include "evaluation/playback.hpp"
 #include "evaluation/summary.hpp"
 #include "report_assets.hpp"
 
@@ -14,13 +15,26 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// JSON that cannot close the script element which holds it.
-std::string script_safe(const Json& data) {
-    std::string safe;
-    for (const char letter : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
-        safe += letter == '<' ? "\\u003c" : std::string(1, letter);
-    }
-    return safe;
+std::string charts_over_time(const Report& report, const Json& summary) {
+    const auto with_unit = [&](const std::string& name, const char* si, const char* md) {
+        return report.units == "reduced" ? name : name + ", " + (report.units == "md" ? md : si);
+    };
+    const auto chart = [&](const std::string& title, const std::string& key) {
+        std::vector<std::pair<ChartCurve, ChartStyle>> lines;
+        const auto add = [&](const Json& of, const ChartStyle& style) {
+            ChartCurve& curve = lines.emplace_back(ChartCurve{}, style).first;
+            for (const double value : of.at("curves").at(key))
+                curve.push_back(
+                    {report.dt * static_cast<double>(curve.size()), key.ends_with("mse") ? std::sqrt(value) : value});
+        };
+        add(summary, {"#1f6fd0", "model"});
+        add(summary["baseline"], {"#d9730d", "no interaction"});
+        if (key == "kinetic_energy") add(summary["truth"], {"#1d2330", "truth", true});
+        return line_chart(title, with_unit("time", "s", "ps"), lines);
+    };
+    return chart(with_unit("RMS position error per axis", "m", "nm"), "position_mse") +
+           chart(with_unit("RMS velocity error per axis", "m/s", "nm/ps"), "velocity_mse") +
+           chart(with_unit("Kinetic energy", "J", "kJ/mol"), "kinetic_energy");
 }
 
 std::vector<std::vector<std::string>> trial_table(const Json& summary) {
@@ -41,22 +55,12 @@ std::vector<std::vector<std::string>> trial_table(const Json& summary) {
 }  // namespace
 
 std::string render_report(const Report& report, const Json& summary, const Json& playbacks) {
-    const Json data{{"units", report.units},
-                    {"dt", report.dt},
-                    {"model", summary["curves"]},
-                    {"baseline", summary["baseline"]["curves"]},
-                    {"truth", summary["truth"]["curves"]},
-                    {"playbacks", playbacks}};
-    return filled(report_page, {{"title", escape_markup(report.title)},
-                                {"style", std::string(report_style)},
-                                {"facts", list_items(report.facts)},
-                                {"warnings", list_items(report.warnings)},
-                                {"summary", table_rows(summary_table(summary))},
-                                {"rigid_note", summary.contains("rigid") ? "" : " hidden"},
-                                {"trials", table_rows(trial_table(summary))},
-                                {"data", script_safe(data)},
-                                {"charts", std::string(report_charts)},
-                                {"player", std::string(report_player)}});
+    const std::string body = filled(report_evaluation, {{"summary", table_rows(summary_table(summary))},
+                                                        {"rigid_note", summary.contains("rigid") ? "" : " hidden"},
+                                                        {"playback", render_playbacks("Playback", playbacks)},
+                                                        {"charts", charts_over_time(report, summary)},
+                                                        {"trials", table_rows(trial_table(summary))}});
+    return render_page(report.title, list_items(report.facts), report.warnings, body, true);
 }
 
 }  // namespace mote

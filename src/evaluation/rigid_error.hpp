@@ -20,7 +20,7 @@ public:
 
     void observe(const FramePair& pair) override;
 
-    /// Nothing if the truth changes its shape, or is a line, whose turn about itself cannot be seen.
+    /// Nothing if the truth changes its shape, or is a line, whose rotation about itself cannot be seen.
     std::optional<RigidError> result() const;
 
 private:

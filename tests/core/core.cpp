@@ -3,6 +3,7 @@
 
 #include "core/files.hpp"
 #include "core/parallel.hpp"
+#include "core/process.hpp"
 #include "core/text.hpp"
 #include "support/scenes.hpp"
 
@@ -104,6 +105,12 @@ BOOST_AUTO_TEST_CASE(text_is_ordered_parsed_and_escaped) {
 
 BOOST_AUTO_TEST_CASE(a_tetrahedron_has_6_edges) {
     BOOST_TEST(edges_of_cells({.rest = {}, .edges = {}, .faces = {{0, 1, 2}}, .tets = {{3, 2, 1, 0}}}).size() == 6U);
+}
+
+BOOST_AUTO_TEST_CASE(a_child_process_gives_its_output_errors_and_exit_code) {
+    const Captured call = capture({"sh", "-c", "head -c 200000 /dev/zero; printf oops >&2; exit 3"});
+    BOOST_TEST((call.code == 3 && call.output.size() == 200'000 && call.errors == "oops"));
+    BOOST_TEST(capture({"/absent/program"}).code == not_found);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

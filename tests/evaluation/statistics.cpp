@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "core/random.hpp"
+#include "evaluation/chart.hpp"
 
 using namespace mote;
 
@@ -24,6 +25,20 @@ BOOST_AUTO_TEST_CASE(a_correlated_series_has_fewer_independent_samples) {
         BOOST_TEST(std::abs(std::log(estimate.independent_samples / (2e5 * (1 - memory) / (1 + memory)))) < 0.35);
         BOOST_TEST(std::abs(estimate.mean) < 4 * estimate.standard_error);
     }
+}
+
+BOOST_AUTO_TEST_CASE(a_chart_has_round_ticks_at_any_scale_and_leaves_out_what_is_not_finite) {
+    const auto labels = [](const ChartAxis& axis) {
+        std::string all;
+        for (const auto& [value, label] : axis.ticks) all += label + " ";
+        return all;
+    };
+    BOOST_TEST(labels(ChartAxis::linear(-25, 25)) == "-20 -10 0 10 20 ");
+    BOOST_TEST(labels(ChartAxis::linear(0, 4.5e-20)) == "0 1e-20 2e-20 3e-20 4e-20 ");
+    BOOST_TEST(labels(ChartAxis::log(0.03, 1.5)) == "0.05 0.1 0.2 0.5 1 ");
+    BOOST_TEST(std::abs(ChartAxis::log(0.1, 10).fraction(1) - 0.5) < 1e-12);
+    const std::string html = line_chart("<b>", "<b>", {{{{0, 0}, {1, NAN}, {2, HUGE_VAL}}, {"red", "<b>"}}});
+    for (const char* word : {"nan", "inf", "<b>"}) BOOST_TEST(html.find(word) == std::string::npos, word);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

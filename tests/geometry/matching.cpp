@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
 
+#include "geometry/kabsch.hpp"
 #include "geometry/point_clouds/resampling.hpp"
 #include "geometry/point_clouds/rigid.hpp"
 #include "support/scenes.hpp"
@@ -40,11 +41,11 @@ BOOST_AUTO_TEST_CASE(gaps_are_the_signed_distances_to_a_box) {
     const Bounds box = bounds_of(body.state.position);
     Random random{1};
     std::vector<Vec3> cloud = on_box(box, 300, random);
-    const Surface skin(body.scene, body.state.position, cloud);
-    BOOST_TEST(!skin.sees_inside());
+    const Surface surface(body.scene, body.state.position, cloud);
+    BOOST_TEST(!surface.sees_inside());
     for (Vec3& point : cloud) point += 0.004F * random.normal_vector();
     cloud.push_back(box.high + Vec3{0.3F, 0.4F, 0});
-    for (const Gaps::Point& point : skin.match(body.state.position, cloud).points)
+    for (const Gaps::Point& point : surface.match(body.state.position, cloud).points)
         BOOST_TEST(std::abs(point.gap - box_distance(box, point.position)) < 1e-4F);
 }
 
@@ -54,8 +55,8 @@ BOOST_AUTO_TEST_CASE(the_linear_form_of_a_gap_matches_finite_differences) {
     std::vector<Vec3> cloud = on_box(bounds_of(body.state.position), 200, random), moved = body.state.position;
     for (Vec3& point : cloud) point += 0.002F * random.normal_vector();
     for (Vec3& point : moved) point += 2e-5F * random.normal_vector();
-    const Surface skin(body.scene, body.state.position, cloud);
-    const Gaps before = skin.match(body.state.position, cloud), after = skin.match(moved, cloud);
+    const Surface surface(body.scene, body.state.position, cloud);
+    const Gaps before = surface.match(body.state.position, cloud), after = surface.match(moved, cloud);
     size_t wrong = 0;
     for (size_t k = 0; k < cloud.size(); ++k) {
         float expected = before.points[k].gap;
@@ -99,6 +100,27 @@ BOOST_AUTO_TEST_CASE(a_gripper_holds_the_face_that_it_touches_and_turns_it) {
     twist.apply(face);
     BOOST_REQUIRE(gripper.carry(pad).size() == face.size());
     BOOST_TEST(test::largest_difference(gripper.carry(pad), face) < 1e-4F);
+}
+
+BOOST_AUTO_TEST_CASE(the_kabsch_fit_finds_a_rotation_and_never_a_reflection) {
+    const std::vector<Vec3> shape{{3, 0, 0}, {-3, 0, 0}, {0, 2, 0}, {0, -2, 0}, {0, 0, 1}, {0, 0, -1}};
+    std::vector<Vec3> moved, mirrored;
+    for (const auto [x, y, z] : shape) {
+        moved.push_back({5 - y, x, z - 7});  // a quarter turn about z, and a shift
+        mirrored.push_back({-x, y, z});
+    }
+    const CentredPoints from(shape);
+    const Eigen::Matrix3d quarter_turn{{0, -1, 0}, {1, 0, 0}, {0, 0, 1}};
+    BOOST_TEST((from.rotation_to(CentredPoints(moved)) - quarter_turn).norm() < 1e-12);
+    BOOST_TEST(from.rmsd_to(CentredPoints(moved)) < 1e-12);
+    // The best rotation leaves the shortest axis reversed: two of the six points are off by 2.
+    BOOST_TEST(std::abs(from.rmsd_to(CentredPoints(mirrored)) - std::sqrt(8.0 / 6)) < 1e-12);
+}
+
+BOOST_AUTO_TEST_CASE(points_on_a_line_carry_others_without_a_twist) {
+    const std::vector<Vec3> from{{0, 0, 0}, {1, 0, 0}}, to{{0, 0, 0}, {0, 1, 0}};
+    BOOST_TEST(norm(carried({0, 0, 1}, from, to) - Vec3{0, 0, 1}) < 1e-3F);
+    BOOST_TEST(norm(carried({1, 2, 3}, std::span(from).last(1), std::span(to).last(1)) - Vec3{0, 3, 3}) < 1e-6F);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -57,7 +57,7 @@ class Analyze(Case):
         rmsd = mdtraj.rmsd(frames, mdtraj.load(str(STRUCTURE)), atom_indices=frames.top.select("element != H"))
         self.assertAlmostEqual(means["rmsd"]["mean"], rmsd.mean(), 4)
         page = Path("run.html").read_text()
-        cells = [plot.count("<path") for plot in re.findall(r"ALA 2: .*?</svg>", page)]
+        cells = [plot.count('class="area"') for plot in re.findall(r"ALA 2: .*?</svg>", page)]
         np.testing.assert_allclose(cells, [np.count_nonzero(plot) for plot in (own, first, second)], atol=1)
 
     def test_a_hotter_run_stands_out_and_a_short_one_is_called_short(self):

@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 import subprocess
@@ -79,6 +80,18 @@ class Md(Case):
         self.assertEqual((len(load("full.dcd")), saved >= 20), (saved, True))
         self.mote(*md("full.dcd", "200ps", "--resume"))
         self.assert_same_files("whole.dcd", "full.dcd")
+
+    def test_a_signal_before_the_first_frame_stops_it_resumably(self):
+        def leave_a_signal_waiting():  # it is delivered as soon as mote has its handlers
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        done = self.call(*md("early.dcd", "4ps"), preexec_fn=leave_a_signal_waiting)
+        self.assertEqual(done.returncode, 75, done.stderr)
+        self.assertEqual(self.mote("info", "early.dcd.checkpoint")["steps"], 0)
+        self.mote(*md("early.dcd", "4ps", "--resume"))
+        self.mote(*md("whole.dcd", "4ps"))
+        self.assert_same_files("whole.dcd", "early.dcd")
 
     def test_a_classical_run_resumes_too(self):
         self.mote(*md("run.dcd", "3ps", "--step", "4fs", model="openmm"))

@@ -5,16 +5,18 @@
 #include <nlohmann/json.hpp>
 
 #include "../engine.hpp"
+#include "../scenes.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
 #include "core/parallel.hpp"
-#include "readers.hpp"
-#include "tasks/study/process.hpp"
+#include "core/process.hpp"
+#include "tasks/study/preflight.hpp"
 #include "tasks/study/report.hpp"
 #include "tasks/study/runner.hpp"
 #include "tasks/study/slurm.hpp"
 #include "tasks/study/tables.hpp"
+#include "training/loop/recipe.hpp"
 
 namespace mote {
 namespace {
@@ -22,6 +24,19 @@ namespace {
 using namespace study;
 
 constexpr double queue_seconds = 10;  // between two questions to Slurm
+constexpr size_t most_draws = 20;
+
+std::vector<Preview> draw_previews(const Settings& file, const std::string& label, const StudyData& data) {
+    const Scenes scenes(file, label);
+    if (const MoleculeSampler* molecule = scenes.molecule()) return {{molecule->scene(), molecule->frames()}};
+    std::vector<Preview> previews;
+    for (size_t index = 0; index < std::min(data.count.value_or(scenes.count()), most_draws); ++index) {
+        throw_if_interrupted();
+        const DrawnScene drawn = scenes.draw(data.scene_seed(), index);
+        previews.push_back({drawn.start.scene(), drawn.frames});
+    }
+    return previews;
+}
 
 /// The first two columns are names, and the others numbers.
 std::string aligned(const std::vector<std::vector<std::string>>& rows) {
@@ -177,7 +192,8 @@ private:
         opened.ledger.claim(opened.study.path, force_);
         if (const auto standings = opened.ledger.survey();
             force_ || std::ranges::any_of(standings, &Standing::is_due)) {
-            preflight(opened.study, readers_of_verbs());
+            preflight(opened.study,
+                      {draw_previews, [](const Settings& file, bool molecular) { read_recipe(file, molecular); }});
         }
         opened.ledger.prepare();
         if (force_ && !dry_run_) opened.ledger.forget();

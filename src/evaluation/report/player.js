@@ -1,6 +1,8 @@
 // Truth beside prediction, under one camera. It draws on 2D canvases, so it also works without WebGL.
 {
   const [choice, play, slider] = ["rollout", "play", "frame"].map((id) => document.getElementById(id));
+  const playbacks = JSON.parse(document.getElementById("controls").dataset.playbacks);
+  const short = (value) => String(Number(value.toPrecision(3)));
   const panels = ["truth", "predicted"];
   const camera = { yaw: 0, pitch: 0, zoom: 1 };
   const ramp = Array.from({ length: 32 }, (_, i) => {
@@ -80,16 +82,16 @@
   function draw() {
     const frame = Number(slider.value);
     const stored = shown.frames[frame];
-    document.getElementById("time").textContent = `frame ${stored}, t = ${short(stored * data.dt)}${units.time}`;
+    document.getElementById("time").textContent = `frame ${stored}, t = ${short(stored * shown.dt)}${{ si: " s", md: " ps" }[shown.units] ?? ""}`;
     for (const name of panels) drawPanel(name, frame);
   }
 
   function load() {
-    const playback = data.playbacks[choice.selectedIndex];
+    const playback = playbacks[choice.selectedIndex];
     shown = { ...playback, largest: Math.min(4 * playback.spacing, 0.1 * playback.extent) };
     for (const key of [...panels, "walls"]) shown[key] = decode(playback[key], playback);
     slider.max = shown.frames.length - 1;
-    document.getElementById("largest").textContent = `${short(shown.largest)}${units.length} or more`;
+    document.getElementById("largest").textContent = `${short(shown.largest)}${{ si: " m", md: " nm" }[shown.units] ?? ""} or more`;
     draw();
   }
 
@@ -135,7 +137,7 @@
   choice.onchange = load;
 
   document.getElementById("ramp").style.background = `linear-gradient(to right, ${ramp})`;
-  for (const playback of data.playbacks) choice.add(new Option(playback.title));
-  if (!data.playbacks[0].flat) Object.assign(camera, { yaw: 0.5, pitch: 0.4 });
+  for (const playback of playbacks) choice.add(new Option(playback.title));
+  if (!playbacks[0].flat) Object.assign(camera, { yaw: 0.5, pitch: 0.4 });
   load();
 }

@@ -1,17 +1,14 @@
 #include "geometry/point_clouds/rigid.hpp"
 
 #include <Eigen/Cholesky>
-#include <Eigen/LU>
-#include <Eigen/SVD>
 #include <algorithm>
 
+#include "geometry/kabsch.hpp"
 #include "geometry/point_clouds/points.hpp"
 #include "geometry/walls.hpp"
 
 namespace mote {
 namespace {
-
-Eigen::Vector3f as_eigen(Vec3 a) { return {a.x, a.y, a.z}; }
 
 float radius_of(std::span<const Vec3> points, Vec3 center) {
     float sum = 0;
@@ -31,7 +28,7 @@ public:
     RigidMove find(std::span<const Vec3> cloud, RigidMove guess) {
         total_ = guess;
         for (int round = 0; round < 20; ++round) {
-            const std::vector<Vec3> position = moved();
+            const std::span<const Vec3> position = moved();
             const RigidMove step = rigid_step(surface_.match(position, cloud), position, scene_.spacing);
             total_.shift += step.shift;
             total_.turn += step.turn;
@@ -42,24 +39,24 @@ public:
 
     /// In the place that was last found.
     bool touches_wall() {
-        const std::vector<Vec3> position = moved();
-        return std::ranges::any_of(position, [&](Vec3 point) {
+        return std::ranges::any_of(moved(), [&](Vec3 point) {
             const auto gap = walls_.gap(point, buffer_);
             return gap && gap->distance < (scene_.topology.faces.empty() ? 0.8F : 0.4F) * scene_.spacing;
         });
     }
 
 private:
-    std::vector<Vec3> moved() const {
-        std::vector<Vec3> position(start_.begin(), start_.end());
-        total_.apply(position);
-        return position;
+    std::span<const Vec3> moved() {
+        moved_.assign(start_.begin(), start_.end());
+        total_.apply(moved_);
+        return moved_;
     }
 
     const Scene& scene_;
     Surface surface_;
     std::span<const Vec3> start_;
     RigidMove total_;
+    std::vector<Vec3> moved_;
     Walls walls_;
     std::vector<uint32_t> buffer_;
 };
@@ -94,15 +91,10 @@ RigidMove rigid_step(const Gaps& gaps, std::span<const Vec3> position, float spa
 }
 
 Vec3 carried(Vec3 point, std::span<const Vec3> from, std::span<const Vec3> to) {
-    const Vec3 before = mean_of(from), after = mean_of(to);
-    Eigen::Matrix3f spread = Eigen::Matrix3f::Zero();
-    for (size_t k = 0; k < from.size(); ++k) spread += as_eigen(to[k] - after) * as_eigen(from[k] - before).transpose();
-    spread.diagonal().array() += 1e-4F * spread.norm() + 1e-30F;
-    const Eigen::JacobiSVD<Eigen::Matrix3f> parts(spread, Eigen::ComputeFullU | Eigen::ComputeFullV);
-    Eigen::Matrix3f u = parts.matrixU();
-    if (u.determinant() * parts.matrixV().determinant() < 0) u.col(2) *= -1;
-    const Eigen::Vector3f offset = u * parts.matrixV().transpose() * as_eigen(point - before);
-    return after + Vec3{offset.x(), offset.y(), offset.z()};
+    const CentredPoints before(from), after(to);
+    const Eigen::Vector3d offset = Eigen::Vector3d(point.x, point.y, point.z) - before.center;
+    const Eigen::Vector3f moved = (after.center + before.rotation_to(after, 1e-4) * offset).cast<float>();
+    return {moved.x(), moved.y(), moved.z()};
 }
 
 std::vector<Vec3> estimate_velocity(const Scene& scene, std::span<const Vec3> start,

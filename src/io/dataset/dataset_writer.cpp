@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "core/checksum.hpp"
 #include "core/files.hpp"
-#include "io/dataset/checksum.hpp"
 #include "io/dataset/dataset.hpp"
 #include "io/dataset/hdf5.hpp"
 #include "io/dataset/molecule_group.hpp"

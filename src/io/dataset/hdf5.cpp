@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/checksum.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "io/dataset/checksum.hpp"
 #include "io/dataset/hdf5_links.hpp"
 
 namespace mote {
@@ -93,7 +93,7 @@ bool Hdf5Reader::has_lost_checksum() const {
     haddr_t end = 0;
     if (checksummed_ || H5Fget_eoa(file_->getId(), &end) < 0) return false;
     const size_t size = std::filesystem::file_size(path_);
-    return size > end && size - end <= seal_size;
+    return size > end && size - end <= checksum_trailer_size;
 }
 
 bool Hdf5Reader::has(const std::string& name) const {

@@ -48,7 +48,7 @@ public:
     const std::filesystem::path& path() const { return path_; }
     std::string label(const std::string& place) const { return path_.string() + ": " + place; }
 
-    /// Whether there are bytes where a seal would be that are none, as after a download into a file of zeros broke off.
+    /// Whether other bytes stand in the checksum's place, as after an interrupted download into a file of zeros.
     bool has_lost_checksum() const;
 
     bool has(const std::string& name) const;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/array_checks.hpp"
 #include "core/images.hpp"
 #include "core/limits.hpp"
 #include "geometry/sampling.hpp"
@@ -14,11 +15,6 @@ namespace mote {
 namespace {
 
 constexpr double reading_bytes = 100;  // for each particle: its scene, a frame as stored, and two as states
-constexpr const char* finite_hint = "remove the trajectory, or cut it before the fault";
-
-std::string place(std::optional<size_t> frame, size_t row) {
-    return frame ? fmt::format("frame {}, particle {}", *frame, row) : fmt::format("row {}", row);
-}
 
 /// Checks an array of vectors, [leading..., 3]; 2D data may leave z out.
 void require_vectors(const Hdf5Reader& file, const std::string& array, Shape leading, int dimension) {
@@ -34,7 +30,7 @@ WorldPoint row_of(const std::vector<Number>& values, size_t row, size_t width) {
     return {values[row * width], values[row * width + 1], width == 3 ? values[row * width + 2] : 0};
 }
 
-/// Less `offset`, which is taken off in 64 bits. With `only`, rows that it marks 0 come back as zero, unchecked.
+/// Minus `offset`, subtracted in 64 bits. With `only`, rows that it marks 0 come back as zero, unchecked.
 std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame,
                                int dimension, std::span<const uint8_t> only = {}, const WorldPoint& offset = {}) {
     const size_t width = file.shape(array).back();
@@ -44,22 +40,13 @@ std::vector<Vec3> read_vectors(const Hdf5Reader& file, const std::string& array,
     std::vector<Vec3> vectors((values.size() + precise.size()) / width);
     for (size_t i = 0; i < vectors.size(); ++i) {
         if (!only.empty() && only[i] == 0) continue;
-        const Vec3 v = to_local(shifts ? row_of(precise, i, width) : row_of(values, i, width), offset);
-        if (!is_finite(v)) {
-            file.fail(array,
-                      fmt::format("{}: expected finite numbers, found ({}, {}, {})", place(frame, i), v.x, v.y, v.z),
-                      finite_hint);
-        }
-        if (dimension == 2 && v.z != 0) {
-            file.fail(array, fmt::format("{}: expected z = 0 in 2D data, found {}", place(frame, i), v.z),
-                      "set z to 0, or the root's dimension to 3");
-        }
-        vectors[i] = v;
+        vectors[i] = to_local(shifts ? row_of(precise, i, width) : row_of(values, i, width), offset);
     }
+    require_finite_vectors(vectors, dimension, file.label(array), frame);
     return vectors;
 }
 
-/// What to take off an array of points, if they are far from zero.
+/// What to subtract from an array of points, if they are far from zero.
 WorldPoint offset_of(const Hdf5Reader& file, const std::string& array, std::optional<size_t> frame) {
     const size_t width = file.shape(array).back();
     const std::vector<double> values = file.doubles(array, frame);
@@ -76,12 +63,7 @@ std::vector<float> read_scalars(const Hdf5Reader& file, const std::string& array
     }
     std::vector<float> values = file.floats(array);
     if (shape.empty()) values.assign(count, float{values[0]});
-    for (size_t i = 0; i < count; ++i) {
-        if (std::isfinite(values[i]) && (!positive || values[i] > 0)) continue;
-        file.fail(array,
-                  fmt::format("row {}: expected a finite number{}, found {}", i, positive ? " above 0" : "", values[i]),
-                  "correct the value");
-    }
+    require_finite_values(values, positive, file.label(array));
     return values;
 }
 

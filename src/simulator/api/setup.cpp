@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/array_checks.hpp"
 #include "core/error.hpp"
 #include "geometry/sampling.hpp"
 
@@ -18,11 +19,7 @@ namespace {
 std::vector<float> checked_values(std::vector<float> values, size_t count, const std::string& name, bool positive) {
     if (values.size() == 1) values.assign(count, float{values[0]});
     if (values.size() != count) refuse(name, fmt::format("expected 1 or {} values, found {}", count, values.size()));
-    for (size_t i = 0; i < count; ++i) {
-        if (std::isfinite(values[i]) && (!positive || values[i] > 0)) continue;
-        refuse(name,
-               fmt::format("row {}: expected a finite number{}, found {}", i, positive ? " above 0" : "", values[i]));
-    }
+    require_finite_values(values, positive, name);
     return values;
 }
 
@@ -82,12 +79,8 @@ std::vector<Vec3> checked_vectors(const std::vector<Simulator::Vector>& given, s
                                   const char* name) {
     if (given.size() != count) refuse(name, fmt::format("expected {} vectors, found {}", count, given.size()));
     std::vector<Vec3> vectors(count);
-    for (size_t i = 0; i < count; ++i) {
-        vectors[i] = {given[i][0], given[i][1], given[i][2]};
-        if (is_finite(vectors[i]) && (dimension == 3 || vectors[i].z == 0)) continue;
-        refuse(name, fmt::format("row {}: expected finite numbers{}, found {}", i, dimension == 2 ? " and z = 0" : "",
-                                 given[i]));
-    }
+    for (size_t i = 0; i < count; ++i) vectors[i] = {given[i][0], given[i][1], given[i][2]};
+    require_finite_vectors(vectors, dimension, name);
     return vectors;
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "core/checksum.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
@@ -17,7 +18,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 constexpr size_t prefix = sizeof(uint64_t);  // the length of the header
-constexpr const char *checksum_key = "checksum", *checksum_kind = "xxh3:";
 constexpr const char* copy_again = "the file is truncated or damaged; copy it again";
 
 TensorFile::Tensor read_tensor(const nlohmann::json& entry, std::string_view data, const std::string& place) {
@@ -67,19 +67,6 @@ std::vector<std::string_view> parts_of(std::string_view header, const TensorFile
     return parts;
 }
 
-/// It is known by its key or by its value, since either may be what was damaged.
-void take_checksum(TensorFile& file, const std::filesystem::path& path) {
-    const auto entry = std::ranges::find_if(file.metadata, [](const auto& pair) {
-        return pair.first == checksum_key || pair.second.starts_with(checksum_kind);
-    });
-    if (entry == file.metadata.end()) return;
-    const std::string stored = entry->second;
-    file.metadata.erase(checksum_key);
-    if (const std::string found = checksum_kind + checksum_of(file); found != stored) {
-        fail_checksum(path, stored, found, "remove 'checksum' from its metadata");
-    }
-}
-
 }  // namespace
 
 bool looks_like_safetensors(const std::filesystem::path& path) { return has_signature(read_file(path, prefix + 1)); }
@@ -119,7 +106,9 @@ TensorFile parse_safetensors(std::string_view bytes, const std::filesystem::path
         throw Error(Fault::input, fmt::format("{}: the header cannot be read: {}", path.string(), error.what()),
                     copy_again);
     }
-    take_checksum(file, path);
+    const auto entries = file.metadata;
+    file.metadata.erase(checksum_key);
+    verify_checksum(path, entries, checksum_of(file), "remove 'checksum' from its metadata");
     // Models and checkpoints keep JSON there, which many readers parse.
     for (const auto& [key, text] : file.metadata)
         require_shallow_json(text, fmt::format("{}: metadata '{}'", path.string(), key));
@@ -130,7 +119,7 @@ std::string checksum_of(const TensorFile& file) { return hash_bytes(parts_of(hea
 
 void write_safetensors(const std::filesystem::path& path, const TensorFile& file) {
     auto metadata = file.metadata;
-    metadata[checksum_key] = checksum_kind + checksum_of(file);
+    metadata[checksum_key] = checksum_prefix + checksum_of(file);
     AtomicOutput output(path);
     output.write(parts_of(header_of(file, metadata), file));
     output.commit();

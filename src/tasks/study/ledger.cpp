@@ -12,7 +12,7 @@
 #include "core/hash.hpp"
 #include "core/inputs.hpp"
 #include "core/nesting.hpp"
-#include "tasks/study/process.hpp"
+#include "core/process.hpp"
 
 namespace mote::study {
 

@@ -12,7 +12,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/interrupt.hpp"
-#include "tasks/study/process.hpp"
+#include "core/process.hpp"
 #include "tasks/study/queue.hpp"
 
 namespace mote::study {

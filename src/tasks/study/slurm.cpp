@@ -8,8 +8,8 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/process.hpp"
 #include "core/text.hpp"
-#include "tasks/study/process.hpp"
 
 namespace mote::study {
 namespace {

@@ -27,7 +27,7 @@ document.title = JSON.stringify({
   rollouts: all("option", (node) => node.textContent),
   dots: all("circle", (node) => [node.cx.baseVal.value, node.cy.baseVal.value]),
   bars: all(".interval", (node) => [node.y2.baseVal.value, node.y1.baseVal.value]),
-  shaded: all(".trained", (node) => [node.x.baseVal.value, node.x.baseVal.value + node.width.baseVal.value]),
+  shaded: all(".area", (node) => [node.x.baseVal.value, node.x.baseVal.value + node.width.baseVal.value]),
   legend: all(".legend span", (node) => node.textContent),
   names: all("#summary th:first-child", (node) => node.textContent),
 });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -7,7 +8,7 @@
 
 #include "core/lock.hpp"
 
-namespace mote::study {
+namespace mote {
 
 /// A child process. It gets SIGTERM if this process dies, and shares `lock` until it ends.
 class Child {
@@ -36,10 +37,13 @@ struct Captured {
     std::string output, errors;
 };
 
-Captured capture(const std::vector<std::string>& command);
+enum class ChildErrors : uint8_t { captured, shown };
+
+/// Runs a command to its end. A signal to this process stops it, and is thrown.
+Captured capture(const std::vector<std::string>& command, ChildErrors errors = ChildErrors::captured);
 
 /// One word for a POSIX shell.
 std::string shell_word(const std::string& text);
 std::string shell_line(const std::vector<std::string>& words);
 
-}  // namespace mote::study
+}  // namespace mote

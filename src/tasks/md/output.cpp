@@ -1,8 +1,9 @@
-#include "md_output.hpp"
+#include "tasks/md/output.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/checksum.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/hash.hpp"
@@ -15,6 +16,7 @@ namespace mote {
 namespace {
 
 namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
 
 constexpr const char* checkpoint_format = "mote-md-checkpoint";
 constexpr const char* start_again = "start again with --force and without --resume";
@@ -30,19 +32,7 @@ std::string series_named(const std::string& heading) {
     return name == "potential_energy" || name.starts_with("temperature") ? name : "";
 }
 
-std::string checksum_of_json(const Json& file) {
-    const std::string text = file.dump();
-    return "xxh3:" + hash_bytes(std::array<std::string_view, 1>{text});
-}
-
-/// It is known by its key or by its value, since either may be what was damaged.
-void take_json_checksum(Json& file, const fs::path& path) {
-    if (!file.is_object() || file.empty()) return;
-    const std::string stored = file.value("checksum", file.back().is_string() ? file.back() : Json(""));
-    if (file.erase("checksum") == 0 && !stored.starts_with("xxh3:")) return;
-    const std::string found = checksum_of_json(file);
-    if (found != stored) fail_checksum(path, stored, found, "remove its key 'checksum'");
-}
+std::string hash_json(const Json& file) { return hash_bytes(std::array<std::string_view, 1>{file.dump()}); }
 
 void require_bytes(const fs::path& path, size_t bytes) {
     require_file(path);
@@ -81,7 +71,10 @@ std::map<std::string, std::vector<double>> read_md_log(const fs::path& path) {
 MdCheckpoint MdCheckpoint::load(const fs::path& path) {
     try {
         Json file = parse_json<Json>(read_file(path), path.string());
-        take_json_checksum(file, path);
+        std::map<std::string, std::string> entries;
+        for (const auto& [key, value] : file.items()) entries[key] = value.is_string() ? value.get<std::string>() : "";
+        file.erase(checksum_key);
+        verify_checksum(path, entries, hash_json(file), "remove its key 'checksum'");
         if (file.at("format") != checkpoint_format || file.at("version") != 1) {
             throw Error(Fault::input,
                         fmt::format("{}: expected format '{}' of version 1, found {} of version {}", path.string(),
@@ -105,7 +98,7 @@ void MdCheckpoint::save(const fs::path& path) const {
               {"trajectory_bytes", trajectory_bytes},
               {"log_bytes", log_bytes},
               {"state", state}};
-    file["checksum"] = checksum_of_json(file);
+    file[checksum_key] = checksum_prefix + hash_json(file);
     write_file(path, file.dump(1));
 }
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "console.hpp"
 #include "io/formats/molecular/md_file.hpp"
 
 namespace mote {
@@ -23,7 +22,7 @@ std::map<std::string, std::vector<double>> read_md_log(const std::filesystem::pa
 
 /// What a run needs to go on, and how long its files were then.
 struct MdCheckpoint {
-    Json settings;  ///< a resumed run must have the same
+    nlohmann::ordered_json settings;  ///< a resumed run must have the same
     size_t steps = 0, frames = 0, trajectory_bytes = 0, log_bytes = 0;
     std::string state;  ///< OpenMM's State XML
 

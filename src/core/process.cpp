@@ -1,4 +1,4 @@
-#include "tasks/study/process.hpp"
+#include "core/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -14,7 +14,7 @@
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 
-namespace mote::study {
+namespace mote {
 namespace {
 
 namespace fs = std::filesystem;
@@ -76,10 +76,11 @@ void Child::terminate() const {
     if (!code_) kill(id_, SIGTERM);
 }
 
-Captured capture(const std::vector<std::string>& command) {
-    const Descriptor output(memfd_create("output", MFD_CLOEXEC)), errors(memfd_create("errors", MFD_CLOEXEC));
-    for (Child child(command, ".", output, errors);; pause_briefly()) {
-        if (const std::optional<int> code = child.exit_code()) return {*code, contents(output), contents(errors)};
+Captured capture(const std::vector<std::string>& command, ChildErrors errors) {
+    const Descriptor output(memfd_create("output", MFD_CLOEXEC)), messages(memfd_create("errors", MFD_CLOEXEC));
+    const Descriptor ours(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
+    for (Child child(command, ".", output, errors == ChildErrors::shown ? ours : messages);; pause_briefly()) {
+        if (const std::optional<int> code = child.exit_code()) return {*code, contents(output), contents(messages)};
         throw_if_interrupted();
     }
 }
@@ -102,4 +103,4 @@ std::string shell_line(const std::vector<std::string>& words) {
     return line;
 }
 
-}  // namespace mote::study
+}  // namespace mote
