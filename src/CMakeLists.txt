@@ -10,14 +10,16 @@ function(mote_library name)
 endfunction()
 
 # A report's pages and scripts are compiled in, so that the tool needs no files beside it.
-function(mote_embed_assets target folder prefix header)
+# PREFIX_assets.hpp gives the text of each as PREFIX_STEM.
+function(mote_embed_assets target folder prefix)
+  set(header "#pragma once\n#include <string_view>\n")
   foreach(asset ${ARGN})
     cmake_path(GET asset STEM name)
-    string(TOUPPER ${name} name)
-    file(READ ${folder}/${asset} ${prefix}_${name})
+    file(READ ${folder}/${asset} text)
+    string(APPEND header "inline constexpr std::string_view ${prefix}_${name} = R\"asset(${text})asset\";\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${asset})
   endforeach()
-  configure_file(${folder}/assets.hpp.in ${PROJECT_BINARY_DIR}/src/generated/${header} @ONLY)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/src/generated/${prefix}_assets.hpp CONTENT "@header@" @ONLY)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/src/generated)
 endfunction()
 

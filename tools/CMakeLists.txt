@@ -1,15 +1,13 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_library(mote_verbs STATIC
-  command.cpp command_line.cpp console.cpp common.cpp engine.cpp engine_options.cpp export_training_set.cpp md_output.cpp
-  import_output.cpp python.cpp reading.cpp scenes.cpp
-  analyze.cpp check.cpp completion.cpp doctor.cpp evaluate.cpp evaluate_observed.cpp export.cpp generate.cpp import.cpp
-  info.cpp md.cpp prepare.cpp rollout.cpp train.cpp)
+  command.cpp command_line.cpp console.cpp common.cpp engine.cpp engine_options.cpp reading.cpp scenes.cpp
+  analyze.cpp check.cpp completion.cpp doctor.cpp evaluate.cpp export.cpp generate.cpp import.cpp info.cpp md.cpp
+  prepare.cpp rollout.cpp train.cpp)
 target_compile_definitions(mote_verbs PRIVATE MOTE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mote_verbs
   PUBLIC mote_core nlohmann_json::nlohmann_json
-  PRIVATE mote_evaluation mote_formats mote_simulator mote_import mote_systems mote_point_clouds mote_openmm mote_solvers mote_dataset
-          CLI11::CLI11)
+  PRIVATE mote_md mote_simulator mote_import mote_systems mote_point_clouds mote_openmm mote_solvers CLI11::CLI11)
 add_subdirectory(design)
 add_subdirectory(study)
 

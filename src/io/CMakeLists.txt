@@ -1,5 +1,5 @@
 mote_library(dataset IN dataset
-  SOURCES checksum.cpp dataset.cpp dataset_writer.cpp hdf5.cpp hdf5_links.cpp molecule_group.cpp observations.cpp
+  SOURCES dataset.cpp dataset_writer.cpp hdf5.cpp hdf5_links.cpp molecule_group.cpp observations.cpp
           stored_trajectory.cpp
   PUBLIC mote_point_clouds
   PRIVATE HighFive::HighFive)

@@ -10,11 +10,16 @@ mote_library(control IN control
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 add_subdirectory(control/window)
 
+mote_library(md IN md
+  SOURCES analysis.cpp driver.cpp output.cpp
+  PUBLIC mote_evaluation mote_formats
+  PRIVATE mote_simulator mote_systems)
+
 mote_library(study IN study
-  SOURCES confidence.cpp ledger.cpp plan.cpp preflight.cpp process.cpp queue.cpp report.cpp resources.cpp results.cpp
-          runner.cpp slurm.cpp study.cpp tables.cpp
+  SOURCES confidence.cpp ledger.cpp plan.cpp preflight.cpp queue.cpp report.cpp resources.cpp results.cpp runner.cpp
+          slurm.cpp study.cpp tables.cpp
   PUBLIC mote_config nlohmann_json::nlohmann_json
   PRIVATE mote_dataset mote_evaluation mote_simulator Boost::headers)
 # The work is done by the verbs, so nothing here is worth the time that optimising takes.
 target_compile_options(mote_study PRIVATE -Og)
-mote_embed_assets(mote_study study/report STUDY study_assets.hpp page.html charts.js)
+mote_embed_assets(mote_study study/report study page.html)
