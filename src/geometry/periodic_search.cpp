@@ -22,13 +22,13 @@ Vec3 periodic_center(std::span<const Vec3> points, Vec3 period, float spacing) {
     return center;
 }
 
-void PeriodicSearch::build(std::span<const Vec3> points, float radius, Vec3 period) {
+void PeriodicSearch::build(std::span<const Vec3> points, float radius, Vec3 period, int slices) {
     period_ = period;
     radius_ = radius;
     repeats_ = period != Vec3{} && !points.empty();
     points_.assign(points.begin(), points.end());
     for (size_t i = 0; repeats_ && i < points.size(); ++i) points_[i] = reach(points[i], 0).center;
-    cells_.build(points_, radius, 4);
+    cells_.build(points_, radius, slices);
 }
 
 PeriodicSearch::Reach PeriodicSearch::reach(Vec3 center, int most) const {
@@ -45,7 +45,7 @@ PeriodicSearch::Reach PeriodicSearch::reach(Vec3 center, int most) const {
     return reach;
 }
 
-/// The nearest image is at most one box away. The finds are gathered behind the part that the cell list writes to.
+/// The nearest image is at most one box away. The results are gathered after the part that the cell list writes to.
 std::span<const uint32_t> PeriodicSearch::find_across(Vec3 center, std::vector<uint32_t>& buffer) const {
     if (buffer.size() < buffer_size(points_.size())) buffer.resize(buffer_size(points_.size()));
     uint32_t* const begin = &buffer[CellList::buffer_size(points_.size())];

@@ -36,8 +36,8 @@ public:
         bool is_self(uint32_t point, size_t own) const { return home && point == own; }
     };
 
-    /// Allocates only when there are more points than before.
-    void build(std::span<const Vec3> points, float radius, Vec3 period);
+    /// Allocates only when there are more points than before. `slices` is that of CellList::build.
+    void build(std::span<const Vec3> points, float radius, Vec3 period, int slices = 4);
 
     /// Calls visit(image) for each image of the box with points in reach. A point is in several if the radius is
     /// over half the period.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "physics/solvers/periodic_cells.hpp"
+#include "geometry/periodic_search.hpp"
 #include "physics/solvers/sph_kernel.hpp"
 
 namespace mote {
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    /// Four neighbours. The last block of a particle is filled up with the particle itself, at zero gradient.
+    /// Four neighbours. The last block of each image is padded with the particle itself, at zero gradient.
     struct Block {
         std::array<Lanes, 4> gradient;
         std::array<uint32_t, 4> index;
@@ -61,10 +61,12 @@ private:
         return total;
     }
 
-    void fill_row(uint32_t i, std::vector<uint32_t>& buffer);
+    void fill_row(uint32_t i, Vec3 position, std::vector<uint32_t>& buffer);
 
     SphKernel kernel_;
-    PeriodicCells cells_;
+    float radius_;
+    Vec3 period_;
+    PeriodicSearch search_;
     std::vector<Row> rows_;
     std::vector<std::vector<Block>> blocks_;
     std::vector<std::vector<uint32_t>> buffers_;  ///< one for each worker

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/scene.hpp"
-#include "physics/solvers/periodic_cells.hpp"
+#include "geometry/periodic_search.hpp"
 #include "physics/solvers/sph_kernel.hpp"
 
 namespace mote {
@@ -34,7 +34,7 @@ public:
 
     /// Cuts each of a particle's velocities so that a substep ends at least a quarter of a spacing from the walls. It
     /// catches what pressure cannot, such as a lone drop. The particle must go less than a spacing.
-    void confine(Vec3 position, float dt, std::span<Vec3> velocities, std::vector<uint32_t>& buffer) const;
+    void confine(Vec3 center, float dt, std::span<Vec3> velocities, std::vector<uint32_t>& buffer) const;
 
 private:
     struct Sample {
@@ -53,17 +53,17 @@ private:
 
     void read(const Boundary& boundary, std::vector<Sample>& samples) const;
     void lay_ghosts();
-    void mend_edges(uint32_t sample, std::vector<uint32_t>& buffer);
-    const Sample& sample_of(uint32_t image) const { return samples_[ghosts_[cells_.owner(image)].sample]; }
-    Vec3 place_of(uint32_t image) const { return cells_.position(image) - ghosts_[cells_.owner(image)].offset; }
-    bool in_crease(Vec3 center, uint32_t image, std::span<const uint32_t> near) const;
-    bool deflect(Vec3 center, uint32_t image, std::span<const uint32_t> near, float dt, Vec3& velocity) const;
+    void correct_edges(uint32_t sample, std::vector<uint32_t>& buffer);
+    const Sample& sample_of(uint32_t ghost) const { return samples_[ghosts_[ghost].sample]; }
+    Vec3 place_of(uint32_t ghost, Vec3 near) const { return search_.position(ghost, near) - ghosts_[ghost].offset; }
+    bool in_crease(Vec3 center, uint32_t ghost, std::span<const uint32_t> near) const;
+    bool deflect(Vec3 center, uint32_t ghost, std::span<const uint32_t> near, float dt, Vec3& velocity) const;
 
     int dimension_;
     float spacing_, frame_dt_;
-    Vec3 origin_;
+    Vec3 origin_, period_;
     SphKernel kernel_;
-    PeriodicCells cells_;
+    PeriodicSearch search_;
     std::vector<Sample> samples_, next_;
     std::vector<Ghost> ghosts_;  ///< one for each sample, then those in hollow edges
     std::vector<Vec3> points_;
