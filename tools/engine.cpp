@@ -57,7 +57,8 @@ StepperFactory Engine::steppers() const {
 }
 
 StepperFactory Engine::steppers_without_network() const {
-    if (model_->spec.kind == Kind::material && !model_->stages.springs && !model_->stages.incompressible) return {};
+    if (model_->spec.kind == ModelKind::material && !model_->stages.springs && !model_->stages.incompressible)
+        return {};
     return
         [this](const Scene& scene) { return make_learned_stepper(*model_, scene, step_options(false, !no_project)); };
 }

@@ -2,9 +2,7 @@
 #include <malloc.h>
 #endif
 
-#include "training/autodiff/tensor_memory.hpp"
-#include "training/autodiff/torch_adjoint.hpp"
-#include "training/autodiff/torch_stepper.hpp"
+#include "training/autodiff/torch_backend.hpp"
 #include "training/loop/train.hpp"
 #include "verb.hpp"
 

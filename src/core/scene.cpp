@@ -13,6 +13,13 @@ const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::s
     return found == attributes.end() ? nullptr : &*found;
 }
 
+bool same_unit(std::string_view a, std::string_view b) {
+    const auto is_degree = [](std::string_view unit) {
+        return unit == "deg" || unit == "degree" || unit == "degrees" || unit == "°";
+    };
+    return a == b || a.empty() || b.empty() || (is_degree(a) && is_degree(b));
+}
+
 void normalize_normals(std::vector<Vec3>& normals, const std::string& place) {
     for (size_t i = 0; i < normals.size(); ++i) {
         if (norm(normals[i]) == 0) {

@@ -30,6 +30,9 @@ struct Field {
 
 const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::string_view name);
 
+/// Whether an attribute's values in these two units may be mixed. A missing unit fits any.
+bool same_unit(std::string_view a, std::string_view b);
+
 /// Walls and obstacles as M oriented samples.
 struct Boundary {
     std::vector<Vec3> position;

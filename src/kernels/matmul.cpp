@@ -89,20 +89,6 @@ void run_product(const Product& p) {
     }
 }
 
-double peak_loop(size_t iterations) {
-    constexpr size_t chains = 12;
-    const Full d;
-    const auto factor = hn::Set(d, 1 - 1 / static_cast<float>(iterations + 2)), term = hn::Sub(hn::Set(d, 1), factor);
-    hn::Vec<Full> sum[chains];
-    for (size_t k = 0; k < chains; ++k) sum[k] = hn::Iota(d, static_cast<float>(k));
-    for (size_t iteration = 0; iteration < iterations; ++iteration) {
-        HWY_UNROLL(12)
-        for (auto& value : sum) value = hn::MulAdd(value, factor, term);
-    }
-    for (size_t k = 1; k < chains; ++k) sum[0] = hn::Add(sum[0], sum[k]);
-    return hn::ReduceSum(d, sum[0]) > 0 ? 2.0 * chains * static_cast<double>(hn::Lanes(d) * iterations) : 0;
-}
-
 void transpose_blocks(ConstMatrix from, Matrix to) {
     const Quad d;
     const size_t rows = from.rows / 4 * 4, cols = from.cols / 4 * 4;
@@ -128,7 +114,6 @@ HWY_AFTER_NAMESPACE();
 namespace mote {
 
 HWY_EXPORT(run_product);
-HWY_EXPORT(peak_loop);
 HWY_EXPORT(transpose_blocks);
 HWY_EXPORT(target_name);
 
@@ -164,8 +149,6 @@ void matmul_transposed(ConstMatrix a, ConstMatrix b, Matrix c, Into into) {
 }
 
 void transpose(ConstMatrix from, Matrix to) { HWY_DYNAMIC_DISPATCH(transpose_blocks)(from, to); }
-
-double run_peak_loop(size_t iterations) { return HWY_DYNAMIC_DISPATCH(peak_loop)(iterations); }
 
 const char* simd_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 

@@ -44,10 +44,6 @@ void linear(ConstMatrix x, const PackedMatrix& weight, const float* bias, Matrix
 
 void transpose(ConstMatrix from, Matrix to);
 
-/// Runs this many iterations of independent multiply-adds in registers, and returns the number of floating-point
-/// operations. Timing it gives the peak rate, which no matrix product can exceed.
-double run_peak_loop(size_t iterations);
-
 /// The instruction set that the kernels chose on this machine.
 const char* simd_target();
 

@@ -15,11 +15,11 @@ mote_library(springs IN springs
   PUBLIC mote_geometry)
 
 mote_library(molecular IN molecular
-  SOURCES constraints.cpp mechanics.cpp multiple_time_step.cpp thermometer.cpp verlet.cpp
+  SOURCES constraints.cpp multiple_time_step.cpp thermometer.cpp verlet.cpp
   PUBLIC mote_kernels Eigen3::Eigen)
 
 mote_library(systems IN openmm
-  SOURCES context.cpp physics.cpp platforms.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp
+  SOURCES context.cpp platforms.cpp sampler.cpp simulation.cpp system.cpp system_check.cpp
           system_mechanics.cpp
   PUBLIC mote_molecular mote_config
   PRIVATE OpenMM ${CMAKE_DL_LIBS})

@@ -5,7 +5,7 @@
 #include "simulator/step/learned_stepper.hpp"
 #include "support/scenes.hpp"
 #include "tasks/inverse/rollout_loss.hpp"
-#include "training/autodiff/torch_adjoint.hpp"
+#include "training/autodiff/torch_backend.hpp"
 
 namespace mote::test {
 namespace {

@@ -14,7 +14,7 @@
 #include "io/dataset/dataset_writer.hpp"
 #include "support/scenes.hpp"
 #include "training/autodiff/tensor.hpp"
-#include "training/autodiff/torch_stepper.hpp"
+#include "training/autodiff/torch_backend.hpp"
 #include "training/losses/objective.hpp"
 
 using namespace mote;

@@ -6,7 +6,7 @@
 #include "support/scenes.hpp"
 #include "support/targets.hpp"
 #include "training/autodiff/tensor_step.hpp"
-#include "training/autodiff/torch_stepper.hpp"
+#include "training/autodiff/torch_backend.hpp"
 
 using namespace mote;
 using namespace mote::test;

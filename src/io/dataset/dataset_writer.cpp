@@ -1,7 +1,6 @@
 #include "io/dataset/dataset_writer.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <filesystem>
 
 #include "io/formats/format.hpp"
 #include "io/formats/input_stream.hpp"

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/attribute_units.hpp"
-
 namespace mote {
 
 void AttributeCheck::add(const std::string& label, const std::string& trajectory,

@@ -13,8 +13,14 @@ namespace mote {
 /// A column for each atom.
 using Points = Eigen::Matrix3Xd;
 
-Points to_points(std::span<const Vec3> vectors);
-void to_vectors(const Points& points, std::vector<Vec3>& vectors);
+inline Points to_points(std::span<const Vec3> vectors) {
+    return Eigen::Map<const Eigen::Matrix3Xf>(&vectors.front().x, 3, std::ssize(vectors)).cast<double>();
+}
+
+inline void to_vectors(const Points& points, std::vector<Vec3>& vectors) {
+    vectors.resize(static_cast<size_t>(points.cols()));
+    Eigen::Map<Eigen::Matrix3Xf>(&vectors.front().x, 3, points.cols()) = points.cast<float>();
+}
 
 inline Vec3 to_vector(const Eigen::Vector3d& a) {
     return {static_cast<float>(a.x()), static_cast<float>(a.y()), static_cast<float>(a.z())};

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/error.hpp"
+#include "physics/openmm/physics.hpp"
 #include "physics/openmm/platforms.hpp"
 #include "physics/openmm/system.hpp"
 
@@ -90,5 +91,10 @@ SystemField::SystemField(std::shared_ptr<const OpenMM::System> system, const Pla
       context_(make_context(*system_, *integrator_, choice, label)) {}
 
 SystemField::~SystemField() = default;
+
+Physics open_physics(const Molecule& molecule, const std::string& label, const std::string& platform) {
+    const auto system = system_of(molecule, label);
+    return {mechanics_of(*system), std::make_unique<SystemField>(system, PlatformChoice{platform}, label)};
+}
 
 }  // namespace mote

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "core/array_checks.hpp"
 #include "core/error.hpp"
 #include "geometry/sampling.hpp"

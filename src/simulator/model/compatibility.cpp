@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/attribute_units.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/molecule.hpp"
@@ -160,7 +159,7 @@ void require_compatible(const Domain& domain, const Trajectory& trajectory, cons
 }
 
 void require_molecular(const Model& model, const std::string& owner) {
-    if (model.spec.kind == Kind::molecule) return;
+    if (model.spec.kind == ModelKind::molecule) return;
     throw Error(Fault::input, owner + ": expected the model of a molecule, found one of other particles",
                 "train one on what 'mote prepare' and 'mote generate' make");
 }

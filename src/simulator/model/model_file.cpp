@@ -83,7 +83,7 @@ TensorFile pack_model(const Model& model, const std::string& format) {
         std::visit([&](auto member) { spec[field.name] = model.spec.*member; }, field.member);
     }
     json stages = model.stages;
-    stages["kind"] = model.spec.kind == Kind::molecule ? "molecule" : "material";
+    stages["kind"] = model.spec.kind == ModelKind::molecule ? "molecule" : "material";
     TensorFile file;
     file.metadata = {
         {"format", format},          {"version", std::to_string(model_version)}, {"stages", text_of(stages)},
@@ -132,7 +132,7 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
         }
         const json stated = parse("stages");
         stated.get_to(stages);
-        spec.kind = stated.at("kind") == "molecule" ? Kind::molecule : Kind::material;
+        spec.kind = stated.at("kind") == "molecule" ? ModelKind::molecule : ModelKind::material;
         const json fields = parse("spec");
         for (const auto& field : spec_fields()) {
             std::visit([&](auto member) { fields.at(field.name).get_to(spec.*member); }, field.member);
@@ -140,7 +140,7 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
         parse("scales").get_to(scales);
         parse("domain").get_to(domain);
         parse("training");
-        if (spec.kind == Kind::molecule)
+        if (spec.kind == ModelKind::molecule)
             domain.molecule = std::make_shared<Molecule>(parse("molecule").get<Molecule>());
     } catch (const json::exception& error) {
         refuse(path, fmt::format("metadata '{}' cannot be read: {}", key, error.what()));

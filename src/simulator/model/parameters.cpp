@@ -74,13 +74,13 @@ ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_
     if (spec.spatial) branches[spatial_branch] = build.branch(spatial_branch, "spatial", bins);
     if (spec.boundary) branches[boundary_branch] = build.branch(boundary_branch, "boundary", bins);
     if (spec.topology) branches[topology_branch] = build.branch(topology_branch, "topology", bins);
-    if (spec.kind == Kind::molecule) {
+    if (spec.kind == ModelKind::molecule) {
         atoms = build.atoms(atom_count);
     } else {
         branches[own_branch] = build.branch(own_branch, "own", own_features);
     }
     branch_inputs = {spec.spatial ? bins : 0, spec.boundary ? bins : 0, spec.topology ? bins : 0,
-                     spec.kind == Kind::molecule ? atom_feature_count(spec) : own_features};
+                     spec.kind == ModelKind::molecule ? atom_feature_count(spec) : own_features};
     first_dense = parameters.size();
     for (size_t i = 0; i < spec.token_layers; ++i) {
         token_layers.push_back(build.feed_forward(fmt::format("tokenizer.{}", i), spec.decoder_hidden));

@@ -9,7 +9,7 @@ namespace mote {
 
 ModelSpec preset(const std::string& name) {
     if (name == "molecule") {
-        return {.kind = Kind::molecule,
+        return {.kind = ModelKind::molecule,
                 .width = 48,
                 .springs = false,
                 .spatial = false,
@@ -107,12 +107,13 @@ std::string spec_problem(const ModelSpec& spec) {
     if (spec.concatenate && spec.width % 3 != 0) {
         return fmt::format("expected a width that three concatenated branches divide, found {}", spec.width);
     }
-    if ((spec.kind == Kind::molecule) != (spec.slots > 0))
+    if ((spec.kind == ModelKind::molecule) != (spec.slots > 0))
         return fmt::format("expected slots above 0 for a molecule and for nothing else, found {}", spec.slots);
-    if (spec.kind == Kind::molecule && (spec.spatial || spec.boundary || spec.topology || spec.springs || spec.hold)) {
+    if (spec.kind == ModelKind::molecule &&
+        (spec.spatial || spec.boundary || spec.topology || spec.springs || spec.hold)) {
         return "expected spatial, boundary, topology, springs and hold to be off, since slots take their place";
     }
-    if (spec.kind == Kind::molecule && spec.stride > 1)
+    if (spec.kind == ModelKind::molecule && spec.stride > 1)
         return fmt::format("expected a stride of 1 for a molecule, found {}", spec.stride);
     if (spec.merge_window % 2 != 0) return fmt::format("expected an even merge_window, found {}", spec.merge_window);
     return {};

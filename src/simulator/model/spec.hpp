@@ -9,11 +9,11 @@
 namespace mote {
 
 /// What a model simulates, which decides its predictor, tokenizer and constraints; see step/step.hpp.
-enum class Kind : uint8_t { material, molecule };
+enum class ModelKind : uint8_t { material, molecule };
 
 /// The sizes of the network's four stages. The initial values are the preset "default".
 struct ModelSpec {
-    Kind kind = Kind::material;
+    ModelKind kind = ModelKind::material;
     size_t width = 64;
     size_t stride = 1;  ///< the frames that one pass of the network covers; see simulator/step/strides.hpp
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "kernels/merge.hpp"
-#include "kernels/rowwise.hpp"
 
 namespace mote {
 
@@ -164,9 +163,9 @@ void NativeEngine::Tile::write_output(const LinearLayer& layer, ConstMatrix x) {
                  engine_.padded_output().row_range(rows_.begin, rows_.count));
 }
 
-Matrix NativeEngine::Tile::normalized_tokens() {
-    const Matrix y = scratch(tokens_.cols);
-    rms_norm(tokens_, y);
+Matrix NativeEngine::Tile::apply(void (*kernel)(ConstMatrix, Matrix), ConstMatrix x, size_t cols) {
+    const Matrix y = scratch(cols);
+    kernel(x, y);
     return y;
 }
 
@@ -174,18 +173,6 @@ Matrix NativeEngine::Tile::linear(const LinearLayer& layer, ConstMatrix x) {
     const PackedMatrix& weight = engine_.packed_[layer.weight];
     const Matrix y = scratch(weight.cols());
     mote::linear(x, weight, engine_.bias_of(layer), y);
-    return y;
-}
-
-Matrix NativeEngine::Tile::gate(ConstMatrix x) {
-    const Matrix y = scratch(x.cols / 2);
-    mote::gate(x, y);
-    return y;
-}
-
-Matrix NativeEngine::Tile::silu(ConstMatrix x) {
-    const Matrix y = scratch(x.cols);
-    mote::silu(x, y);
     return y;
 }
 

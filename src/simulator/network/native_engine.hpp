@@ -6,6 +6,7 @@
 #include "core/parallel.hpp"
 #include "kernels/attention.hpp"
 #include "kernels/matmul.hpp"
+#include "kernels/rowwise.hpp"
 #include "simulator/network/network.hpp"
 
 namespace mote {
@@ -32,10 +33,10 @@ public:
         void set_keys(ConstMatrix key, ConstMatrix value);
         void write_output(const LinearLayer& layer, ConstMatrix x);
 
-        Matrix normalized_tokens();
+        Matrix normalized_tokens() { return apply(rms_norm, tokens_, tokens_.cols); }
         Matrix linear(const LinearLayer& layer, ConstMatrix x);
-        Matrix gate(ConstMatrix x);
-        Matrix silu(ConstMatrix x);
+        Matrix gate(ConstMatrix x) { return apply(mote::gate, x, x.cols / 2); }
+        Matrix silu(ConstMatrix x) { return apply(mote::silu, x, x.cols); }
         Matrix attention(const AttentionLayer& layer, ConstMatrix query);
 
         /// In place.
@@ -43,6 +44,7 @@ public:
 
     private:
         Matrix scratch(size_t cols);
+        Matrix apply(void (*kernel)(ConstMatrix, Matrix), ConstMatrix x, size_t cols);
 
         NativeEngine& engine_;
         Level &level_, &key_level_;

@@ -38,7 +38,7 @@ void tokenize(Engine& engine, typename Engine::Tokens& tokens) {
     const ParameterTable& table = engine.model().table;
     engine.each_tile(tokens, [&](auto& tile) {
         tile.read_features();
-        if (engine.model().spec.kind == Kind::molecule) tile.embed_atoms(table.atoms);
+        if (engine.model().spec.kind == ModelKind::molecule) tile.embed_atoms(table.atoms);
         for (size_t branch = 0; branch < branch_count; ++branch) {
             if (const auto& layer = table.branches[branch]) tile.add_branch(*layer, branch);
         }

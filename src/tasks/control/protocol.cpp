@@ -15,7 +15,7 @@ namespace {
 
 using Message = nlohmann::ordered_json;
 
-constexpr double largest_number = 1e18;  // its square is still finite in 32 bits
+constexpr double largest_number = 1e18;
 
 /// The number that prints as the float does, with the digits that it needs and no more.
 double shortest(float value) { return parse_number(fmt::to_string(value)).value_or(NAN); }
@@ -46,7 +46,7 @@ Vec3 vector(std::string_view key, const Message& value, const Scene& scene, cons
     WorldPoint result{};
     for (size_t axis = 0; axis < value.size(); ++axis) {
         if (!value[axis].is_number() || std::abs(value[axis].get<double>()) > largest_number)
-            refuse(key, "numbers between -1e18 and 1e18", value[axis]);
+            refuse(key, "numbers between -1e18 and 1e18, whose squares do not overflow", value[axis]);
         result[axis] = value[axis].get<double>();
     }
     if (dimension == 2 && result[2] != 0) refuse(key, "z = 0 in a 2D scene", value[2]);

@@ -1,4 +1,4 @@
-#include "training/autodiff/tensor_memory.hpp"
+#include "training/autodiff/torch_backend.hpp"
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>

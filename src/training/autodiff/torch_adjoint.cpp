@@ -1,4 +1,4 @@
-#include "training/autodiff/torch_adjoint.hpp"
+#include "training/autodiff/torch_backend.hpp"
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/zeros.h>

@@ -1,4 +1,4 @@
-#include "training/autodiff/torch_stepper.hpp"
+#include "training/autodiff/torch_backend.hpp"
 
 #include <ATen/Parallel.h>
 
@@ -68,7 +68,7 @@ private:
 
 std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, const StepOptions& options,
                                             const Compute& compute) {
-    if (model.spec.kind == Kind::material)
+    if (model.spec.kind == ModelKind::material)
         return frame_by_frame(std::make_unique<TorchStepper>(model, scene, options, compute), model, scene,
                               options.project);
     StepOptions with_torch = options;

@@ -268,7 +268,7 @@ void enable_unused_inputs(const TrainingData& data, const Recipe& recipe, Model&
 
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {
     if (recipe.spec.kind ==
-        Kind::molecule) {  // its other scales need the force field, and are fitted in MoleculeGradient
+        ModelKind::molecule) {  // its other scales need the force field, and are fitted in MoleculeGradient
         Model model(recipe.spec, {.radius = static_cast<float>(recipe.spec.radius * domain.spacing.high)}, domain);
         model.initialize(recipe.seed);
         return model;

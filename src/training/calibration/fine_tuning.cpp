@@ -66,7 +66,7 @@ bool needs_other_radius(const Model& parent, const Domain& seen, float radius, c
 /// The parent, adapted to the data.
 Model adapted_model(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name,
                     std::set<std::string>& notes) {
-    if (parent.spec.kind == Kind::molecule) return with_domain(parent, tuned_domain(parent.domain, seen, false));
+    if (parent.spec.kind == ModelKind::molecule) return with_domain(parent, tuned_domain(parent.domain, seen, false));
     const Scales measured = measure_lengths(data, seen, parent.spec).scales;
     const bool resized = needs_other_radius(parent, seen, measured.radius, name);
     Model model = with_domain(parent, tuned_domain(parent.domain, seen, resized));
@@ -138,7 +138,7 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
         }
     }
     if (data.observed()) estimate_states(data, steppers, model.domain);
-    if (model.spec.kind != Kind::molecule) enable_unused_inputs(data, recipe, model);
+    if (model.spec.kind != ModelKind::molecule) enable_unused_inputs(data, recipe, model);
 
     run.progress.last_error = run.progress.best_error = best.error;
     run.progress.best_diverged = best.diverged;

@@ -26,7 +26,7 @@ constexpr double default_minutes = 5;
 Recipe apply_job(const TrainJob& job, const Recipe& base) {
     const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
     Recipe recipe =
-        job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == Kind::molecule, inherited) : base;
+        job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == ModelKind::molecule, inherited) : base;
     auto budget = std::tie(recipe.minutes, recipe.cpu_minutes, recipe.steps);
     if (job.minutes || job.steps) budget = std::tuple(job.minutes.value_or(0), 0.0, job.steps.value_or(0));
     if (budget == std::tuple(0.0, 0.0, 0U)) budget = std::tie(base.minutes, base.cpu_minutes, base.steps);

@@ -86,7 +86,7 @@ Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inheri
     const Settings model = file.table("model");
     recipe.spec = preset(model.word("preset", preset_names, molecular ? "molecule" : "default"));
     read_members(model, spec_fields(), {"preset"}, recipe.spec);
-    recipe.spec.kind = molecular ? Kind::molecule : Kind::material;
+    recipe.spec.kind = molecular ? ModelKind::molecule : ModelKind::material;
     if (inherited != nullptr && recipe.spec != *inherited) {
         file.fail("model", "expected the sizes of the model in --init-from, found others", "remove the table");
     }

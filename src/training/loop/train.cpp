@@ -72,12 +72,14 @@ public:
 private:
     /// Whether the model is worth keeping before its first update: a parent, springs or a linear part can be hard to
     /// beat, and training must not end worse than it began.
-    bool starts_fitted() const { return parent_ || run_.model.stages.springs || recipe_.spec.kind == Kind::molecule; }
+    bool starts_fitted() const {
+        return parent_ || run_.model.stages.springs || recipe_.spec.kind == ModelKind::molecule;
+    }
 
     void prepare() {
         run_or_stop(ranks_, [&] {
-            batch_gradient_ = (recipe_.spec.kind == Kind::molecule ? make_molecule_gradient : make_rollout_gradient)(
-                run_, data_, job_);
+            batch_gradient_ = (recipe_.spec.kind == ModelKind::molecule ? make_molecule_gradient
+                                                                        : make_rollout_gradient)(run_, data_, job_);
         });
         if (validation_.rounds() < recipe_.validations) {
             job_.on_note(fmt::format("rollouts of {} frames are long for this budget: {} of {} validations will run",

@@ -38,11 +38,12 @@ Score score_one(Stepper& stepper, const StoredTrajectory& truth) {
 
 Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ranks& ranks)
     : ranks_(ranks),
-      max_frames_(
-          recipe.spec.kind == Kind::molecule ? 17 : SIZE_MAX) {  // beyond that, chaos drowns the differences of models
+      max_frames_(recipe.spec.kind == ModelKind::molecule
+                      ? 17
+                      : SIZE_MAX) {  // beyond that, chaos drowns the differences of models
     constexpr size_t min_count = 4;
     constexpr double free_frames = 1600;  // however few the updates, since they set no limit in time
-    const size_t max_count = recipe.spec.kind == Kind::molecule ? 24 : SIZE_MAX;  // each costs a Context of OpenMM
+    const size_t max_count = recipe.spec.kind == ModelKind::molecule ? 24 : SIZE_MAX;  // each costs a Context of OpenMM
     const double particles = counted_particles(data.valid().front()), run = work_of_run(recipe, particles);
     const auto asked = static_cast<double>(recipe.validations);
     const double ceiling = std::max(largest_share * run, recipe.steps > 0 ? free_frames * particles : 0);

@@ -11,4 +11,8 @@ namespace mote {
 /// `seconds`, and `operations` where they are counted. A multiply-add is two.
 nlohmann::json time_stages(const Model& model, const Trajectory& truth);
 
+/// Runs this many iterations of independent multiply-adds in registers, and returns the number of floating-point
+/// operations. Timing it gives the peak rate, which no matrix product can exceed.
+double run_peak_loop(size_t iterations);
+
 }  // namespace mote
