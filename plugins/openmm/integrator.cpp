@@ -44,7 +44,8 @@ void require_same_openmm() {
 
 Model molecular_model(const std::string& bytes, const std::string& name) {
     require_same_openmm();
-    Model model = unpack_model(parse_safetensors(bytes, name), model_format, name);
+    TensorFile file = parse_safetensors(bytes, name);
+    Model model = unpack_model(file, model_format, name);
     require_molecular(model, name);
     return model;
 }
