@@ -25,7 +25,7 @@ struct TrueWindow {
     std::vector<Forcing> forcings;
 };
 
-Eigen::VectorXf miss(const Model& model, const TrueWindow& window) {
+Eigen::VectorXf residuals(const Model& model, const TrueWindow& window) {
     const auto springs = make_learned_stepper(model, window.scene, predictor_only);
     State state = window.start;
     for (const Forcing& forcing : window.forcings) springs->advance(forcing, state);
@@ -40,7 +40,7 @@ Eigen::VectorXf miss(const Model& model, const TrueWindow& window) {
     return as_vector(errors);
 }
 
-/// Drops the boundary samples that the stretch cannot reach, since each trial indexes them anew.
+/// Drops the boundary samples that the window cannot reach, since each evaluation indexes them anew.
 void trim_boundary(TrueWindow& window, float reach) {
     if (window.scene.boundary_moves || window.scene.periodic()) return;
     Bounds near = bounds_of(window.start.position);
@@ -61,7 +61,7 @@ class CloudWindow {
 public:
     CloudWindow(const TrainingData::Item& item, const Model& model)
         : observed_(item.dataset->open(item.entry)), observations_(observed_) {
-        const std::vector<State> states = follow(model);
+        const std::vector<State> states = track(model);
         const size_t steps = std::min(cloud_window_steps, states.size() - 1);
         const size_t first = std::min(hardest_ - std::min(hardest_, lead_in), states.size() - 1 - steps);
         start_ = states[first];
@@ -71,8 +71,8 @@ public:
         }
     }
 
-    /// Beyond the noise a gap counts by its root, so that its square grows like its size.
-    Eigen::VectorXf miss(const Model& model) const {
+    /// The pseudo-Huber loss: the square of a residual grows quadratically in a gap within the noise, linearly beyond.
+    Eigen::VectorXf residuals(const Model& model) const {
         const float scale = 0.2F * observed_.scene().spacing, unit = scale * std::sqrt(static_cast<float>(points_));
         const auto springs = make_learned_stepper(model, observed_.scene(), predictor_only);
         State state = start_;
@@ -89,8 +89,8 @@ public:
     }
 
 private:
-    /// The states up to where the springs fail, if they do. Sets `hardest_`.
-    std::vector<State> follow(const Model& model) {
+    /// The states up to where the springs diverge, if they do. Sets `hardest_`, the step of the strongest loading.
+    std::vector<State> track(const Model& model) {
         const Scene& scene = observed_.scene();
         const auto springs = make_learned_stepper(model, scene, predictor_only);
         std::vector<State> states(1);
@@ -102,7 +102,7 @@ private:
             observed_.read_forcing(step, forcing);
             springs->advance(forcing, state);
             if (!std::ranges::all_of(state.position, is_finite)) break;
-            // Neither falling nor resting shows much.
+            // Neither free fall nor rest says much about the springs.
             float from_fall = 0, from_rest = 0;
             for (size_t i = 0; i < state.size(); ++i) {
                 const Vec3 change = state.velocity[i] - states.back().velocity[i];
@@ -142,11 +142,11 @@ std::vector<FittingWindow> particle_windows(const TrainingData& data, const Mode
             read_whole(truth, first, window.start);
             truth.read(first + steps, window.end);
             for (size_t k = 0; k < steps; ++k) truth.read_forcing(first + k, window.forcings[k]);
-            if (const double error = miss(model, window).norm(); error > most || candidate == 0)
+            if (const double error = residuals(model, window).norm(); error > most || candidate == 0)
                 std::tie(most, best) = std::pair(error, window);
         }
         trim_boundary(best, 2 * model.scales.boundary_radius);
-        windows.emplace_back([best](const Model& tried) { return miss(tried, best); });
+        windows.emplace_back([best](const Model& tried) { return residuals(tried, best); });
         particles += truth.scene().size();
     }
     return windows;
@@ -163,9 +163,9 @@ std::vector<FittingWindow> cloud_windows(const TrainingData& data, const Model& 
             particles += chosen.emplace_back(left.back())->entry.particles;
     }
     std::vector<FittingWindow> windows(chosen.size());
-    parallel_for(chosen.size(), [&](size_t s, size_t) {
-        windows[s] = [window = std::make_shared<const CloudWindow>(*chosen[s], model)](const Model& tried) {
-            return window->miss(tried);
+    parallel_for(chosen.size(), [&](size_t k, size_t) {
+        windows[k] = [window = std::make_shared<const CloudWindow>(*chosen[k], model)](const Model& tried) {
+            return window->residuals(tried);
         };
     });
     return windows;
