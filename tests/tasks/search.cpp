@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
 
+#include "core/error.hpp"
 #include "support/scenes.hpp"
 #include "tasks/inverse/descent.hpp"
 #include "tasks/inverse/goal.hpp"
@@ -16,34 +17,43 @@ std::vector<Vec3> blob(size_t count, uint64_t seed, float size, Vec3 center) {
     return points;
 }
 
-/// A narrow valley, with its bottom at `least`.
-Landscape valley(const Place& least) {
-    const auto misses = [=](const Place& x) {
+/// A narrow valley, with its minimum at `least`.
+LossFunction valley(const UnitPoint& least) {
+    const auto misses = [=](const UnitPoint& x) {
         return std::pair(x[0] - least[0] + x[1] - least[1], 10 * (x[0] - least[0] - x[1] + least[1]));
     };
-    return {[=](const Place& x) { return std::pow(std::hypot(misses(x).first, misses(x).second), 2); },
-            [=](const Place& x) {
+    return {[=](const UnitPoint& x) { return std::pow(std::hypot(misses(x).first, misses(x).second), 2); },
+            [=](const UnitPoint& x) {
                 const auto [along, across] = misses(x);
-                return Place{2 * along + 20 * across, 2 * along - 20 * across};
+                UnitPoint gradient{2 * along + 20 * across, 2 * along - 20 * across};
+                gradient.resize(x.size());
+                return gradient;
             }};
 }
 
+/// With 2 variables the search takes no gradient, and with 13 it does.
+std::vector<UnitPoint> starts_at(double x, double y) {
+    std::vector<UnitPoint> starts(2, {x, y});
+    starts[1].resize(13, 0.5);
+    return starts;
+}
+
 /// Of the loss |misses(x)|², with Gauss-Newton's curvature.
-Valley least_squares(const std::function<Eigen::Vector2d(const Place&)>& misses, const Place& at) {
-    const auto jacobian = [=](const Place& x) {
+LocalModel least_squares(const std::function<Eigen::Vector2d(const UnitPoint&)>& misses, const UnitPoint& at) {
+    const auto jacobian = [=](const UnitPoint& x) {
         Eigen::MatrixXd slopes(2, x.size());
         for (size_t k = 0; k < x.size(); ++k) {
-            Place moved = x;
+            UnitPoint moved = x;
             moved[k] += 1e-6;
             slopes.col(static_cast<Eigen::Index>(k)) = (misses(moved) - misses(x)) / 1e-6;
         }
         return slopes;
     };
-    const auto fit = [=](const Place& x) {
-        return Fit{x, misses(x).squaredNorm(), 2 * jacobian(x).transpose() * misses(x)};
+    const auto fit = [=](const UnitPoint& x) {
+        return LossGradient{x, misses(x).squaredNorm(), 2 * jacobian(x).transpose() * misses(x)};
     };
     return {fit(at), jacobian(at).transpose() * jacobian(at), fit,
-            [=](const Place& x) { return least_squares(misses, x); }};
+            [=](const UnitPoint& x) { return least_squares(misses, x); }};
 }
 
 }  // namespace
@@ -51,31 +61,50 @@ Valley least_squares(const std::function<Eigen::Vector2d(const Place&)>& misses,
 BOOST_AUTO_TEST_SUITE(search_suite)
 
 BOOST_AUTO_TEST_CASE(descent_finds_the_bottom_of_a_valley) {
-    const Descent descent = descend(valley({0.7, 0.6}), {0.1, 0.2}, 8, 1e-8);
-    BOOST_TEST(std::hypot(descent.place[0] - 0.7, descent.place[1] - 0.6) < 1e-3);
-    BOOST_TEST(std::ranges::is_sorted(descent.losses, std::greater()));
-    BOOST_TEST(descent.settled);
+    for (const UnitPoint& start : starts_at(0.1, 0.2)) {
+        const Descent descent = descend(valley({0.7, 0.6}), start, 8, 1e-8);
+        BOOST_TEST(std::hypot(descent.point[0] - 0.7, descent.point[1] - 0.6) < 1e-3);
+        BOOST_TEST(std::ranges::is_sorted(descent.losses, std::greater()));
+        BOOST_TEST(descent.converged);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(descent_slides_along_a_bound) {
     // With x at 1, (y - 0.7)² + 100 (0.3 - y)² is least at y = 30.7 / 101.
-    const Descent descent = descend(valley({1.2, 0.5}), {0.5, 0.9}, 20, 0);
-    BOOST_TEST(descent.place[0] == 1);
-    BOOST_TEST(std::abs(descent.place[1] - 30.7 / 101) < 2e-3);
+    for (const UnitPoint& start : starts_at(0.5, 0.9)) {
+        const Descent descent = descend(valley({1.2, 0.5}), start, 20, 0);
+        BOOST_TEST(descent.point[0] == 1);
+        BOOST_TEST(std::abs(descent.point[1] - 30.7 / 101) < 2e-3);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(descent_keeps_to_its_iterations) {
+    for (const size_t iterations : {0U, 1U}) {
+        const Descent descent = descend(valley({0.7, 0.6}), starts_at(0.1, 0.2)[1], iterations, 0);
+        BOOST_TEST(descent.losses.size() == iterations + 1);
+        BOOST_TEST(!descent.converged);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(an_error_in_the_loss_ends_the_descent_at_once) {
+    int calls = 0;
+    const auto failing = [&](const UnitPoint& x) { return ++calls < 3 ? x[0] : throw Error(Fault::input, "lost", ""); };
+    BOOST_CHECK_THROW(descend({failing, {}}, {0.5, 0.5}, 5, 0), Error);
+    BOOST_TEST(calls == 3);
 }
 
 BOOST_AUTO_TEST_CASE(descent_backs_away_from_an_infinite_loss) {
-    const Landscape cliff{[](const Place& x) { return x[0] > 0.31 ? HUGE_VAL : std::pow(x[0] - 0.5, 2); },
-                          [](const Place& x) { return Place{2 * (x[0] - 0.5)}; }};
-    const double found = descend(cliff, {0.1}, 20, 0).place[0];
+    const LossFunction cliff{[](const UnitPoint& x) { return x[0] > 0.31 ? HUGE_VAL : std::pow(x[0] - 0.5, 2); },
+                             [](const UnitPoint& x) { return UnitPoint{2 * (x[0] - 0.5)}; }};
+    const double found = descend(cliff, {0.1}, 20, 0).point[0];
     BOOST_TEST((found > 0.3 && found <= 0.31));
 }
 
 BOOST_AUTO_TEST_CASE(a_profile_lets_the_other_variables_follow) {
     // The ellipse u² + 100 v² = 0.04, with u = x + y and v = x - y, reaches 0.1 √1.01 along each axis; a slice, 0.02.
-    const auto misses = [](const Place& x) { return Eigen::Vector2d(x[0] + x[1] - 1, 10 * (x[0] - x[1])); };
+    const auto misses = [](const UnitPoint& x) { return Eigen::Vector2d(x[0] + x[1] - 1, 10 * (x[0] - x[1])); };
     for (const size_t axes : {2U, 13U}) {
-        const std::vector<Extent> extents = profile_extents(least_squares(misses, Place(axes, 0.5)), 0.04, {});
+        const std::vector<Extent> extents = profile_extents(least_squares(misses, UnitPoint(axes, 0.5)), 0.04, {});
         for (size_t k = 0; k < axes; ++k) {
             const double reach = k < 2 ? 0.1005 : 0.5;
             BOOST_TEST(std::abs(extents[k].low[k] - (0.5 - reach)) < 0.002);
@@ -85,14 +114,14 @@ BOOST_AUTO_TEST_CASE(a_profile_lets_the_other_variables_follow) {
 }
 
 BOOST_AUTO_TEST_CASE(a_profile_is_open_on_the_side_where_the_loss_levels_off) {
-    const auto misses = [](const Place& x) { return Eigen::Vector2d(std::min(x[0], 0.45) - 0.4, 0); };
+    const auto misses = [](const UnitPoint& x) { return Eigen::Vector2d(std::min(x[0], 0.45) - 0.4, 0); };
     const Extent extent = profile_extents(least_squares(misses, {0.4}), 0.01, {})[0];
     BOOST_TEST(std::abs(extent.low[0] - 0.3) < 0.002);
     BOOST_TEST(extent.high[0] == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_profile_follows_a_valley_that_bends) {
-    const auto ring = [](const Place& x) { return Eigen::Vector2d(std::hypot(x[0] - 0.5, x[1] - 0.5) - 0.2, 0); };
+    const auto ring = [](const UnitPoint& x) { return Eigen::Vector2d(std::hypot(x[0] - 0.5, x[1] - 0.5) - 0.2, 0); };
     for (size_t k = 0; const Extent& extent : profile_extents(least_squares(ring, {0.3, 0.5}), 1e-4, {})) {
         BOOST_TEST(extent.high[k] - extent.low[k] > 0.3);
         BOOST_TEST((extent.low[k] > 0.27 && extent.high[k] < 0.73));

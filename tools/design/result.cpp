@@ -18,34 +18,17 @@ std::vector<double> lengths(std::vector<double> losses) {
 }
 
 std::string full_label(const Variable& variable) {
-    return variable.kind == Variable::Kind::force ? fmt::format("{} at knot {}", variable.label, variable.slot)
-                                                  : variable.label;
-}
-
-/// By the names that were asked for: a variable's entry, a list of them for a vector, and a list of those for a force.
-Json entries_by_name(const DesignSpace& space, const Json& values) {
-    std::map<std::string, std::map<size_t, Json>> slots;
-    for (size_t k = 0; k < values.size(); ++k)
-        slots[space.variables[k].name][space.variables[k].slot].push_back(values[k]);
-    Json object = Json::object();
-    for (const Variable& variable : space.variables) {
-        Json entries = Json::array();
-        for (const auto& [slot, parts] : slots[variable.name]) entries.push_back(parts.size() == 1 ? parts[0] : parts);
-        object[variable.name] = variable.kind == Variable::Kind::force ? entries : entries[0];
-    }
-    return object;
-}
-
-bool is_undetermined(const DesignReport& report, size_t variable) {
-    return report.intervals && report.intervals->variables[variable].undetermined;
+    return variable.kind == VariableKind::force ? fmt::format("{} at knot {}", variable.label, variable.slot)
+                                                : variable.label;
 }
 
 /// A force's component is named once, for any of its knots.
 std::vector<std::string> undetermined_labels(const DesignReport& report) {
     std::vector<std::string> labels;
-    for (size_t k = 0; k < report.space.variables.size(); ++k) {
+    for (size_t k = 0; report.intervals && k < report.space.variables.size(); ++k) {
         const std::string& label = report.space.variables[k].label;
-        if (is_undetermined(report, k) && std::ranges::count(labels, label) == 0) labels.push_back(label);
+        if (report.intervals->variables[k].undetermined && std::ranges::count(labels, label) == 0)
+            labels.push_back(label);
     }
     return labels;
 }
@@ -53,7 +36,7 @@ std::vector<std::string> undetermined_labels(const DesignReport& report) {
 Json interval_keys(const DesignReport& report, const Intervals& intervals) {
     Json ends = Json::array();
     for (const auto& [interval, undetermined] : intervals.variables) ends.push_back({interval.low, interval.high});
-    return {{"interval", entries_by_name(report.space, ends)},
+    return {{"interval", values_by_name(report.space, ends)},
             {"undetermined", undetermined_labels(report)},
             {"interval_search",
              {{"loss", std::sqrt(intervals.ceiling)},
@@ -90,11 +73,11 @@ Json bounds_hit(const DesignSpace& space, const std::vector<double>& estimate, C
     Json hit = Json::array();
     for (size_t k = 0; k < estimate.size(); ++k) {
         const Variable& variable = space.variables[k];
-        const double place = variable.place_of(estimate[k]);
-        if (place > 1e-3 && place < 1 - 1e-3) continue;
-        const char* side = place < 0.5 ? "lower" : "upper";
+        const double coordinate = variable.coordinate_of(estimate[k]);
+        if (coordinate > 1e-3 && coordinate < 1 - 1e-3) continue;
+        const char* side = coordinate < 0.5 ? "lower" : "upper";
         hit.push_back({{"name", variable.label}, {"bound", side}, {"value", estimate[k]}});
-        if (variable.kind == Variable::Kind::force) hit.back()["knot"] = variable.slot;
+        if (variable.kind == VariableKind::force) hit.back()["knot"] = variable.slot;
         console.warn(fmt::format("{} ended at its {} bound, {}; the best value may lie beyond", full_label(variable),
                                  side, value_text(variable, estimate[k])));
     }
@@ -103,11 +86,11 @@ Json bounds_hit(const DesignSpace& space, const std::vector<double>& estimate, C
 
 void warn_of_doubts(const DesignReport& report, Console& console) {
     const Attempt& best = report.design.attempts[report.design.best];
-    if (!best.settled && best.losses.size() > 1) console.warn("the loss was still falling; raise --iterations");
+    if (!best.converged && best.losses.size() > 1) console.warn("the loss was still falling; raise --iterations");
     const double spacing = report.space.source.scene().spacing;
     const double miss = std::sqrt(report.design.refinement.empty() ? report.predicted.loss
                                                                    : std::ranges::min(report.design.refinement));
-    if (best.settled && miss > spacing) {
+    if (best.converged && miss > spacing) {
         console.warn(
             fmt::format("the best answer still misses by {:.2g} spacings: the target may be out of reach, or the model "
                         "wrong for this scene",
@@ -183,8 +166,17 @@ std::string design_text(const DesignReport& report) {
 
 }  // namespace
 
-Json values_by_name(const DesignSpace& space, const std::vector<double>& values) {
-    return entries_by_name(space, values);
+Json values_by_name(const DesignSpace& space, const Json& values) {
+    std::map<std::string, std::map<size_t, Json>> slots;
+    for (size_t k = 0; k < values.size(); ++k)
+        slots[space.variables[k].name][space.variables[k].slot].push_back(values[k]);
+    Json object = Json::object();
+    for (const Variable& variable : space.variables) {
+        Json entries = Json::array();
+        for (const auto& [slot, parts] : slots[variable.name]) entries.push_back(parts.size() == 1 ? parts[0] : parts);
+        object[variable.name] = variable.kind == VariableKind::force ? entries : entries[0];
+    }
+    return object;
 }
 
 void print_design(const DesignReport& report, Console& console) {

@@ -24,8 +24,9 @@ struct DesignReport {
     std::filesystem::path output{};
 };
 
-/// By the names that were asked for: a number, a vector, or one of those for each knot of a force.
-Json values_by_name(const DesignSpace& space, const std::vector<double>& values);
+/// By the names that were asked for: a variable's entry, a list of them for a vector, or one of those for each knot of
+/// a force.
+Json values_by_name(const DesignSpace& space, const Json& values);
 
 /// Prints it, with warnings for an answer that should not be trusted.
 void print_design(const DesignReport& report, Console& console);

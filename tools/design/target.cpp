@@ -25,11 +25,11 @@ void warn_if_out_of_scale(const std::filesystem::path& path, std::span<const Vec
                              path.string(), size, own));
 }
 
-std::vector<Vec3> read_cloud_noting(const std::filesystem::path& path, Console& console) {
+std::vector<Vec3> read_cloud_noting(const std::filesystem::path& path, const WorldPoint& origin, Console& console) {
     ReadOptions reading;
     reading.note = [&](const std::string& text) { console.note(text); };
     reading.warn = [&](const std::string& text) { console.warn(text); };
-    return read_cloud(path, reading);
+    return read_cloud(path, reading, origin);
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ void Target::load(const Trajectory& source, const std::string& name, std::option
     }
 
     std::vector<Vec3> last =
-        trajectory_ ? read_last_frame(scene, frames.has_value()) : read_cloud_noting(path_, console);
+        trajectory_ ? read_last_frame(scene, frames.has_value()) : read_cloud_noting(path_, scene.origin, console);
     warn_if_out_of_scale(path_, last, source, console);
     quantities_ = quantities.measure_all(last);
     if (loss_.empty()) loss_ = "sinkhorn";

@@ -11,8 +11,6 @@
 namespace mote {
 namespace {
 
-using Kind = Variable::Kind;
-
 constexpr size_t most_knots = 200;
 
 [[noreturn]] void refuse_variable(const std::string& option, const std::string& expected, const std::string& found,
@@ -60,7 +58,7 @@ void set_start(const std::string& text, DesignSpace& space) {
     const auto [name, value] = name_and_value("--start", text, "velocity=1,0.5,0");
     const std::vector<Variable*> variables = space.named(name);
     const std::vector<double> numbers = numbers_of("--start", value);
-    const size_t fewest = variables.size() / (variables[0]->kind == Kind::force ? space.knots : 1);
+    const size_t fewest = variables.size() / (variables[0]->kind == VariableKind::force ? space.knots : 1);
     if (numbers.size() != fewest && numbers.size() != variables.size())
         refuse_components("--start", fewest, name, "'" + text + "'");
     for (size_t k = 0; k < variables.size(); ++k) {
@@ -120,7 +118,7 @@ void VariableOptions::fill(DesignSpace& space, Console& console) const {
     if (space.knots > most_knots)
         refuse_variable("--knots", fmt::format("at most {}", most_knots), std::to_string(space.knots), "use fewer");
     for (const std::string& name : names_) space.vary(name);
-    if ((knots_ || !region_.empty()) && std::ranges::count(space.variables, Kind::force, &Variable::kind) == 0)
+    if ((knots_ || !region_.empty()) && std::ranges::count(space.variables, VariableKind::force, &Variable::kind) == 0)
         throw Error(Fault::usage, "--knots and --region apply to a force, found none to vary", "add --vary force");
     if (!region_.empty()) {
         space.region = read_region(region_, space.source.scene());

@@ -19,7 +19,7 @@ private:
     std::string region_;
 };
 
-/// With four digits, and more for a value that is large against `scale`, as a place far from zero is.
+/// With four digits, and more for a value that is large against `scale`, as a position far from zero is.
 std::string number_text(double value, double scale);
 std::string value_text(const Variable& variable, double value);
 std::string range_text(const Variable& variable, Interval range);

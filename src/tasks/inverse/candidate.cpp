@@ -8,9 +8,7 @@
 namespace mote {
 namespace {
 
-using Kind = Variable::Kind;
-
-/// Up to a spacing, and negative within a wall.
+/// The least distance from a particle to a wall: at most a spacing, and negative inside one.
 float least_gap(const Scene& scene, const State& state) {
     Walls walls;
     walls.build(scene.boundary, 2 * scene.spacing, scene.dimension, scene.box.period());
@@ -22,7 +20,7 @@ float least_gap(const Scene& scene, const State& state) {
     return least;
 }
 
-double slope_of_normalised(const AttributeRange& range, double value) {
+double normalised_derivative(const AttributeRange& range, double value) {
     const double step = 1e-3 * (range.range.low > 0 ? std::abs(value) : range.range.high - range.range.low);
     const auto above = static_cast<float>(value + step), below = static_cast<float>(value - step);
     return above == below ? 0 : (range.normalize(above) - range.normalize(below)) / (above - below);
@@ -36,14 +34,16 @@ Candidate::Candidate(const DesignSpace& space, std::vector<double> values)
     scene_ = base().scene();
     center_ = BodyMotion(scene_, first_).center;
     set_attributes();
-    for (uint32_t i = 0; varies(Kind::force) && i < first_.size(); ++i) {
+    for (uint32_t i = 0; varies(VariableKind::force) && i < first_.size(); ++i) {
         if (!scene_.is_prescribed(i) && space.pushes(first_.position[i])) pushed_.push_back(i);
     }
 }
 
-bool Candidate::varies(Kind kind) const { return std::ranges::count(space_.variables, kind, &Variable::kind) > 0; }
+bool Candidate::varies(VariableKind kind) const {
+    return std::ranges::count(space_.variables, kind, &Variable::kind) > 0;
+}
 
-Vec3 Candidate::change(Kind kind, size_t slot) const {
+Vec3 Candidate::change(VariableKind kind, size_t slot) const {
     Vec3 change;
     for (size_t k = 0; k < values_.size(); ++k) {
         const Variable& variable = space_.variables[k];
@@ -53,13 +53,13 @@ Vec3 Candidate::change(Kind kind, size_t slot) const {
     return change;
 }
 
-/// They are sampled anew, since one that moves covers other parts of the floor.
+/// The obstacles are sampled anew, since one that moves covers other parts of the floor.
 void Candidate::move_obstacles() {
     obstacles_ = space_.drawn->stage->obstacles;
-    if (!varies(Kind::obstacle)) return;
+    if (!varies(VariableKind::obstacle)) return;
     for (size_t k = 0; k < obstacles_.list.size(); ++k) {
-        obstacles_.list[k].solid.center += change(Kind::obstacle, k);
-        obstacles_.list[k].motion.pivot += change(Kind::obstacle, k);
+        obstacles_.list[k].solid.center += change(VariableKind::obstacle, k);
+        obstacles_.list[k].motion.pivot += change(VariableKind::obstacle, k);
     }
     obstacles_.sample();
     const ScriptedStart& start = space_.drawn->start;
@@ -79,12 +79,12 @@ void Candidate::set_attributes() {
     for (size_t k = 0; k < values_.size(); ++k) {
         const Variable& variable = space_.variables[k];
         const auto value = static_cast<float>(values_[k]);
-        if (variable.kind == Kind::attribute) {
+        if (variable.kind == VariableKind::attribute) {
             set(scene_.attributes, variable.name, value);
             if (variable.name != "density") continue;
             for (float& mass : scene_.mass) mass *= value / static_cast<float>(variable.original);
             mass_ratio_ = value / static_cast<float>(variable.original);
-        } else if (variable.kind == Kind::boundary_attribute) {
+        } else if (variable.kind == VariableKind::boundary_attribute) {
             set(scene_.boundary.attributes, domain.boundary_attributes[variable.slot].name, value);
             for (Obstacle& obstacle : obstacles_.list) obstacle.friction = value;  // the only one that they have
         }
@@ -93,7 +93,8 @@ void Candidate::set_attributes() {
 
 void Candidate::read(size_t frame, State& state) const {
     read_whole(base(), frame, state);
-    const Vec3 shift = change(Kind::position), velocity = change(Kind::velocity), spin = change(Kind::spin);
+    const Vec3 shift = change(VariableKind::position), velocity = change(VariableKind::velocity),
+               spin = change(VariableKind::spin);
     for (size_t i = 0; i < state.size(); ++i) {
         if (scene_.is_prescribed(i)) continue;
         const Vec3 added = velocity + cross(spin, first_.position[i] - center_);
@@ -117,13 +118,13 @@ void Candidate::read_forcing(size_t step, Forcing& forcing) const {
     if (pushed_.empty()) return;
     Vec3 acceleration;
     for (size_t knot = 0; knot < space_.knots; ++knot)
-        acceleration += knot_weight(knot, step) * change(Kind::force, knot);
+        acceleration += knot_weight(knot, step) * change(VariableKind::force, knot);
     forcing.force.resize(scene_.size());
     for (const uint32_t i : pushed_) forcing.force[i] += scene_.mass[i] * acceleration;
 }
 
 bool Candidate::overlaps() const {
-    if (scene_.boundary.empty() || (!varies(Kind::position) && !varies(Kind::obstacle))) return false;
+    if (scene_.boundary.empty() || (!varies(VariableKind::position) && !varies(VariableKind::obstacle))) return false;
     State state;
     read(start(), state);
     const float allowed = std::min(least_gap(space_.source.scene(), first_), space_.model.scales.clearance);
@@ -132,15 +133,15 @@ bool Candidate::overlaps() const {
 
 std::unique_ptr<Stepper> Candidate::make_solver() const { return space_.drawn->stage->solver(scene_, obstacles_.list); }
 
-Sensitivity Candidate::blank_sensitivity() const {
+Sensitivity Candidate::zero_sensitivity() const {
     const Domain& domain = space_.model.domain;
     const std::vector<Vec3> zeros(scene_.size());
-    Sensitivity blank{{zeros, zeros}, {}, {}, {}, {}};
-    if (varies(Kind::force)) blank.acceleration = zeros;
-    if (varies(Kind::obstacle)) blank.boundary.resize(scene_.boundary.size());
-    if (varies(Kind::attribute)) blank.attributes.resize(domain.attributes.size());
-    if (varies(Kind::boundary_attribute)) blank.boundary_attributes.resize(domain.boundary_attributes.size());
-    return blank;
+    Sensitivity zero{{zeros, zeros}, {}, {}, {}, {}};
+    if (varies(VariableKind::force)) zero.acceleration = zeros;
+    if (varies(VariableKind::obstacle)) zero.boundary.resize(scene_.boundary.size());
+    if (varies(VariableKind::attribute)) zero.attributes.resize(domain.attributes.size());
+    if (varies(VariableKind::boundary_attribute)) zero.boundary_attributes.resize(domain.boundary_attributes.size());
+    return zero;
 }
 
 void Candidate::collect_step(size_t step, const Sensitivity& sensitivity, std::span<double> gradient) const {
@@ -148,17 +149,18 @@ void Candidate::collect_step(size_t step, const Sensitivity& sensitivity, std::s
     for (const uint32_t i : pushed_) total += sensitivity.acceleration[i];
     for (size_t k = 0; k < gradient.size(); ++k) {
         const Variable& variable = space_.variables[k];
-        if (variable.kind == Kind::force) gradient[k] += knot_weight(variable.slot, step) * total[variable.axis];
+        if (variable.kind == VariableKind::force)
+            gradient[k] += knot_weight(variable.slot, step) * total[variable.axis];
     }
 }
 
 void Candidate::collect_start(const Sensitivity& sensitivity, std::span<double> gradient) const {
     const Domain& domain = space_.model.domain;
-    Vec3 by_position, by_velocity, grad_spin;
+    Vec3 grad_position, grad_velocity, grad_spin;
     for (size_t i = 0; i < scene_.size(); ++i) {
         if (scene_.is_prescribed(i)) continue;
-        by_position += sensitivity.state.position[i];
-        by_velocity += sensitivity.state.velocity[i];
+        grad_position += sensitivity.state.position[i];
+        grad_velocity += sensitivity.state.velocity[i];
         grad_spin += cross(first_.position[i] - center_, sensitivity.state.velocity[i]);
     }
     std::vector<Vec3> grad_obstacle(obstacles_.list.size());
@@ -168,18 +170,19 @@ void Candidate::collect_start(const Sensitivity& sensitivity, std::span<double> 
     for (size_t k = 0; k < gradient.size(); ++k) {
         const size_t slot = space_.variables[k].slot, axis = space_.variables[k].axis;
         switch (space_.variables[k].kind) {
-            case Kind::attribute:
-                gradient[k] += sensitivity.attributes[slot] * slope_of_normalised(domain.attributes[slot], values_[k]);
+            case VariableKind::attribute:
+                gradient[k] +=
+                    sensitivity.attributes[slot] * normalised_derivative(domain.attributes[slot], values_[k]);
                 break;
-            case Kind::boundary_attribute:
+            case VariableKind::boundary_attribute:
                 gradient[k] += sensitivity.boundary_attributes[slot] *
-                               slope_of_normalised(domain.boundary_attributes[slot], values_[k]);
+                               normalised_derivative(domain.boundary_attributes[slot], values_[k]);
                 break;
-            case Kind::position: gradient[k] += by_position[axis]; break;
-            case Kind::velocity: gradient[k] += by_velocity[axis]; break;
-            case Kind::spin: gradient[k] += grad_spin[axis]; break;
-            case Kind::obstacle: gradient[k] += grad_obstacle[slot][axis]; break;
-            case Kind::force: break;
+            case VariableKind::position: gradient[k] += grad_position[axis]; break;
+            case VariableKind::velocity: gradient[k] += grad_velocity[axis]; break;
+            case VariableKind::spin: gradient[k] += grad_spin[axis]; break;
+            case VariableKind::obstacle: gradient[k] += grad_obstacle[slot][axis]; break;
+            case VariableKind::force: break;
         }
     }
 }

@@ -29,18 +29,18 @@ public:
     std::unique_ptr<Stepper> make_solver() const;
 
     /// Zeros in the members that the variables need.
-    Sensitivity blank_sensitivity() const;
+    Sensitivity zero_sensitivity() const;
 
-    // These add to the derivatives by the variables: after each step is taken back, and once the start is reached.
+    // These add to the gradient of the variables: after each step of the backward pass, and at its end.
     void collect_step(size_t step, const Sensitivity& sensitivity, std::span<double> gradient) const;
     void collect_start(const Sensitivity& sensitivity, std::span<double> gradient) const;
 
 private:
     const Trajectory& base() const { return restaged_ ? *restaged_ : space_.source; }
-    bool varies(Variable::Kind kind) const;
+    bool varies(VariableKind kind) const;
 
     /// How far the variables of a vector are from what the scene had.
-    Vec3 change(Variable::Kind kind, size_t slot = 0) const;
+    Vec3 change(VariableKind kind, size_t slot = 0) const;
 
     void move_obstacles();
     void set_attributes();

@@ -6,29 +6,31 @@
 
 namespace mote {
 
-/// A place in the unit box.
-using Place = std::vector<double>;
+/// A point in the unit box, where each variable runs from 0 to 1 between its bounds.
+using UnitPoint = std::vector<double>;
 
-inline Place as_place(const Eigen::VectorXd& x) { return {x.begin(), x.end()}; }
-inline Eigen::VectorXd as_vector(const Place& place) { return Eigen::VectorXd::Map(place.data(), std::ssize(place)); }
+inline UnitPoint as_point(const Eigen::VectorXd& x) { return {x.begin(), x.end()}; }
+inline Eigen::VectorXd as_vector(const UnitPoint& x) { return Eigen::VectorXd::Map(x.data(), std::ssize(x)); }
 
 /// A loss that is never negative, and may be infinite.
-struct Landscape {
-    std::function<double(const Place&)> loss;
+struct LossFunction {
+    std::function<double(const UnitPoint&)> loss;
 
-    /// Asked for only at the place of the least loss so far.
-    std::function<Place(const Place&)> gradient;
+    /// Asked for only at the point of the least loss so far.
+    std::function<std::vector<double>(const UnitPoint&)> gradient;
+
+    std::function<void()> on_iteration = [] {};
 };
 
 struct Descent {
-    Place place;
+    UnitPoint point;
     std::vector<double> losses;  ///< at the start and after each iteration
-    bool settled = false;        ///< false if the iterations ran out first
+    bool converged = false;      ///< false if the iterations ran out first
 };
 
-/// BFGS, projected onto the box. A gradient costs tens of rollouts, and that of a long rollout is rough. So it gives
-/// only the direction, and a generous search along that, by the loss alone, gives the step. Where the gradient
-/// leads nowhere, differences over a wide stencil get a turn. It stops when those fail too, or below `enough`.
-Descent descend(const Landscape& landscape, const Place& start, size_t iterations, double enough);
+/// Minimises within the box by NLopt's BOBYQA, whose wide trust region passes over the noise of contacts. An iteration
+/// restarts it at the best point: on all variables if they are few, since a gradient costs tens of rollouts, or else on
+/// the plane of the gradient and the last step. It stops when one gains under 5%, or the loss is at most `enough`.
+Descent descend(const LossFunction& function, const UnitPoint& start, size_t iterations, double enough);
 
 }  // namespace mote

@@ -1,6 +1,7 @@
 #include "tasks/inverse/design.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "core/parallel.hpp"
@@ -9,16 +10,16 @@
 namespace mote {
 namespace {
 
-constexpr size_t draws_for_a_start = 6, neighbours = 4;
-constexpr double hair = 0.002;        // of the bounds
-constexpr double near_enough = 0.05;  // spacings
+constexpr size_t draws_per_start = 6, neighbours = 4;
+constexpr double perturbation = 0.002;  // of the bounds
+constexpr double close_enough = 0.05;   // spacings
 
 class Search {
 public:
     explicit Search(const DesignJob& job) : job_(job), space_(job.space) {}
 
     Design run() {
-        const std::vector<Place> starts = choose_starts();
+        const std::vector<UnitPoint> starts = choose_starts();
         design_.attempts.resize(starts.size());
         parallel_for(starts.size(), [&](size_t k, size_t) { design_.attempts[k] = attempt(starts[k]); });
         const auto final_loss = [](const Attempt& attempt) { return std::pair(attempt.nearby, attempt.losses.back()); };
@@ -29,10 +30,10 @@ public:
     }
 
 private:
-    Outcome evaluate(const Place& place) {
-        const Candidate candidate(space_, space_.values_at(place));
+    Outcome evaluate(const UnitPoint& point) {
+        const Candidate candidate(space_, space_.values_at(point));
         if (candidate.overlaps()) return {HUGE_VAL, {}, {}, {}};
-        Outcome outcome = run_candidate(*job_.make_stepper(candidate.scene()), candidate, job_.goal, space_.frames);
+        Outcome outcome = job_.run_model(candidate);
         const std::scoped_lock lock(mutex_);
         ++design_.rollouts;
         least_ = std::min(least_, outcome.loss);
@@ -40,24 +41,23 @@ private:
         return outcome;
     }
 
-    Place differentiate(const Place& place, const Outcome& outcome) {
-        const Candidate candidate(space_, space_.values_at(place));
-        Place gradient = loss_gradient(*job_.make_stepper(candidate.scene()), *job_.make_adjoint(candidate.scene()),
-                                       candidate, job_.goal, outcome);
-        for (size_t k = 0; k < gradient.size(); ++k) gradient[k] *= space_.variables[k].slope_at(place[k]);
+    UnitPoint differentiate(const UnitPoint& point, const Outcome& outcome) {
+        const Candidate candidate(space_, space_.values_at(point));
+        UnitPoint gradient = loss_gradient(*job_.make_stepper(candidate.scene()), *job_.make_adjoint(candidate.scene()),
+                                           candidate, job_.goal, outcome);
+        for (size_t k = 0; k < gradient.size(); ++k) gradient[k] *= space_.variables[k].derivative_at(point[k]);
         const std::scoped_lock lock(mutex_);
         ++design_.gradients;
-        ++spent_;
         return gradient;
     }
 
-    /// The others come from a Latin hypercube, which spreads its draws evenly along every axis.
-    std::vector<Place> choose_starts() {
-        const size_t count = draws_for_a_start * (job_.starts - 1);
-        std::vector<Place> starts(1), draws(count);
+    /// The variables' own start, and the best draws of a Latin hypercube.
+    std::vector<UnitPoint> choose_starts() {
+        const size_t count = draws_per_start * (job_.starts - 1);
+        std::vector<UnitPoint> starts(1), draws(count);
         Random random{job_.seed};
         for (const Variable& variable : space_.variables) {
-            starts[0].push_back(std::clamp(variable.place_of(variable.start), 0.0, 1.0));
+            starts[0].push_back(variable.coordinate_of(variable.start));
             for (size_t k = 0; k < count; ++k) {
                 draws[k].push_back((static_cast<double>(k) + random.uniform()) / static_cast<double>(count));
                 std::swap(draws[k].back(), draws[random.below(k + 1)].back());
@@ -70,39 +70,39 @@ private:
         return starts;
     }
 
-    double mean_loss_near(const Place& place) {
+    double mean_loss_near(const UnitPoint& point) {
         Random random{job_.seed, 1};
         double sum = 0;
         for (size_t k = 0; k < neighbours; ++k) {
-            Place near = place;
-            for (double& part : near) part = std::clamp(part + hair * random.normal(), 0.0, 1.0);
+            UnitPoint near = point;
+            for (double& part : near) part = std::clamp(part + perturbation * random.normal(), 0.0, 1.0);
             sum += evaluate(near).loss;
         }
         return sum / neighbours;
     }
 
-    Attempt attempt(const Place& start) {
+    Attempt attempt(const UnitPoint& start) {
         Outcome best{HUGE_VAL, {}, {}, {}};
-        const Landscape landscape{[&](const Place& place) {
-                                      Outcome outcome = evaluate(place);
-                                      const double loss = outcome.loss;
-                                      if (loss < best.loss) best = std::move(outcome);
-                                      return loss;
-                                  },
-                                  [&](const Place& place) { return differentiate(place, best); }};
-        const double enough = std::pow(near_enough * space_.source.scene().spacing, 2);
-        const Descent descent = descend(landscape, start, job_.iterations, enough);
-        const double nearby = job_.starts > 1 ? mean_loss_near(descent.place) : descent.losses.back();
-        const std::scoped_lock lock(mutex_);
+        const LossFunction function{[&](const UnitPoint& point) {
+                                        Outcome outcome = evaluate(point);
+                                        const double loss = outcome.loss;
+                                        if (loss < best.loss) best = std::move(outcome);
+                                        return loss;
+                                    },
+                                    [&](const UnitPoint& point) { return differentiate(point, best); },
+                                    [&] { ++spent_; }};
+        const double enough = std::pow(close_enough * space_.source.scene().spacing, 2);
+        const Descent descent = descend(function, start, job_.iterations, enough);
+        const double nearby = job_.starts > 1 ? mean_loss_near(descent.point) : descent.losses.back();
         spent_ += job_.iterations + 1 - descent.losses.size();
-        return {space_.values_at(start), space_.values_at(descent.place), descent.losses, nearby, descent.settled};
+        return {space_.values_at(start), space_.values_at(descent.point), descent.losses, nearby, descent.converged};
     }
 
     const DesignJob& job_;
     const DesignSpace& space_;
     std::mutex mutex_;
     Design design_;
-    size_t spent_ = 0;  ///< iterations, taken or no longer needed
+    std::atomic<size_t> spent_ = 0;  ///< iterations, taken or no longer needed
     double least_ = HUGE_VAL;
 };
 

@@ -15,26 +15,34 @@ struct DesignJob {
 
     /// Called from any thread, but from one at a time, with the least loss so far.
     std::function<void(double share, double loss)> on_progress = [](double, double) {};
+
+    // A whole rollout, judged by the goal. Its frames also go to `sink`, if there is one.
+    Outcome run_model(const Candidate& candidate, FrameSink* sink = nullptr) const {
+        return run_candidate(*make_stepper(candidate.scene()), candidate, goal, space.frames, sink);
+    }
+    Outcome run_solver(const Candidate& candidate, FrameSink* sink = nullptr) const {
+        return run_candidate(*candidate.make_solver(), candidate, goal, space.frames, sink);
+    }
 };
 
 /// The search from one start.
 struct Attempt {
     std::vector<double> start, estimate;
     std::vector<double> losses;  ///< at the start and after each iteration
-    double nearby = 0;           ///< the mean loss a hair away from the estimate, if there are others to choose from
-    bool settled = false;        ///< false if the iterations ran out first
+    double nearby = 0;           ///< the mean loss at small perturbations of the estimate, if there are several starts
+    bool converged = false;      ///< false if the iterations ran out first
 };
 
 struct Design {
     std::vector<Attempt> attempts;  ///< the first is from the variables' own start
-    size_t best = 0;  ///< by `nearby`, since an answer that works only to the last digit will not work in the world
+    size_t best = 0;                ///< by `nearby`, so that the answer is robust to small errors
     std::vector<double> estimate;
-    std::vector<double> refinement;  ///< the solver's loss at each answer that it was asked about
+    std::vector<double> refinement;  ///< the solver's loss at each answer that it was run on
     size_t rollouts = 0, gradients = 0;
 };
 
-/// Descends from the variables' start, and from the most promising of many random places. The result does not depend on
-/// the number of threads.
+/// Minimises from the variables' start, and from the most promising of many random points. The result does not depend
+/// on the number of threads.
 Design search(const DesignJob& job);
 
 }  // namespace mote

@@ -7,9 +7,9 @@
 namespace mote {
 namespace {
 
-constexpr float wall_reach = 2, unnoticed_strain = 0.01F;  // spacings
+constexpr float wall_reach = 2, negligible_strain = 0.01F;  // spacings
 
-/// The predictor alone, which notes whether it remains the whole truth.
+/// Moves particles by external forces alone, and notes when they first come near a wall.
 class Ballistic final : public Stepper {
 public:
     explicit Ballistic(const Scene& scene) : scene_(scene) {}
@@ -17,20 +17,20 @@ public:
     void advance(const Forcing& forcing, State& state) override {
         predict(scene_, forcing, state);
         if (touched) return;
-        float fastest = 0, most_unlike = 0;
+        float fastest = 0, relative_speed = 0;
         for (const Vec3& velocity : state.velocity) {
             fastest = std::max(fastest, norm(velocity));
-            most_unlike = std::max(most_unlike, norm(velocity - state.velocity[0]));
+            relative_speed = std::max(relative_speed, norm(velocity - state.velocity[0]));
         }
         const auto dt = static_cast<float>(scene_.dt);
-        strain += most_unlike * dt / scene_.spacing;
+        strain += relative_speed * dt / scene_.spacing;
         touched = near_wall(forcing.boundary.empty() ? scene_.boundary : forcing.boundary, state, fastest * dt);
         if (!touched) ++free_steps;
     }
 
     bool touched = false;
     size_t free_steps = 0;
-    float strain = 0;  ///< a bound on how far particles have moved against the first, in spacings
+    float strain = 0;  ///< a bound on how far particles have moved relative to the first, in spacings
 
 private:
     /// The search reaches as deep as a particle can sink in one step.
@@ -48,31 +48,22 @@ private:
     const Scene& scene_;
 };
 
-struct LastState final : FrameSink {
-    void write(const State& next, const Forcing&) override { state = next; }
-    State state;
-};
-
-Vec3 center_after(Stepper& stepper, const Candidate& candidate, size_t steps) {
-    LastState last;
-    rollout(stepper, candidate, candidate.start() + steps + 1, last);
-    return BodyMotion(candidate.scene(), last.state).center;
-}
-
 }  // namespace
 
 FreeFlight free_flight(const DesignJob& job, const Candidate& candidate, double ceiling) {
     const Scene& scene = candidate.scene();
     if (!scene.prescribed.empty()) return {};
-    Ballistic flight(scene), again(scene);
-    center_after(flight, candidate, job.space.frames - 1 - candidate.start());
-    if (job.space.drawn == nullptr &&
-        (flight.touched || run_candidate(again, candidate, job.goal, job.space.frames).loss > ceiling))
-        return {};
-    // Within the stride of a landing, the model's frames are already blended towards it.
+    Ballistic flight(scene), parabola(scene);
+    const double loss = run_candidate(flight, candidate, job.goal, job.space.frames).loss;
+    if (job.space.drawn == nullptr && (flight.touched || loss > ceiling)) return {};
+    // Within the stride of a landing, the model's frames are already interpolated towards it.
     const size_t steps = flight.free_steps - (flight.touched ? flight.free_steps % job.space.model.spec.stride : 0);
-    const Vec3 drift = center_after(*job.make_stepper(scene), candidate, steps) - center_after(again, candidate, steps);
-    return {norm(drift), !flight.touched && flight.strain < unnoticed_strain && scene.topology.empty()};
+    const auto center = [&](Stepper& stepper) {
+        return BodyMotion(scene, run_candidate(stepper, candidate, job.goal, candidate.start() + steps + 1).last)
+            .center;
+    };
+    return {norm(center(*job.make_stepper(scene)) - center(parabola)),
+            !flight.touched && flight.strain < negligible_strain && scene.topology.empty()};
 }
 
 }  // namespace mote

@@ -10,8 +10,8 @@ struct FreeFlight {
     bool undeformed = false;  ///< the flight lasts to the end, and all particles move alike: no attribute can matter
 };
 
-/// Data may hold drag from a medium, which no scene file has. So of a dataset nothing is said unless the flight lasts
-/// to the end and meets the goal with a loss of at most `ceiling`.
+/// Data may hold drag from a medium, which no scene file has. So for a dataset the result is empty unless the flight
+/// lasts to the end and meets the goal with a loss of at most `ceiling`.
 FreeFlight free_flight(const DesignJob& job, const Candidate& candidate, double ceiling);
 
 }  // namespace mote

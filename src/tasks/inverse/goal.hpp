@@ -21,13 +21,13 @@ class Goal {
 public:
     virtual ~Goal() = default;
 
-    /// A frame's part. Its derivative by the positions is added to `gradient`, unless that is empty.
+    /// A frame's part. Its gradient in the positions is added to `gradient`, unless that is empty.
     virtual double loss(size_t frame, std::span<const Vec3> position, std::span<Vec3> gradient) const = 0;
 
     virtual Tolerance tolerance() const = 0;
 };
 
-/// The mean squared distance of each particle from its own place in the target, over the frames after the first.
+/// The mean squared distance of each particle from its own position in the target, over the frames after the first.
 std::unique_ptr<Goal> trajectory_goal(const Trajectory& target, const Scene& scene, size_t frames);
 
 /// The last frame against points in any order: the Sinkhorn divergence, or the square of the Chamfer distance.

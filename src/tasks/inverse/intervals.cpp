@@ -18,32 +18,33 @@ constexpr double widest_motion = 12;  // how far it moves the particles, over th
 
 double squared(double value) { return value * value; }
 
-Place place_of_values(const DesignSpace& space, const std::vector<double>& values) {
-    Place place(values.size());
-    for (size_t k = 0; k < place.size(); ++k) place[k] = std::clamp(space.variables[k].place_of(values[k]), 0.0, 1.0);
-    return place;
+UnitPoint point_of(const DesignSpace& space, const std::vector<double>& values) {
+    UnitPoint point(values.size());
+    for (size_t k = 0; k < point.size(); ++k) point[k] = space.variables[k].coordinate_of(values[k]);
+    return point;
 }
 
-/// Where the solver finds `end` as good as the estimate, the place further along that line where it no longer does.
-Place extended_by_solver(const DesignJob& job, const Place& estimate, double least, const Place& end, size_t axis,
-                         size_t& rollouts) {
+/// If the solver finds `end` as good as the estimate, moves it outwards along their line until that no longer holds.
+UnitPoint extended_by_solver(const DesignJob& job, const UnitPoint& estimate, double least, const UnitPoint& end,
+                             size_t axis, size_t& rollouts) {
     const double reach = end[axis] - estimate[axis];
     if (reach == 0 || end[axis] == 0 || end[axis] == 1) return end;
-    const auto place_at = [&](double times) {
-        return as_place((as_vector(estimate) + times * (as_vector(end) - as_vector(estimate))).cwiseMax(0).cwiseMin(1));
+    const auto point_at = [&](double multiple) {
+        return as_point(
+            (as_vector(estimate) + multiple * (as_vector(end) - as_vector(estimate))).cwiseMax(0).cwiseMin(1));
     };
-    const double rise = squared(resolution * job.space.source.scene().spacing);
+    const double threshold = squared(resolution * job.space.source.scene().spacing);
     bool end_fits = true;
-    const auto loss_at = [&](double times) {
-        const Candidate candidate(job.space, job.space.values_at(place_at(times)));
+    const auto loss_at = [&](double multiple) {
+        const Candidate candidate(job.space, job.space.values_at(point_at(multiple)));
         if (!end_fits || candidate.overlaps()) return HUGE_VAL;
         ++rollouts;
-        const double loss = run_candidate(*candidate.make_solver(), candidate, job.goal, job.space.frames).loss;
-        if (times == 1) end_fits = loss <= least + rise;
+        const double loss = job.run_solver(candidate).loss;
+        if (multiple == 1) end_fits = loss <= least + threshold;
         return loss;
     };
     const double limit = ((reach > 0 ? 1 : 0) - estimate[axis]) / reach;
-    return place_at(std::max(find_edge(loss_at, least, rise, 1, limit), 1.0));
+    return point_at(std::max(find_crossing(loss_at, least, threshold, 1, limit), 1.0));
 }
 
 class IntervalSearch {
@@ -54,24 +55,26 @@ public:
           design_(design),
           error_(error),
           answer_(space_, design.estimate),
-          estimate_(place_of_values(space_, design.estimate)),
+          estimate_(point_of(space_, design.estimate)),
           corrected_(design.refinement.empty() ? nullptr : corrected_goal(job, answer_)),
-          near_(job, goal(), estimate_) {}
+          linear_(job, goal(), estimate_) {}
 
     Intervals run() {
-        if (!std::isfinite(near_.loss())) return nothing_known();
-        double rise = goal().tolerance().residual * near_.loss() + squared(expected_error(goal())) +
-                      squared(resolution * answer_.scene().spacing);
-        const FreeFlight flight = free_flight(job_, answer_, near_.loss() + rise);
-        if (!corrected_) rise = std::max(rise, squared(measured_margin * std::max(flight.drift, solver_gap())));
+        if (!std::isfinite(linear_.loss())) return nothing_known();
+        double threshold = goal().tolerance().residual * linear_.loss() + squared(expected_error(goal())) +
+                           squared(resolution * answer_.scene().spacing);
+        const FreeFlight flight = free_flight(job_, answer_, linear_.loss() + threshold);
+        if (!corrected_)
+            threshold = std::max(threshold, squared(measured_margin * std::max(flight.drift, solver_gap())));
 
-        const Valley valley = near_.differentiate(std::sqrt(rise));
-        extents_ = profile_extents(valley, rise, other_answers(valley, rise));
+        const LocalModel local = linear_.differentiate(std::sqrt(threshold));
+        extents_ = profile_extents(local, threshold, other_answers(local, threshold));
         for (size_t k = 0; k < extents_.size(); ++k) {
             if (space_.variables[k].is_attribute()) check_attribute(k, flight);
         }
-        Intervals intervals{{}, near_.loss() + rise, near_.rollouts() + 1, solver_rollouts_ + (corrected_ ? 1 : 0)};
-        for (size_t k = 0; k < extents_.size(); ++k) intervals.variables.push_back(determination(k, rise));
+        Intervals intervals{
+            {}, linear_.loss() + threshold, linear_.rollouts() + 1, solver_rollouts_ + (corrected_ ? 1 : 0)};
+        for (size_t k = 0; k < extents_.size(); ++k) intervals.variables.push_back(determination(k, threshold));
         return intervals;
     }
 
@@ -79,10 +82,10 @@ private:
     const Goal& goal() const { return corrected_ ? *corrected_ : job_.goal; }
 
     double expected_error(const Goal& goal) const {
-        return goal.tolerance().expected * error_.relative * near_.travel();
+        return goal.tolerance().expected * error_.relative * linear_.travel();
     }
 
-    /// For an estimate at the very edge of what is possible, which rounding to its place has put beyond.
+    /// For an estimate so near an infeasible region that rounding its coordinates has put it inside.
     Intervals nothing_known() const {
         Intervals intervals;
         for (const Variable& variable : space_.variables) intervals.variables.push_back({variable.bounds, true});
@@ -90,17 +93,17 @@ private:
     }
 
     /// By how much more the solver misses the goal than the model does.
-    double solver_gap() const { return std::sqrt(error_.solver_loss.value_or(0)) - std::sqrt(near_.loss()); }
+    double solver_gap() const { return std::sqrt(error_.solver_loss.value_or(0)) - std::sqrt(linear_.loss()); }
 
     /// The answers of the searches that fit too.
-    std::vector<Place> other_answers(const Valley& valley, double rise) const {
-        std::vector<Place> places;
+    std::vector<UnitPoint> other_answers(const LocalModel& local, double threshold) const {
+        std::vector<UnitPoint> points;
         for (const Attempt& attempt : design_.attempts) {
-            const Place place = place_of_values(space_, attempt.estimate);
-            if ((corrected_ ? valley.fit(place).loss : attempt.losses.back()) <= valley.bottom.loss + rise)
-                places.push_back(place);
+            const UnitPoint point = point_of(space_, attempt.estimate);
+            if ((corrected_ ? local.evaluate(point).loss : attempt.losses.back()) <= local.center.loss + threshold)
+                points.push_back(point);
         }
-        return places;
+        return points;
     }
 
     /// An attribute acts through what was learned, so the model may respond to it where the material does not.
@@ -111,17 +114,17 @@ private:
             extent.high[axis] = 1;
         }
         if (!error_.solver_loss) return;
-        for (Place* end : {&extent.low, &extent.high})
+        for (UnitPoint* end : {&extent.low, &extent.high})
             *end = extended_by_solver(job_, estimate_, *error_.solver_loss, *end, axis, solver_rollouts_);
     }
 
-    Determination determination(size_t axis, double rise) const {
+    Determination determination(size_t axis, double threshold) const {
         const double low = extents_[axis].low[axis], high = extents_[axis].high[axis];
         Interval interval{space_.variables[axis].value_at(low), space_.variables[axis].value_at(high)};
         interval.include(design_.estimate[axis]);
-        // Refining lowers the rise, but not the ripples in how the model's particles respond.
+        // Refining lowers the threshold, but not the noise in how the model's particles respond.
         const double motion =
-            (high - low) * near_.leverage(axis) / std::max(std::sqrt(rise), expected_error(job_.goal));
+            (high - low) * linear_.displacement_along(axis) / std::max(std::sqrt(threshold), expected_error(job_.goal));
         return {interval, high - low > most_of_the_bounds || motion > widest_motion};
     }
 
@@ -130,9 +133,9 @@ private:
     const Design& design_;
     const ModelError& error_;
     Candidate answer_;
-    Place estimate_;
+    UnitPoint estimate_;
     std::unique_ptr<Goal> corrected_;  ///< null unless the design was refined
-    Linearisation near_;
+    Linearisation linear_;
     std::vector<Extent> extents_;
     size_t solver_rollouts_ = 0;
 };

@@ -12,7 +12,7 @@ struct ModelError {
 
 /// What a target says of one variable.
 struct Determination {
-    Interval interval;  ///< the values that fit about as well as the estimate, if the other variables may follow
+    Interval interval;  ///< the values that fit about as well as the estimate, when the others are optimised
     bool undetermined = false;
 };
 

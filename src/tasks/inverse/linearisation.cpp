@@ -8,10 +8,10 @@ namespace mote {
 namespace {
 
 constexpr size_t most_kept_intervals = 12;
-constexpr double widest_difference = 0.1;  // of the bounds; wide enough to pass over a rollout's ripples
-constexpr double most_moved = 3;           // times the length that is asked for
+constexpr double widest_difference = 0.1;  // of the bounds; wide enough to pass over a rollout's noise
+constexpr double most_moved = 3;           // times the `length` of `differentiate`
 
-Eigen::Index numbers_in_a_frame(const DesignSpace& space) { return 3 * std::ssize(space.source.scene().mass); }
+Eigen::Index frame_size(const DesignSpace& space) { return 3 * std::ssize(space.source.scene().mass); }
 
 Eigen::Map<const Eigen::VectorXf> flattened(const std::vector<Vec3>& points) {
     static_assert(sizeof(Vec3) == 3 * sizeof(float));
@@ -27,7 +27,7 @@ public:
           start_(space.source.start()),
           steps_(space.frames - 1 - start_),
           intervals_(std::min(steps_, most_kept_intervals)),
-          width_(numbers_in_a_frame(space)) {
+          width_(frame_size(space)) {
         const Eigen::VectorXf zeros = Eigen::VectorXf::Zero(static_cast<Eigen::Index>(intervals_ + 1) * width_);
         sample = {0, zeros, zeros};
     }
@@ -52,11 +52,11 @@ private:
     Eigen::Index width_;
 };
 
-Linearisation::Linearisation(const DesignJob& job, const Goal& goal, Place place)
-    : job_(job), goal_(goal), place_(std::move(place)), center_(sample(place_)) {}
+Linearisation::Linearisation(const DesignJob& job, const Goal& goal, UnitPoint point)
+    : job_(job), goal_(goal), point_(std::move(point)), center_(sample(point_)) {}
 
-Linearisation::Sample Linearisation::sample(const Place& place) const {
-    const Candidate candidate(job_.space, job_.space.values_at(place));
+Linearisation::Sample Linearisation::sample(const UnitPoint& point) const {
+    const Candidate candidate(job_.space, job_.space.values_at(point));
     if (candidate.overlaps()) return {};
     ++rollouts_;
     Sampler sampler(job_.space, goal_);
@@ -64,27 +64,27 @@ Linearisation::Sample Linearisation::sample(const Place& place) const {
     return std::move(sampler.sample);
 }
 
-Fit Linearisation::fit_of(const Place& place, const Sample& sample) const {
-    if (!std::isfinite(sample.loss)) return {place, HUGE_VAL};
-    return {place, sample.loss, (jacobian_.transpose() * sample.gradient).cast<double>()};
+LossGradient Linearisation::loss_gradient_of(const UnitPoint& point, const Sample& sample) const {
+    if (!std::isfinite(sample.loss)) return {point, HUGE_VAL};
+    return {point, sample.loss, (jacobian_.transpose() * sample.gradient).cast<double>()};
 }
 
 double Linearisation::travel() const {
-    const Eigen::Index width = numbers_in_a_frame(job_.space);
+    const Eigen::Index width = frame_size(job_.space);
     const auto frames = center_.position.reshaped(width, center_.position.size() / width);
     return std::sqrt(3 * (frames.colwise() - frames.col(0)).cwiseAbs2().mean());
 }
 
 double Linearisation::largest_rms(const Eigen::VectorXf& moves) const {
-    const Eigen::Index width = numbers_in_a_frame(job_.space);
+    const Eigen::Index width = frame_size(job_.space);
     return std::sqrt(3 * moves.reshaped(width, moves.size() / width).cwiseAbs2().colwise().mean().maxCoeff());
 }
 
 std::pair<double, Linearisation::Sample> Linearisation::step_along(size_t axis, double length) const {
     const auto take = [&](double step) {
-        Place place = place_;
-        place[axis] += step;
-        return std::pair(step, place[axis] < 0 || place[axis] > 1 ? Sample{} : sample(place));
+        UnitPoint point = point_;
+        point[axis] += step;
+        return std::pair(step, point[axis] < 0 || point[axis] > 1 ? Sample{} : sample(point));
     };
     for (const double share : {1.0, -1.0, 0.1, -0.1}) {
         auto wide = take(share * widest_difference);
@@ -97,11 +97,11 @@ std::pair<double, Linearisation::Sample> Linearisation::step_along(size_t axis, 
     return {};
 }
 
-Valley Linearisation::differentiate(double length) {
-    if (!std::isfinite(center_.loss)) return {{place_, HUGE_VAL}, {}, {}, {}};
-    jacobian_.setZero(center_.position.size(), std::ssize(place_));
+LocalModel Linearisation::differentiate(double length) {
+    if (!std::isfinite(center_.loss)) return {{point_, HUGE_VAL}, {}, {}, {}};
+    jacobian_.setZero(center_.position.size(), std::ssize(point_));
     Eigen::MatrixXf gradient_change = jacobian_;
-    parallel_for(place_.size(), [&](size_t axis, size_t) {
+    parallel_for(point_.size(), [&](size_t axis, size_t) {
         const auto [step, moved] = step_along(axis, length);
         if (!std::isfinite(moved.loss)) return;
         const auto column = static_cast<Eigen::Index>(axis);
@@ -110,12 +110,12 @@ Valley Linearisation::differentiate(double length) {
     });
     const Eigen::MatrixXd hessian = (jacobian_.transpose() * gradient_change).cast<double>();
     const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> modes((hessian + hessian.transpose()) / 4);
-    return {fit_of(place_, center_),
+    return {loss_gradient_of(point_, center_),
             modes.eigenvectors() * modes.eigenvalues().cwiseMax(0).asDiagonal() * modes.eigenvectors().transpose(),
-            [this](const Place& place) { return fit_of(place, sample(place)); },
-            [this, length](const Place& place) {
+            [this](const UnitPoint& point) { return loss_gradient_of(point, sample(point)); },
+            [this, length](const UnitPoint& point) {
                 if (elsewhere_) rollouts_ += elsewhere_->rollouts();
-                elsewhere_ = std::make_unique<Linearisation>(job_, goal_, place);
+                elsewhere_ = std::make_unique<Linearisation>(job_, goal_, point);
                 return elsewhere_->differentiate(length);
             }};
 }

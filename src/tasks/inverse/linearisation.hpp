@@ -7,24 +7,24 @@
 
 namespace mote {
 
-/// The rollouts near one place, to first order. Differences of rollouts give the Jacobian J of the positions, and with
+/// The rollouts near one point, to first order. Differences of rollouts give the Jacobian J of the positions, and with
 /// the goal's own gradient g, the loss has the gradient J'g and the Gauss-Newton curvature. No adjoint is needed.
 class Linearisation {
 public:
-    /// Runs the model at `place`. The job and the goal must outlive this.
-    Linearisation(const DesignJob& job, const Goal& goal, Place place);
+    /// Runs the model at `point`. The job and the goal must outlive this.
+    Linearisation(const DesignJob& job, const Goal& goal, UnitPoint point);
 
     double loss() const { return center_.loss; }
 
     /// The RMS over frames and particles of the distance from the start.
     double travel() const;
 
-    /// Takes the differences, with steps that move the particles by at most a few times this length. A valley
-    /// about another place lasts until the next is asked for.
-    Valley differentiate(double length);
+    /// Takes the differences, with steps that move the particles by at most a few times this length. The result of
+    /// its `about` is valid until the next call of that.
+    LocalModel differentiate(double length);
 
-    /// After that: how far a unit step along an axis moves the particles, as the RMS of the frame where that is most.
-    double leverage(size_t axis) const { return largest_rms(jacobian_.col(static_cast<Eigen::Index>(axis))); }
+    /// After that, how far a unit step along an axis moves the particles, as the RMS of the frame where that is most.
+    double displacement_along(size_t axis) const { return largest_rms(jacobian_.col(static_cast<Eigen::Index>(axis))); }
 
     size_t rollouts() const { return rollouts_ + (elsewhere_ ? elsewhere_->rollouts() : 0); }
 
@@ -36,8 +36,8 @@ private:
     };
     class Sampler;
 
-    Sample sample(const Place& place) const;
-    Fit fit_of(const Place& place, const Sample& sample) const;
+    Sample sample(const UnitPoint& point) const;
+    LossGradient loss_gradient_of(const UnitPoint& point, const Sample& sample) const;
     double largest_rms(const Eigen::VectorXf& moves) const;
 
     /// A step along an axis, and the sample there. Its loss is infinite if neither direction is possible.
@@ -45,7 +45,7 @@ private:
 
     const DesignJob& job_;
     const Goal& goal_;
-    Place place_;
+    UnitPoint point_;
     mutable std::atomic<size_t> rollouts_ = 0;
     Sample center_;
     Eigen::MatrixXf jacobian_;

@@ -9,84 +9,86 @@ namespace mote {
 namespace {
 
 constexpr size_t most_profiled_axes = 12, most_restarts = 4;
-constexpr int most_edge_probes = 6, most_corrections = 3;
-constexpr double edge_precision = 0.25;   // of the distance to it
-constexpr double worth_correcting = 0.2;  // of what the loss has gained
+constexpr int most_probes = 6, most_corrections = 3;
+constexpr double precision = 0.25;        // of the distance to the crossing
+constexpr double worth_correcting = 0.2;  // of the loss's excess over its minimum
 
 /// Axis k has the ends 2k, which is the lower, and 2k + 1.
 double sign_of_end(size_t end) { return end % 2 == 0 ? -1 : 1; }
 
 /// With this, a direction without curvature reaches across the box and no further.
-Eigen::MatrixXd damped_curvature(const Valley& valley, double rise) {
-    Eigen::MatrixXd damped = valley.curvature;
-    damped.diagonal().array() += rise;
+Eigen::MatrixXd damped_curvature(const LocalModel& local, double threshold) {
+    Eigen::MatrixXd damped = local.curvature;
+    damped.diagonal().array() += threshold;
     return damped;
 }
 
-void include_places(std::vector<Extent>& extents, const std::vector<Place>& places) {
-    for (const Place& place : places) {
-        for (size_t k = 0; k < place.size(); ++k) {
-            if (place[k] < extents[k].low[k]) extents[k].low = place;
-            if (place[k] > extents[k].high[k]) extents[k].high = place;
+void include_points(std::vector<Extent>& extents, const std::vector<UnitPoint>& points) {
+    for (const UnitPoint& point : points) {
+        for (size_t k = 0; k < point.size(); ++k) {
+            if (point[k] < extents[k].low[k]) extents[k].low = point;
+            if (point[k] > extents[k].high[k]) extents[k].high = point;
         }
     }
 }
 
-/// Follows the valley's floor towards one end of an axis, while the loss stays within `rise` of `least`.
-class FloorWalk {
+/// Traces the profile towards one end of an axis, while the loss stays within `threshold` of `least`.
+class ProfileTrace {
 public:
-    FloorWalk(const Valley& valley, double least, double rise, size_t end)
-        : valley_(valley),
-          damped_(damped_curvature(valley, rise)),
+    ProfileTrace(const LocalModel& local, double least, double threshold, size_t end)
+        : local_(local),
+          damped_(damped_curvature(local, threshold)),
           least_(least),
-          rise_(rise),
+          threshold_(threshold),
           axis_(end / 2),
           sign_(sign_of_end(end)),
-          fitting_{valley.bottom} {}
+          fitting_{local.center} {}
 
-    /// Places that fit, of which the last is at the edge.
-    std::vector<Place> run(double guess) {
-        const double limit = sign_ > 0 ? 1 - valley_.bottom.place[axis_] : valley_.bottom.place[axis_];
-        const double edge =
-            find_edge([&](double distance) { return least_loss(distance); }, least_, rise_, guess, limit);
-        std::vector<Place> places;
-        places.reserve(fitting_.size() + 1);
-        for (const Fit& fit : fitting_) places.push_back(fit.place);
-        places.push_back(compensated(fitting_.back(), edge));
-        return places;
+    /// Points that fit, of which the last is at the threshold.
+    std::vector<UnitPoint> run(double guess) {
+        const double limit = sign_ > 0 ? 1 - local_.center.point[axis_] : local_.center.point[axis_];
+        const double crossing =
+            find_crossing([&](double distance) { return least_loss(distance); }, least_, threshold_, guess, limit);
+        std::vector<UnitPoint> points;
+        points.reserve(fitting_.size() + 1);
+        for (const LossGradient& fit : fitting_) points.push_back(fit.point);
+        points.push_back(constrained_minimum(fitting_.back(), crossing));
+        return points;
     }
 
 private:
-    /// The bottom of the parabola about `from`, within the box, with the axis held at this distance.
-    Place compensated(const Fit& from, double distance) const {
-        Place place = from.place;
-        place[axis_] = std::clamp(valley_.bottom.place[axis_] + sign_ * distance, 0.0, 1.0);
+    /// The minimum of the quadratic model about `from`, within the box, with the axis held at this distance.
+    UnitPoint constrained_minimum(const LossGradient& from, double distance) const {
+        UnitPoint point = from.point;
+        point[axis_] = std::clamp(local_.center.point[axis_] + sign_ * distance, 0.0, 1.0);
         std::vector<size_t> free;
-        for (size_t k = 0; k < place.size(); ++k) {
+        for (size_t k = 0; k < point.size(); ++k) {
             if (k != axis_) free.push_back(k);
         }
         while (!free.empty()) {
-            const Eigen::VectorXd slope = from.slope / 2 + damped_ * step(from, place);
-            const Eigen::VectorXd change = Eigen::MatrixXd(damped_(free, free)).ldlt().solve(slope(free));
+            const Eigen::VectorXd gradient = from.gradient / 2 + damped_ * step(from, point);
+            const Eigen::VectorXd change = Eigen::MatrixXd(damped_(free, free)).ldlt().solve(gradient(free));
             Eigen::Index row = 0;
-            for (const size_t k : free) place[k] = std::clamp(place[k] - change[row++], 0.0, 1.0);
-            if (std::erase_if(free, [&](size_t k) { return place[k] == 0 || place[k] == 1; }) == 0) break;
+            for (const size_t k : free) point[k] = std::clamp(point[k] - change[row++], 0.0, 1.0);
+            if (std::erase_if(free, [&](size_t k) { return point[k] == 0 || point[k] == 1; }) == 0) break;
         }
-        return place;
+        return point;
     }
 
-    static Eigen::VectorXd step(const Fit& from, const Place& to) { return as_vector(to) - as_vector(from.place); }
+    static Eigen::VectorXd step(const LossGradient& from, const UnitPoint& to) {
+        return as_vector(to) - as_vector(from.point);
+    }
 
-    /// The floor may bend, so a place that does not fit is corrected while that promises a gain.
+    /// The profile may bend, so a point that does not fit is corrected while that promises a gain.
     double least_loss(double distance) {
-        const double ceiling = least_ + rise_;
-        Fit best = valley_.fit(compensated(fitting_.back(), distance));
+        const double ceiling = least_ + threshold_;
+        LossGradient best = local_.evaluate(constrained_minimum(fitting_.back(), distance));
         for (int round = 0; round < most_corrections && best.loss > ceiling && std::isfinite(best.loss); ++round) {
-            const Place place = compensated(best, distance);
-            const Eigen::VectorXd change = step(best, place);
-            const double gain = -change.dot(best.slope + damped_ * change);
+            const UnitPoint point = constrained_minimum(best, distance);
+            const Eigen::VectorXd change = step(best, point);
+            const double gain = -change.dot(best.gradient + damped_ * change);
             if (!(gain > worth_correcting * (best.loss - least_))) break;
-            Fit next = valley_.fit(place);
+            LossGradient next = local_.evaluate(point);
             if (!(next.loss < best.loss)) break;
             best = std::move(next);
         }
@@ -94,76 +96,78 @@ private:
         return best.loss;
     }
 
-    const Valley& valley_;
+    const LocalModel& local_;
     Eigen::MatrixXd damped_;
-    double least_, rise_;
+    double least_, threshold_;
     size_t axis_;
     double sign_;
-    std::vector<Fit> fitting_;  ///< by distance
+    std::vector<LossGradient> fitting_;  ///< by distance
 };
 
-/// Walks on from an end, with the curvature found there, for as long as that end has gone twice as far as expected.
-void walk_on(const Valley& valley, double rise, size_t end, double expected, std::vector<Extent>& extents,
-             size_t& restarts) {
+/// Continues from an end, with the curvature found there, for as long as that end has gone twice as far as expected.
+void continue_profile(const LocalModel& local, double threshold, size_t end, double expected,
+                      std::vector<Extent>& extents, size_t& restarts) {
     const size_t axis = end / 2;
     for (; restarts > 0; --restarts) {
-        const Place far = end % 2 == 0 ? extents[axis].low : extents[axis].high;
-        const double lead = std::abs(far[axis] - valley.bottom.place[axis]);
+        const UnitPoint far = end % 2 == 0 ? extents[axis].low : extents[axis].high;
+        const double lead = std::abs(far[axis] - local.center.point[axis]);
         if (lead <= 2 * expected || far[axis] == 0 || far[axis] == 1) return;
-        const Valley bend = valley.about(far);
-        if (std::isfinite(bend.bottom.loss))
-            include_places(extents, FloorWalk(bend, valley.bottom.loss, rise, end).run(lead / 2));
+        const LocalModel there = local.about(far);
+        if (std::isfinite(there.center.loss))
+            include_points(extents, ProfileTrace(there, local.center.loss, threshold, end).run(lead / 2));
         expected = 0.75 * lead;
     }
 }
 
 }  // namespace
 
-/// The root of the gain grows in proportion to the distance where the loss is a parabola, so that is interpolated.
-double find_edge(const std::function<double(double)>& loss, double least, double rise, double guess, double limit) {
+/// The root of the excess loss grows in proportion to the distance where the loss is a parabola, so that is
+/// interpolated.
+double find_crossing(const std::function<double(double)>& loss, double least, double threshold, double guess,
+                     double limit) {
     double inside = 0, inside_root = 0, outside = HUGE_VAL, outside_root = HUGE_VAL;
     double distance = std::min(guess, limit);
-    for (int probe = 0; probe < most_edge_probes && inside < limit; ++probe) {
-        const double root = std::sqrt(std::max(loss(distance) - least, 0.0) / rise);
+    for (int probe = 0; probe < most_probes && inside < limit; ++probe) {
+        const double root = std::sqrt(std::max(loss(distance) - least, 0.0) / threshold);
         (root <= 1 ? inside : outside) = distance;
         (root <= 1 ? inside_root : outside_root) = root;
         if (outside == HUGE_VAL) {
-            distance = std::min(distance * std::min((1 + edge_precision) / root, 4.0), limit);
+            distance = std::min(distance * std::min((1 + precision) / root, 4.0), limit);
             continue;
         }
         const double share = std::isfinite(outside_root) ? (1 - inside_root) / (outside_root - inside_root) : 0.5;
         distance = std::lerp(inside, outside, share);
-        if (outside - distance < edge_precision * distance || outside - inside < 2 * edge_precision * distance) break;
-        distance = std::max(distance, std::lerp(inside, outside, edge_precision));
+        if (outside - distance < precision * distance || outside - inside < 2 * precision * distance) break;
+        distance = std::max(distance, std::lerp(inside, outside, precision));
     }
     return outside == HUGE_VAL ? limit : distance;
 }
 
-std::vector<Extent> profile_extents(const Valley& valley, double rise, const std::vector<Place>& others) {
-    const Place& bottom = valley.bottom.place;
-    const Eigen::MatrixXd damped = damped_curvature(valley, rise);
+std::vector<Extent> profile_extents(const LocalModel& local, double threshold, const std::vector<UnitPoint>& others) {
+    const UnitPoint& center = local.center.point;
+    const Eigen::MatrixXd damped = damped_curvature(local, threshold);
     const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(damped.rows(), damped.cols());
-    const Place reach = as_place((rise * damped.ldlt().solve(identity).diagonal()).cwiseSqrt());
-    const bool walking = bottom.size() <= most_profiled_axes;
+    const UnitPoint reach = as_point((threshold * damped.ldlt().solve(identity).diagonal()).cwiseSqrt());
+    const bool tracing = center.size() <= most_profiled_axes;
 
-    std::vector<std::vector<Place>> found(2 * bottom.size(), {bottom});
+    std::vector<std::vector<UnitPoint>> found(2 * center.size(), {center});
     parallel_for(found.size(), [&](size_t end, size_t) {
         const size_t axis = end / 2;
-        if (walking)
-            found[end] = FloorWalk(valley, valley.bottom.loss, rise, end).run(reach[axis]);
+        if (tracing)
+            found[end] = ProfileTrace(local, local.center.loss, threshold, end).run(reach[axis]);
         else
-            found[end][0][axis] = std::clamp(bottom[axis] + sign_of_end(end) * reach[axis], 0.0, 1.0);
+            found[end][0][axis] = std::clamp(center[axis] + sign_of_end(end) * reach[axis], 0.0, 1.0);
     });
-    std::vector<Extent> extents(bottom.size(), {bottom, bottom});
-    include_places(extents, others);
-    for (const std::vector<Place>& places : found) include_places(extents, places);
+    std::vector<Extent> extents(center.size(), {center, center});
+    include_points(extents, others);
+    for (const std::vector<UnitPoint>& points : found) include_points(extents, points);
 
-    // Where an axis got much further than the curvature or its own walk allows, the valley bends or is another one.
-    size_t restarts = walking && bottom.size() > 1 ? most_restarts : 0;
+    // Where an axis got much further than the curvature or its own trace allows, the minimum is curved or not unique.
+    size_t restarts = tracing && center.size() > 1 ? most_restarts : 0;
     for (size_t end = 0; end < found.size(); ++end) {
         const size_t axis = end / 2;
-        const double own = std::abs(found[end].back()[axis] - bottom[axis]);
-        walk_on(valley, rise, end, std::min(own, reach[axis]), extents, restarts);
+        const double own = std::abs(found[end].back()[axis] - center[axis]);
+        continue_profile(local, threshold, end, std::min(own, reach[axis]), extents, restarts);
     }
     return extents;
 }

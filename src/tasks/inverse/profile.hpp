@@ -8,36 +8,36 @@
 
 namespace mote {
 
-/// The loss at a place, which may be infinite, and its gradient as Gauss-Newton estimates it.
-struct Fit {
-    Place place;
+/// The loss at a point, which may be infinite, and its gradient as Gauss-Newton estimates it.
+struct LossGradient {
+    UnitPoint point;
     double loss = 0;
-    Eigen::VectorXd slope{};
+    Eigen::VectorXd gradient{};
 };
 
-/// Near its bottom, a step d adds slope . d + d . curvature d to the loss.
-struct Valley {
-    Fit bottom;
+/// The loss about a centre: a step d adds gradient . d + d . curvature d.
+struct LocalModel {
+    LossGradient center;
     Eigen::MatrixXd curvature;  ///< symmetric, with no negative eigenvalue
 
     /// Called from any thread.
-    std::function<Fit(const Place&)> fit;
+    std::function<LossGradient(const UnitPoint&)> evaluate;
 
-    /// The same valley, as it is about another place. Its bottom has an infinite loss if that place is ruled out.
-    std::function<Valley(const Place&)> about;
+    /// The model about another point. Its centre has an infinite loss if that point is infeasible.
+    std::function<LocalModel(const UnitPoint&)> about;
 };
 
-/// How far, up to `limit`, a loss that is `least` at 0 stays within `rise` of that. `guess` is tried first.
-double find_edge(const std::function<double(double)>& loss, double least, double rise, double guess, double limit);
+/// How far, up to `limit`, a loss that is `least` at 0 stays within `threshold` of that. `guess` is tried first.
+double find_crossing(const std::function<double(double)>& loss, double least, double threshold, double guess,
+                     double limit);
 
-/// The places at which an axis is least and greatest, among those that fit.
+/// The points at which an axis is least and greatest, among those that fit.
 struct Extent {
-    Place low, high;
+    UnitPoint low, high;
 };
 
-/// For each axis, how far it can go while the others make up for it and the loss gains at most `rise`: the profile
-/// likelihood's interval. Beyond 12 axes the curvature alone gives it. `others` are
-/// places known to fit, perhaps in other valleys.
-std::vector<Extent> profile_extents(const Valley& valley, double rise, const std::vector<Place>& others);
+/// For each axis, the profile likelihood's interval: where the loss, minimised over the other axes, grows by at most
+/// `threshold`. Beyond 12 axes the curvature alone gives it. `others` are points known to fit, perhaps at other minima.
+std::vector<Extent> profile_extents(const LocalModel& local, double threshold, const std::vector<UnitPoint>& others);
 
 }  // namespace mote

@@ -5,35 +5,32 @@
 namespace mote {
 namespace {
 
-constexpr size_t iterations_in_a_round = 2;
+constexpr size_t iterations_per_round = 2;
 constexpr double verified_enough = 0.25;  // spacings
 
-/// Another goal, seen through an offset for each particle and frame.
-class CorrectedGoal final : public Goal {
-public:
-    CorrectedGoal(const Goal& goal, Recording solved, Recording predicted)
-        : goal_(goal), solved_(std::move(solved)), predicted_(std::move(predicted)) {}
+/// Another goal, applied to positions that are offset by the solver's rollout minus the model's.
+struct CorrectedGoal final : Goal {
+    explicit CorrectedGoal(const Goal& goal) : goal(goal) {}
 
     double loss(size_t frame, std::span<const Vec3> position, std::span<Vec3> gradient) const override {
-        std::vector<Vec3> corrected = solved_[frame].position;
-        for (size_t i = 0; i < corrected.size(); ++i) corrected[i] += position[i] - predicted_[frame].position[i];
-        return goal_.loss(frame, corrected, gradient);
+        std::vector<Vec3> corrected = solved[frame].position;
+        for (size_t i = 0; i < corrected.size(); ++i) corrected[i] += position[i] - predicted[frame].position[i];
+        return goal.loss(frame, corrected, gradient);
     }
 
-    Tolerance tolerance() const override { return {goal_.tolerance().residual, 0}; }
+    Tolerance tolerance() const override { return {goal.tolerance().residual, 0}; }
 
-private:
-    const Goal& goal_;
-    Recording solved_, predicted_;
+    const Goal& goal;
+    Recording solved{"", {}}, predicted{"", {}};
 };
 
 }  // namespace
 
 std::unique_ptr<Goal> corrected_goal(const DesignJob& job, const Candidate& candidate) {
-    Recording solved("", {}), predicted("", {});
-    rollout(*candidate.make_solver(), candidate, job.space.frames, solved);
-    rollout(*job.make_stepper(candidate.scene()), candidate, job.space.frames, predicted);
-    return std::make_unique<CorrectedGoal>(job.goal, std::move(solved), std::move(predicted));
+    auto goal = std::make_unique<CorrectedGoal>(job.goal);
+    job.run_solver(candidate, &goal->solved);
+    job.run_model(candidate, &goal->predicted);
+    return goal;
 }
 
 void refine(const DesignJob& job, size_t rounds, Design& design) {
@@ -41,8 +38,8 @@ void refine(const DesignJob& job, size_t rounds, Design& design) {
     std::vector<double> values = design.estimate;
     for (size_t round = 0;; ++round) {
         const Candidate candidate(space, values);
-        Recording solved("", {}), predicted("", {});
-        const double loss = run_candidate(*candidate.make_solver(), candidate, job.goal, space.frames, &solved).loss;
+        CorrectedGoal goal(job.goal);
+        const double loss = job.run_solver(candidate, &goal.solved).loss;
         design.refinement.push_back(loss);
         const double least = std::ranges::min(design.refinement);
         if (loss == least) design.estimate = values;
@@ -51,13 +48,10 @@ void refine(const DesignJob& job, size_t rounds, Design& design) {
             return;
 
         ++design.rollouts;
-        if (run_candidate(*job.make_stepper(candidate.scene()), candidate, job.goal, space.frames, &predicted)
-                .rollout.diverged())
-            return;
+        if (job.run_model(candidate, &goal.predicted).rollout.diverged()) return;
         for (size_t k = 0; k < values.size(); ++k) space.variables[k].start = values[k];
-        const CorrectedGoal goal(job.goal, std::move(solved), std::move(predicted));
         const Design next =
-            search({space, goal, job.make_stepper, job.make_adjoint, 1, iterations_in_a_round, job.seed});
+            search({space, goal, job.make_stepper, job.make_adjoint, 1, iterations_per_round, job.seed});
         design.rollouts += next.rollouts;
         design.gradients += next.gradients;
         if (std::exchange(values, next.estimate) == next.estimate) return;

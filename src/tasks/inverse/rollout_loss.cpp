@@ -6,8 +6,8 @@
 namespace mote {
 namespace {
 
-struct Judge final : FrameSink {
-    Judge(const Goal& goal, size_t start, size_t interval, FrameSink* next)
+struct LossSink final : FrameSink {
+    LossSink(const Goal& goal, size_t start, size_t interval, FrameSink* next)
         : goal(goal), start(start), interval(interval), next(next) {}
 
     void write(const State& state, const Forcing& forcing) override {
@@ -33,10 +33,10 @@ size_t checkpoint_interval(size_t frames, const Model& model) {
 }  // namespace
 
 Outcome run_candidate(Stepper& stepper, const Candidate& candidate, const Goal& goal, size_t frames, FrameSink* sink) {
-    Judge judge(goal, candidate.start(), checkpoint_interval(frames, candidate.model()), sink);
-    judge.outcome.rollout = rollout(stepper, candidate, frames, judge);
-    if (judge.outcome.rollout.diverged()) judge.outcome.loss = HUGE_VAL;
-    return std::move(judge.outcome);
+    LossSink losses(goal, candidate.start(), checkpoint_interval(frames, candidate.model()), sink);
+    losses.outcome.rollout = rollout(stepper, candidate, frames, losses);
+    if (losses.outcome.rollout.diverged()) losses.outcome.loss = HUGE_VAL;
+    return std::move(losses.outcome);
 }
 
 std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Candidate& candidate, const Goal& goal,
@@ -44,7 +44,7 @@ std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Cand
     const size_t last = outcome.rollout.frames - 1, interval = checkpoint_interval(last + 1, candidate.model()),
                  stride = candidate.model().spec.stride;
     std::vector<double> gradient(candidate.size());
-    Sensitivity sensitivity = candidate.blank_sensitivity();
+    Sensitivity sensitivity = candidate.zero_sensitivity();
     goal.loss(last, outcome.last.position, sensitivity.state.position);
     StrideGradient strides(adjoint, candidate, goal);
     Forcing forcing;
@@ -59,8 +59,8 @@ std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Cand
         for (size_t pass = passes; pass-- > 0;) {
             throw_if_interrupted();
             const size_t k = pass * stride;
-            strides.take_back(first + k, std::span(states).subspan(k, stride + 1), std::min(stride, steps - k),
-                              sensitivity, gradient);
+            strides.backward(first + k, std::span(states).subspan(k, stride + 1), std::min(stride, steps - k),
+                             sensitivity, gradient);
         }
     }
     candidate.collect_start(sensitivity, gradient);

@@ -9,7 +9,7 @@ namespace mote {
 
 using AdjointFactory = std::function<std::unique_ptr<Adjoint>(const Scene&)>;
 
-/// How a candidate turned out.
+/// A candidate's rollout and its loss.
 struct Outcome {
     double loss = 0;  ///< infinite if it diverged
     RolloutResult rollout;
@@ -21,8 +21,8 @@ struct Outcome {
 Outcome run_candidate(Stepper& stepper, const Candidate& candidate, const Goal& goal, size_t frames,
                       FrameSink* sink = nullptr);
 
-/// The derivatives of the loss by the candidate's variables. It replays the frames between checkpoints with `stepper`,
-/// which must remember nothing beyond a stride, and takes them back a stride at a time.
+/// The derivatives of the loss with respect to the candidate's variables. It replays the frames between checkpoints
+/// with `stepper`, which must remember nothing beyond a stride, and backpropagates a stride at a time.
 std::vector<double> loss_gradient(Stepper& stepper, Adjoint& adjoint, const Candidate& candidate, const Goal& goal,
                                   const Outcome& outcome);
 

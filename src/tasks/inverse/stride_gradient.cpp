@@ -5,8 +5,8 @@
 namespace mote {
 namespace {
 
-/// The transpose of the blend: adds the derivatives by a frame to those by the two ends of its stride.
-void pass_interpolation(const HermiteWeights& weights, const State& grad, State& grad_start, State& grad_end) {
+/// The adjoint of the Hermite interpolation: adds a frame's gradient to those of the two ends of its stride.
+void interpolation_backward(const HermiteWeights& weights, const State& grad, State& grad_start, State& grad_end) {
     for (size_t i = 0; i < grad.size(); ++i) {
         const auto through = [&](size_t k) {
             return weights.position[k] * grad.position[i] + weights.velocity[k] * grad.velocity[i];
@@ -18,9 +18,9 @@ void pass_interpolation(const HermiteWeights& weights, const State& grad, State&
     }
 }
 
-/// Takes back one frame of the free drift that a change of force within a stride causes. Sets the derivatives by that
-/// frame's accelerations, if any are wanted.
-void pass_drift(const State& grad, float dt, State& grad_drift, std::span<Vec3> grad_acceleration) {
+/// The adjoint of one frame of the drift that a change of force within a stride causes. Sets the gradient of that
+/// frame's accelerations, unless the span is empty.
+void drift_backward(const State& grad, float dt, State& grad_drift, std::span<Vec3> grad_acceleration) {
     for (size_t i = 0; i < grad_acceleration.size(); ++i) {
         grad_drift.position[i] += grad.position[i];
         grad_drift.velocity[i] += grad.velocity[i];
@@ -34,7 +34,7 @@ void pass_drift(const State& grad, float dt, State& grad_drift, std::span<Vec3> 
 StrideGradient::StrideGradient(Adjoint& adjoint, const Candidate& candidate, const Goal& goal)
     : adjoint_(adjoint), candidate_(candidate), goal_(goal) {}
 
-void StrideGradient::pass_walls(const State& interpolated, State& grad, Sensitivity& sensitivity) {
+void StrideGradient::walls_backward(const State& interpolated, State& grad, Sensitivity& sensitivity) {
     const Scene& scene = candidate_.scene();
     const Scales& scales = candidate_.model().scales;
     const Boundary& boundary = forcing_.boundary.empty() ? scene.boundary : forcing_.boundary;
@@ -52,8 +52,8 @@ void StrideGradient::pass_walls(const State& interpolated, State& grad, Sensitiv
     }
 }
 
-void StrideGradient::take_back(size_t first, std::span<const State> states, size_t count, Sensitivity& sensitivity,
-                               std::span<double> gradient) {
+void StrideGradient::backward(size_t first, std::span<const State> states, size_t count, Sensitivity& sensitivity,
+                              std::span<double> gradient) {
     const Model& model = candidate_.model();
     const size_t size = candidate_.scene().size();
     const auto dt = static_cast<float>(model.domain.dt);
@@ -66,19 +66,19 @@ void StrideGradient::take_back(size_t first, std::span<const State> states, size
         if (taken < model.spec.stride) {
             for (size_t i = 0; i < size; ++i) interpolated.position[i] = weights.position_of(start, end, i);
             candidate_.read_forcing(first + taken - 1, forcing_);
-            pass_walls(interpolated, grad, sensitivity);
+            walls_backward(interpolated, grad, sensitivity);
         }
-        pass_interpolation(weights, grad, grad_start, grad_end);
+        interpolation_backward(weights, grad, grad_start, grad_end);
         if (taken == 1) break;
-        pass_drift(grad, dt, grad_drift, sensitivity.acceleration);
+        drift_backward(grad, dt, grad_drift, sensitivity.acceleration);
         for (size_t i = 0; i < grad_changes.size(); ++i) grad_changes[i] += sensitivity.acceleration[i];
         candidate_.collect_step(first + taken - 1, sensitivity, gradient);
     }
 
     candidate_.read_forcing(first, forcing_);
-    extend_forcing(model, forcing_, foreseen_);
+    extend_forcing(model, forcing_, stride_forcing_);
     sensitivity.state = std::move(grad_end);
-    adjoint_.step_back(start, foreseen_, sensitivity);
+    adjoint_.step_back(start, stride_forcing_, sensitivity);
     for (size_t i = 0; i < grad_changes.size(); ++i) sensitivity.acceleration[i] -= grad_changes[i];
     candidate_.collect_step(first, sensitivity, gradient);
     for (size_t i = 0; i < size; ++i) {

@@ -10,15 +10,13 @@
 namespace mote {
 namespace {
 
-using Kind = Variable::Kind;
-
 [[noreturn]] void refuse(const std::string& name, const std::string& problem, const std::string& hint) {
     throw Error(Fault::usage, fmt::format("--vary {}: {}", name, problem), hint);
 }
 
 Interval around(double middle, double reach) { return {middle - reach, middle + reach}; }
 
-void add_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given, Kind kind,
+void add_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given, VariableKind kind,
                     const std::string& prefix, std::vector<Variable>& all) {
     for (size_t k = 0; k < ranges.size(); ++k) {
         const Attribute* attribute = find_attribute(given, ranges[k].name);
@@ -37,14 +35,16 @@ std::vector<Variable> all_variables(const DesignSpace& space) {
     const Scene& scene = space.source.scene();
     const Domain& domain = space.model.domain;
     std::vector<Variable> all;
-    add_attributes(domain.attributes, scene.attributes, Kind::attribute, "", all);
-    add_attributes(domain.boundary_attributes, scene.boundary.attributes, Kind::boundary_attribute, "boundary.", all);
+    add_attributes(domain.attributes, scene.attributes, VariableKind::attribute, "", all);
+    add_attributes(domain.boundary_attributes, scene.boundary.attributes, VariableKind::boundary_attribute, "boundary.",
+                   all);
 
-    const auto add_vector = [&](const std::string& name, Kind kind, size_t slot, const char* unit, Vec3 value,
+    const auto add_vector = [&](const std::string& name, VariableKind kind, size_t slot, const char* unit, Vec3 value,
                                 Vec3 middle, double reach) {
         for (size_t axis = 0; axis < 3; ++axis) {
-            if (scene.dimension == 2 && (axis == 2) != (kind == Kind::spin)) continue;
-            const double origin = kind == Kind::position || kind == Kind::obstacle ? scene.origin[axis] : 0;
+            if (scene.dimension == 2 && (axis == 2) != (kind == VariableKind::spin)) continue;
+            const double origin =
+                kind == VariableKind::position || kind == VariableKind::obstacle ? scene.origin[axis] : 0;
             all.push_back({name, kind, slot, axis, fmt::format("{}.{}", name, "xyz"[axis]),
                            scene.units == "si" ? unit : "", origin + value[axis], 0,
                            around(origin + middle[axis], reach)});
@@ -55,17 +55,18 @@ std::vector<Variable> all_variables(const DesignSpace& space) {
     const double size = std::max(norm(bounds_of(state.position).size()), scene.spacing);
     // At the top speed of the training data in every direction at once, a body is just within it.
     const double speed = domain.speed.high / std::sqrt(scene.dimension);
-    add_vector("position", Kind::position, 0, "m", body.center, body.center, size);
-    add_vector("velocity", Kind::velocity, 0, "m/s", body.velocity, {}, speed);
-    add_vector("spin", Kind::spin, 0, "rad/s", body.spin, {}, speed / size);
+    add_vector("position", VariableKind::position, 0, "m", body.center, body.center, size);
+    add_vector("velocity", VariableKind::velocity, 0, "m/s", body.velocity, {}, speed);
+    add_vector("spin", VariableKind::spin, 0, "rad/s", body.spin, {}, speed / size);
     for (size_t knot = 0; knot < space.knots; ++knot)
-        add_vector("force", Kind::force, knot, "m/s^2", {}, {}, space.model.scales.acceleration);
+        add_vector("force", VariableKind::force, knot, "m/s^2", {}, {}, space.model.scales.acceleration);
     if (space.drawn == nullptr) return all;
     const Obstacles& obstacles = space.drawn->stage->obstacles;
     for (size_t k = 0; k < obstacles.list.size(); ++k) {
         if (std::ranges::count(obstacles.entries, obstacles.entries[k]) > 1) continue;  // a tank
         const Vec3 center = obstacles.list[k].solid.center;
-        add_vector(fmt::format("obstacle.{}", obstacles.entries[k]), Kind::obstacle, k, "m", center, center, size);
+        add_vector(fmt::format("obstacle.{}", obstacles.entries[k]), VariableKind::obstacle, k, "m", center, center,
+                   size);
     }
     return all;
 }
@@ -93,19 +94,20 @@ std::vector<std::string> names_of(const std::vector<Variable>& variables) {
 
 }  // namespace
 
-double Variable::value_at(double place) const {
-    if (place <= 0 || place >= 1) return place <= 0 ? bounds.low : bounds.high;
-    return logarithmic ? bounds.low * std::pow(bounds.high / bounds.low, place)
-                       : std::lerp(bounds.low, bounds.high, place);
+double Variable::value_at(double coordinate) const {
+    if (coordinate <= 0 || coordinate >= 1) return coordinate <= 0 ? bounds.low : bounds.high;
+    return logarithmic ? bounds.low * std::pow(bounds.high / bounds.low, coordinate)
+                       : std::lerp(bounds.low, bounds.high, coordinate);
 }
 
-double Variable::place_of(double value) const {
-    return logarithmic ? std::log(value / bounds.low) / std::log(bounds.high / bounds.low)
-                       : (value - bounds.low) / (bounds.high - bounds.low);
+double Variable::coordinate_of(double value) const {
+    const double coordinate = logarithmic ? std::log(value / bounds.low) / std::log(bounds.high / bounds.low)
+                                          : (value - bounds.low) / (bounds.high - bounds.low);
+    return std::clamp(coordinate, 0.0, 1.0);
 }
 
-double Variable::slope_at(double place) const {
-    return logarithmic ? value_at(place) * std::log(bounds.high / bounds.low) : bounds.high - bounds.low;
+double Variable::derivative_at(double coordinate) const {
+    return logarithmic ? value_at(coordinate) * std::log(bounds.high / bounds.low) : bounds.high - bounds.low;
 }
 
 void DesignSpace::vary(const std::string& name) {
@@ -118,7 +120,7 @@ void DesignSpace::vary(const std::string& name) {
         };
         if (std::ranges::any_of(variables, same))
             refuse(name, "expected each name once, found " + variable.label + " twice", "remove one");
-        if (variable.kind == Kind::position && !source.scene().prescribed.empty())
+        if (variable.kind == VariableKind::position && !source.scene().prescribed.empty())
             refuse(name, "expected a free body, found pins or handles", "move the obstacles instead");
         variable.name = name;
         variable.start = variable.original;
@@ -150,9 +152,9 @@ State DesignSpace::first_state() const {
     return state;
 }
 
-std::vector<double> DesignSpace::values_at(std::span<const double> places) const {
-    std::vector<double> values(places.size());
-    for (size_t k = 0; k < values.size(); ++k) values[k] = variables[k].value_at(places[k]);
+std::vector<double> DesignSpace::values_at(std::span<const double> coordinates) const {
+    std::vector<double> values(coordinates.size());
+    for (size_t k = 0; k < values.size(); ++k) values[k] = variables[k].value_at(coordinates[k]);
     return values;
 }
 
