@@ -78,7 +78,7 @@ Descent descend(const LossFunction& function, const UnitPoint& start, size_t ite
                 run_bobyqa(loss, descent.point, 0, radius, enough);
             if (!stalled()) break;
         }
-        descent.converged = least <= enough || stalled();
+        descent.converged = least <= enough || stalled() || (as_vector(descent.point) - x).norm() < last_radius / 10;
         descent.losses.push_back(least);
         function.on_iteration();
     }

@@ -30,7 +30,8 @@ struct Descent {
 
 /// Minimises within the box by NLopt's BOBYQA, whose wide trust region passes over the noise of contacts. An iteration
 /// restarts it at the best point: on all variables if they are few, since a gradient costs tens of rollouts, or else on
-/// the plane of the gradient and the last step. It stops when one gains under 5%, or the loss is at most `enough`.
+/// the plane of the gradient and the last step. It stops when one gains under 5% or hardly moves, or at a loss of
+/// `enough`.
 Descent descend(const LossFunction& function, const UnitPoint& start, size_t iterations, double enough);
 
 }  // namespace mote
