@@ -24,12 +24,15 @@ dependencies:
   - vtk-base=9.6
   - openmm=8
   - gemmi=0.7
+  - ceres-solver=2  # for one header
+  - nlopt=2
   - chemfiles-lib=0.10
   - libzip=1
   - zlib
   - zstd
   - libcrc32c
   - expat
+  - icu
   - xxhash
   - cli11=2
   - fmt

@@ -20,12 +20,15 @@ dependencies:
   - vtk-base=9.7
   - openmm=8.6
   - gemmi=0.7
+  - ceres-solver=2  # for one header
+  - nlopt=2
   - chemfiles-lib=0.10
   - libzip=1
   - zlib
   - zstd
   - libcrc32c
   - expat
+  - icu
   - xxhash
   - cli11=2
   - fmt

@@ -1,7 +1,8 @@
 mote_library(inverse IN inverse
   SOURCES candidate.cpp descent.cpp design.cpp free_flight.cpp goal.cpp intervals.cpp linearisation.cpp profile.cpp
           refinement.cpp rollout_loss.cpp stride_gradient.cpp variables.cpp
-  PUBLIC mote_simulator mote_solvers)
+  PUBLIC mote_simulator mote_solvers
+  PRIVATE NLopt::nlopt)
 
 mote_library(control IN control
   SOURCES body.cpp coarse_sheet.cpp goal.cpp grip.cpp handles.cpp leg.cpp live_session.cpp planner.cpp protocol.cpp

@@ -11,8 +11,6 @@
 namespace mote {
 namespace {
 
-using VariableKind = Variable::Kind;
-
 constexpr size_t most_knots = 200;
 
 [[noreturn]] void refuse_variable(const std::string& option, const std::string& expected, const std::string& found,

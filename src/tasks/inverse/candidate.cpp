@@ -8,9 +8,7 @@
 namespace mote {
 namespace {
 
-using VariableKind = Variable::Kind;
-
-/// Up to a spacing, and negative within a wall.
+/// The least distance from a particle to a wall: at most a spacing, and negative inside one.
 float least_gap(const Scene& scene, const State& state) {
     Walls walls;
     walls.build(scene.boundary, 2 * scene.spacing, scene.dimension, scene.box.period());
@@ -22,7 +20,7 @@ float least_gap(const Scene& scene, const State& state) {
     return least;
 }
 
-double slope_of_normalised(const AttributeRange& range, double value) {
+double normalised_derivative(const AttributeRange& range, double value) {
     const double step = 1e-3 * (range.range.low > 0 ? std::abs(value) : range.range.high - range.range.low);
     const auto above = static_cast<float>(value + step), below = static_cast<float>(value - step);
     return above == below ? 0 : (range.normalize(above) - range.normalize(below)) / (above - below);
@@ -41,7 +39,9 @@ Candidate::Candidate(const DesignSpace& space, std::vector<double> values)
     }
 }
 
-bool Candidate::varies(VariableKind kind) const { return std::ranges::count(space_.variables, kind, &Variable::kind) > 0; }
+bool Candidate::varies(VariableKind kind) const {
+    return std::ranges::count(space_.variables, kind, &Variable::kind) > 0;
+}
 
 Vec3 Candidate::change(VariableKind kind, size_t slot) const {
     Vec3 change;
@@ -53,7 +53,7 @@ Vec3 Candidate::change(VariableKind kind, size_t slot) const {
     return change;
 }
 
-/// They are sampled anew, since one that moves covers other parts of the floor.
+/// The obstacles are sampled anew, since one that moves covers other parts of the floor.
 void Candidate::move_obstacles() {
     obstacles_ = space_.drawn->stage->obstacles;
     if (!varies(VariableKind::obstacle)) return;
@@ -93,7 +93,8 @@ void Candidate::set_attributes() {
 
 void Candidate::read(size_t frame, State& state) const {
     read_whole(base(), frame, state);
-    const Vec3 shift = change(VariableKind::position), velocity = change(VariableKind::velocity), spin = change(VariableKind::spin);
+    const Vec3 shift = change(VariableKind::position), velocity = change(VariableKind::velocity),
+               spin = change(VariableKind::spin);
     for (size_t i = 0; i < state.size(); ++i) {
         if (scene_.is_prescribed(i)) continue;
         const Vec3 added = velocity + cross(spin, first_.position[i] - center_);
@@ -132,15 +133,15 @@ bool Candidate::overlaps() const {
 
 std::unique_ptr<Stepper> Candidate::make_solver() const { return space_.drawn->stage->solver(scene_, obstacles_.list); }
 
-Sensitivity Candidate::blank_sensitivity() const {
+Sensitivity Candidate::zero_sensitivity() const {
     const Domain& domain = space_.model.domain;
     const std::vector<Vec3> zeros(scene_.size());
-    Sensitivity blank{{zeros, zeros}, {}, {}, {}, {}};
-    if (varies(VariableKind::force)) blank.acceleration = zeros;
-    if (varies(VariableKind::obstacle)) blank.boundary.resize(scene_.boundary.size());
-    if (varies(VariableKind::attribute)) blank.attributes.resize(domain.attributes.size());
-    if (varies(VariableKind::boundary_attribute)) blank.boundary_attributes.resize(domain.boundary_attributes.size());
-    return blank;
+    Sensitivity zero{{zeros, zeros}, {}, {}, {}, {}};
+    if (varies(VariableKind::force)) zero.acceleration = zeros;
+    if (varies(VariableKind::obstacle)) zero.boundary.resize(scene_.boundary.size());
+    if (varies(VariableKind::attribute)) zero.attributes.resize(domain.attributes.size());
+    if (varies(VariableKind::boundary_attribute)) zero.boundary_attributes.resize(domain.boundary_attributes.size());
+    return zero;
 }
 
 void Candidate::collect_step(size_t step, const Sensitivity& sensitivity, std::span<double> gradient) const {
@@ -148,17 +149,18 @@ void Candidate::collect_step(size_t step, const Sensitivity& sensitivity, std::s
     for (const uint32_t i : pushed_) total += sensitivity.acceleration[i];
     for (size_t k = 0; k < gradient.size(); ++k) {
         const Variable& variable = space_.variables[k];
-        if (variable.kind == VariableKind::force) gradient[k] += knot_weight(variable.slot, step) * total[variable.axis];
+        if (variable.kind == VariableKind::force)
+            gradient[k] += knot_weight(variable.slot, step) * total[variable.axis];
     }
 }
 
 void Candidate::collect_start(const Sensitivity& sensitivity, std::span<double> gradient) const {
     const Domain& domain = space_.model.domain;
-    Vec3 by_position, by_velocity, grad_spin;
+    Vec3 grad_position, grad_velocity, grad_spin;
     for (size_t i = 0; i < scene_.size(); ++i) {
         if (scene_.is_prescribed(i)) continue;
-        by_position += sensitivity.state.position[i];
-        by_velocity += sensitivity.state.velocity[i];
+        grad_position += sensitivity.state.position[i];
+        grad_velocity += sensitivity.state.velocity[i];
         grad_spin += cross(first_.position[i] - center_, sensitivity.state.velocity[i]);
     }
     std::vector<Vec3> grad_obstacle(obstacles_.list.size());
@@ -169,14 +171,15 @@ void Candidate::collect_start(const Sensitivity& sensitivity, std::span<double> 
         const size_t slot = space_.variables[k].slot, axis = space_.variables[k].axis;
         switch (space_.variables[k].kind) {
             case VariableKind::attribute:
-                gradient[k] += sensitivity.attributes[slot] * slope_of_normalised(domain.attributes[slot], values_[k]);
+                gradient[k] +=
+                    sensitivity.attributes[slot] * normalised_derivative(domain.attributes[slot], values_[k]);
                 break;
             case VariableKind::boundary_attribute:
                 gradient[k] += sensitivity.boundary_attributes[slot] *
-                               slope_of_normalised(domain.boundary_attributes[slot], values_[k]);
+                               normalised_derivative(domain.boundary_attributes[slot], values_[k]);
                 break;
-            case VariableKind::position: gradient[k] += by_position[axis]; break;
-            case VariableKind::velocity: gradient[k] += by_velocity[axis]; break;
+            case VariableKind::position: gradient[k] += grad_position[axis]; break;
+            case VariableKind::velocity: gradient[k] += grad_velocity[axis]; break;
             case VariableKind::spin: gradient[k] += grad_spin[axis]; break;
             case VariableKind::obstacle: gradient[k] += grad_obstacle[slot][axis]; break;
             case VariableKind::force: break;

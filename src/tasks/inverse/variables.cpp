@@ -10,8 +10,6 @@
 namespace mote {
 namespace {
 
-using VariableKind = Variable::Kind;
-
 [[noreturn]] void refuse(const std::string& name, const std::string& problem, const std::string& hint) {
     throw Error(Fault::usage, fmt::format("--vary {}: {}", name, problem), hint);
 }
@@ -38,13 +36,15 @@ std::vector<Variable> all_variables(const DesignSpace& space) {
     const Domain& domain = space.model.domain;
     std::vector<Variable> all;
     add_attributes(domain.attributes, scene.attributes, VariableKind::attribute, "", all);
-    add_attributes(domain.boundary_attributes, scene.boundary.attributes, VariableKind::boundary_attribute, "boundary.", all);
+    add_attributes(domain.boundary_attributes, scene.boundary.attributes, VariableKind::boundary_attribute, "boundary.",
+                   all);
 
     const auto add_vector = [&](const std::string& name, VariableKind kind, size_t slot, const char* unit, Vec3 value,
                                 Vec3 middle, double reach) {
         for (size_t axis = 0; axis < 3; ++axis) {
             if (scene.dimension == 2 && (axis == 2) != (kind == VariableKind::spin)) continue;
-            const double origin = kind == VariableKind::position || kind == VariableKind::obstacle ? scene.origin[axis] : 0;
+            const double origin =
+                kind == VariableKind::position || kind == VariableKind::obstacle ? scene.origin[axis] : 0;
             all.push_back({name, kind, slot, axis, fmt::format("{}.{}", name, "xyz"[axis]),
                            scene.units == "si" ? unit : "", origin + value[axis], 0,
                            around(origin + middle[axis], reach)});
@@ -65,7 +65,8 @@ std::vector<Variable> all_variables(const DesignSpace& space) {
     for (size_t k = 0; k < obstacles.list.size(); ++k) {
         if (std::ranges::count(obstacles.entries, obstacles.entries[k]) > 1) continue;  // a tank
         const Vec3 center = obstacles.list[k].solid.center;
-        add_vector(fmt::format("obstacle.{}", obstacles.entries[k]), VariableKind::obstacle, k, "m", center, center, size);
+        add_vector(fmt::format("obstacle.{}", obstacles.entries[k]), VariableKind::obstacle, k, "m", center, center,
+                   size);
     }
     return all;
 }
@@ -93,19 +94,20 @@ std::vector<std::string> names_of(const std::vector<Variable>& variables) {
 
 }  // namespace
 
-double Variable::value_at(double place) const {
-    if (place <= 0 || place >= 1) return place <= 0 ? bounds.low : bounds.high;
-    return logarithmic ? bounds.low * std::pow(bounds.high / bounds.low, place)
-                       : std::lerp(bounds.low, bounds.high, place);
+double Variable::value_at(double coordinate) const {
+    if (coordinate <= 0 || coordinate >= 1) return coordinate <= 0 ? bounds.low : bounds.high;
+    return logarithmic ? bounds.low * std::pow(bounds.high / bounds.low, coordinate)
+                       : std::lerp(bounds.low, bounds.high, coordinate);
 }
 
-double Variable::place_of(double value) const {
-    return logarithmic ? std::log(value / bounds.low) / std::log(bounds.high / bounds.low)
-                       : (value - bounds.low) / (bounds.high - bounds.low);
+double Variable::coordinate_of(double value) const {
+    const double coordinate = logarithmic ? std::log(value / bounds.low) / std::log(bounds.high / bounds.low)
+                                          : (value - bounds.low) / (bounds.high - bounds.low);
+    return std::clamp(coordinate, 0.0, 1.0);
 }
 
-double Variable::slope_at(double place) const {
-    return logarithmic ? value_at(place) * std::log(bounds.high / bounds.low) : bounds.high - bounds.low;
+double Variable::derivative_at(double coordinate) const {
+    return logarithmic ? value_at(coordinate) * std::log(bounds.high / bounds.low) : bounds.high - bounds.low;
 }
 
 void DesignSpace::vary(const std::string& name) {
@@ -150,9 +152,9 @@ State DesignSpace::first_state() const {
     return state;
 }
 
-std::vector<double> DesignSpace::values_at(std::span<const double> places) const {
-    std::vector<double> values(places.size());
-    for (size_t k = 0; k < values.size(); ++k) values[k] = variables[k].value_at(places[k]);
+std::vector<double> DesignSpace::values_at(std::span<const double> coordinates) const {
+    std::vector<double> values(coordinates.size());
+    for (size_t k = 0; k < values.size(); ++k) values[k] = variables[k].value_at(coordinates[k]);
     return values;
 }
 
