@@ -45,8 +45,6 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_library(CRC32C_LIBRARY crc32c REQUIRED)
-# Of Ceres only this header is used. Its library is not linked, since that would bring in SuiteSparse, under the GPL.
-find_path(CERES_INCLUDE_DIR ceres/tiny_solver.h REQUIRED)
 # OpenMM has none at all.
 find_library(OPENMM_LIBRARY OpenMM REQUIRED)
 find_path(OPENMM_INCLUDE_DIR OpenMM.h REQUIRED)

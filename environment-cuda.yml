@@ -24,8 +24,7 @@ dependencies:
   - vtk-base=9.6
   - openmm=8
   - gemmi=0.7
-  - ceres-solver=2  # for one header
-  - nlopt=2
+  - nlopt>=2.10
   - chemfiles-lib=0.10
   - libzip=1
   - zlib

@@ -20,8 +20,7 @@ dependencies:
   - vtk-base=9.7
   - openmm=8.6
   - gemmi=0.7
-  - ceres-solver=2  # for one header
-  - nlopt=2
+  - nlopt>=2.10
   - chemfiles-lib=0.10
   - libzip=1
   - zlib

@@ -12,7 +12,6 @@ mote_library(training
           loop/optimizer.cpp loop/sharing.cpp loop/train.cpp loop/training_data.cpp loop/validation.cpp
   PUBLIC mote_autodiff mote_recipe mote_dataset
   PRIVATE mote_evaluation mote_ranks torch Eigen3::Eigen nlohmann_json::nlohmann_json)
-target_include_directories(mote_training SYSTEM PRIVATE ${CERES_INCLUDE_DIR})
 
 # Apart, so that a study can check training settings without LibTorch.
 mote_library(recipe IN loop SOURCES recipe.cpp PUBLIC mote_simulator mote_config PRIVATE nlohmann_json::nlohmann_json)

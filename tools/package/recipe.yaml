@@ -32,8 +32,7 @@ requirements:
     - vtk-base 9.7.*
     - openmm 8.6.*
     - gemmi 0.7.*
-    - ceres-solver 2.*
-    - nlopt 2.*
+    - nlopt >=2.10
     - chemfiles-lib 0.10.*
     - libzip 1.*
     - zlib
@@ -64,7 +63,7 @@ requirements:
     - ${{ pin_compatible('openmm', upper_bound='x.x') }}
     - ${{ pin_compatible('gemmi', upper_bound='x.x.x') }}
   ignore_run_exports:
-    from_package: [ceres-solver, libboost-devel, vtk-io-ffmpeg, tbb-devel, liblzma-devel]
+    from_package: [libboost-devel, vtk-io-ffmpeg, tbb-devel, liblzma-devel]
 
 tests:
   - script:

@@ -1,7 +1,6 @@
 #include "training/calibration/spring_fit.hpp"
 
-#include <ceres/tiny_solver.h>
-
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
 #include "core/interrupt.hpp"
@@ -12,153 +11,151 @@
 namespace mote {
 namespace {
 
-constexpr size_t most_particles = 30'000;
+constexpr size_t most_particles = 30'000, most_iterations = 8;
 
-/// The sum of the norms of the windows' residuals, as a function of the model's spring coefficients, in the form that
-/// Ceres' TinySolver takes. Dividing each window's residuals by the root of their norm makes that a sum of squares.
-class SpringLoss {
+/// Minimises the sum of the norms of the windows' residuals over the spring coefficients. Ceres does not serve here:
+/// with plain differences it found the stiffness of noisy clouds 14% too high, and adapting it takes as much code.
+class SpringFit {
 public:
-    using Scalar = double;
-    static constexpr int NUM_RESIDUALS = Eigen::Dynamic, NUM_PARAMETERS = Eigen::Dynamic;  // NOLINT(*-naming)
+    /// A change must lower the sum by the share `least_gain`.
+    SpringFit(Model& model, std::vector<FittingWindow> windows, double least_gain)
+        : model_(model), windows_(std::move(windows)), least_gain_(least_gain), best_(residuals()) {}
 
-    SpringLoss(Model& model, std::vector<FittingWindow> windows, bool noisy)
-        : model_(model), windows_(std::move(windows)), noisy_(noisy) {}
+    double least() const { return sum(best_); }
 
-    void replace(std::vector<FittingWindow> windows) {
-        windows_ = std::move(windows);
-        residuals_ = evaluate();
-    }
-
-    /// Whether the loss is under this share of the plain predictor's.
-    bool beats_plain_predictor(double share) {
+    /// The plain predictor's loss.
+    double without_springs() {
         model_.stages.springs = false;
-        const double plain = sum_of_norms(evaluate());
+        const double plain = sum(residuals());
         model_.stages.springs = true;
-        return value() < share * plain;
+        return plain;
     }
 
-    /// Finds each parameter's order of magnitude, by unit steps of its logarithm for as long as they gain 0.2%.
+    /// Finds the order of magnitude of each parameter.
     void coordinate_search() {
-        for (size_t k = 0; k < model_.scales.springs.size(); k += coefficients_per_parameter()) {
-            const auto improves = [&](float step) {
-                std::vector<float> moved = model_.scales.springs;
-                moved[k] += step;
-                const auto before = std::pair(model_.scales.springs, residuals_);
-                move_to(moved);
-                if (value() < 0.998 * sum_of_norms(before.second)) return true;
-                std::tie(model_.scales.springs, residuals_) = before;
-                return false;
-            };
-            const float step = improves(1) ? 1 : -1;
-            for (int moves = step > 0 ? 1 : 0; moves < 8 && improves(step);) ++moves;
+        for (size_t k = 0; k < model_.scales.springs.size(); k += model_.scales.springs.size() / spring_parameters) {
+            if (!line_search(k, 1)) line_search(k, -1);
         }
     }
 
-    /// On all coefficients together, since stiffness trades against damping. It takes at most this many Jacobians.
-    void levenberg_marquardt(int jacobians) {
-        if (value() == 0 || value() == HUGE_VAL) return;
-        jacobians_left_ = jacobians;
-        ceres::TinySolver<SpringLoss> solver;
-        solver.options = {.max_num_iterations = 3 * jacobians + 4,
-                          .parameter_tolerance = 1e-3,
-                          .function_tolerance = 2e-4 * value(),
-                          .initial_trust_region_radius = 1000};
-        Eigen::VectorXd x = coefficients().cast<double>();
-        solver.Solve(*this, &x);
-        move_to({x.begin(), x.end()});
+    void levenberg_marquardt(size_t steps) {
+        while (steps-- > 0 && iterate()) {
+        }
     }
 
-    int NumParameters() const { return static_cast<int>(model_.scales.springs.size()); }
-    int NumResiduals() const { return static_cast<int>(weighted(residuals_).size()); }
+    /// In noisy data a valley is lost in the errors of differences across it. So after each step, this turns the
+    /// differences to the axes of the curvature, and lengthens those along which it is low.
+    void levenberg_marquardt_in_noise(size_t steps) {
+        while (steps-- > 0) {
+            iterate();
+            const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> parts(curvature_ / least());
+            const Eigen::Index live = (parts.eigenvalues().array() > 1e-9).count();
+            if (live == 0) return;
+            axes_ = axes_.lazyProduct(parts.eigenvectors().rightCols(live)).eval();
+            difference_steps_ = (0.01 / parts.eigenvalues().tail(live).array()).sqrt().max(0.05).min(0.4).cast<float>();
+        }
+    }
 
-    /// Once the Jacobians are spent, the next is zero, which ends the solve.
-    bool operator()(const double* x, double* residuals, double* jacobian_data) const {
-        constexpr double scale = 0.7;     // rough contacts overstate the curvature, so a full step falls short
-        constexpr double damping = 0.01;  // times the loss; Ceres' own would not hold back a weak coefficient
-        move_to({x, x + NumParameters()});
-        const Eigen::VectorXd here = weighted(residuals_);
-        std::ranges::copy(here, residuals);
-        if (jacobian_data == nullptr) return true;
-        auto jacobian = Eigen::MatrixXd::Map(jacobian_data, here.size(), NumParameters());
-        jacobian.setZero();
-        if (jacobians_left_-- <= 0 || axes_.size() == 0) return true;
-        const Eigen::MatrixXd slopes = differences(here);
-        jacobian = scale * slopes.lazyProduct(axes_.transpose());
-        jacobian.bottomRows(NumParameters()).diagonal().setConstant(scale * std::sqrt(damping * value()));
-        if (noisy_) align_axes(slopes);
-        return true;
+    void replace(std::vector<FittingWindow> windows) {
+        windows_ = std::move(windows);
+        best_ = residuals();
     }
 
 private:
-    using WindowResiduals = std::vector<Eigen::VectorXf>;
+    using Residuals = std::vector<Eigen::VectorXf>;
 
-    static double sum_of_norms(const WindowResiduals& all) {
-        double total = 0;
-        for (const Eigen::VectorXf& residuals : all) total += residuals.norm();
-        return std::isfinite(total) ? total : HUGE_VAL;
+    /// The residuals one difference step away along each axis.
+    std::vector<Residuals> probe() {
+        std::vector<Residuals> perturbed;
+        perturbed.reserve(static_cast<size_t>(axes_.cols()));
+        const std::vector<float> before = model_.scales.springs;
+        const size_t stride = axes_.isIdentity() ? before.size() / spring_parameters : 1;
+        for (Eigen::Index k = 0; k < axes_.cols(); ++k) {
+            coefficients() += difference_steps_[k] * axes_.col(k).cast<float>();
+            // A parameter that does nothing, as bending in a solid, has no slopes to try.
+            const bool idle = perturbed.size() % stride > 0 && perturbed[perturbed.size() / stride * stride] == best_;
+            perturbed.push_back(idle ? best_ : residuals());
+            model_.scales.springs = before;
+        }
+        return perturbed;
     }
 
-    double value() const { return sum_of_norms(residuals_); }
-    Eigen::Map<Eigen::VectorXf> coefficients() const { return {model_.scales.springs.data(), NumParameters()}; }
-    size_t coefficients_per_parameter() const { return model_.scales.springs.size() / spring_parameters; }
+    Eigen::Map<Eigen::VectorXf> coefficients() { return {model_.scales.springs.data(), size()}; }
 
-    WindowResiduals evaluate() const {
-        WindowResiduals all(windows_.size());
-        parallel_for(all.size(), [&](size_t k, size_t) {
+    /// Moves one value on by `stride` for as long as that helps. Returns whether it did.
+    bool line_search(size_t which, float stride) {
+        Eigen::VectorXd change = Eigen::VectorXd::Zero(size());
+        change[static_cast<Eigen::Index>(which)] = stride;
+        size_t moves = 0;
+        while (moves < 8 && attempt(change)) ++moves;
+        return moves > 0;
+    }
+
+    /// A Levenberg-Marquardt step on all values, which follows the narrow valleys where stiffness trades against
+    /// damping. Weighting each window by its inverse norm, as in IRLS, lowers the sum of the norms.
+    bool iterate() {
+        const std::vector<Residuals> perturbed = probe();
+        const Eigen::Index count = axes_.cols();
+        curvature_ = Eigen::MatrixXd::Zero(count, count);
+        Eigen::VectorXd slope = Eigen::VectorXd::Zero(count);
+        for (size_t s = 0; s < best_.size(); ++s) {
+            Eigen::MatrixXd jacobian(best_[s].size(), count);
+            for (Eigen::Index k = 0; k < count; ++k) {
+                jacobian.col(k) =
+                    ((perturbed[static_cast<size_t>(k)][s] - best_[s]) / difference_steps_[k]).cast<double>();
+            }
+            if (!jacobian.allFinite()) continue;
+            const double weight = 1 / (best_[s].norm() + 1e-3 * least() / static_cast<double>(best_.size()));
+            curvature_ += weight * jacobian.transpose().lazyProduct(jacobian);
+            slope += weight * jacobian.transpose().lazyProduct(best_[s].cast<double>());
+        }
+        for (const double damping : {0.003, 0.03, 0.3}) {
+            const Eigen::MatrixXd damped = curvature_ + damping * least() * Eigen::MatrixXd::Identity(count, count);
+            const Eigen::VectorXd change = -axes_.lazyProduct(damped.llt().solve(slope));
+            if (!attempt(change)) continue;
+            attempt(change);  // rough contacts overstate the curvature, so a step often falls short
+            return true;
+        }
+        return false;
+    }
+
+    Eigen::Index size() const { return static_cast<Eigen::Index>(model_.scales.springs.size()); }
+
+    Residuals residuals() const {
+        Residuals all(windows_.size());
+        parallel_for(all.size(), [&](size_t s, size_t) {
             throw_if_interrupted();
-            all[k] = windows_[k](model_);
+            all[s] = windows_[s](model_);
         });
         return all;
     }
 
-    void move_to(const std::vector<float>& point) const {
-        if (std::exchange(model_.scales.springs, point) != point) residuals_ = evaluate();
+    static double sum(const Residuals& all) {
+        double total = 0;
+        for (const Eigen::VectorXf& errors : all) total += errors.norm();
+        return std::isfinite(total) ? total : HUGE_VAL;
     }
 
-    /// In one column, with the weights of the present coefficients, and then a zero for each coefficient's damping.
-    Eigen::VectorXd weighted(const WindowResiduals& all) const {
-        const double floor = 1e-3 * value() / static_cast<double>(all.size());
-        std::vector<double> column;
-        for (size_t k = 0; k < all.size(); ++k) {
-            const double weight = floor == HUGE_VAL ? NAN : 1 / std::sqrt(residuals_[k].norm() + floor);
-            for (const float residual : all[k]) column.push_back(weight * residual);
-        }
-        column.resize(column.size() + model_.scales.springs.size());
-        return Eigen::VectorXd::Map(column.data(), std::ssize(column));
-    }
-
-    /// Forward differences along the axes, at fixed weights: this is iteratively reweighted least squares.
-    Eigen::MatrixXd differences(const Eigen::VectorXd& here) const {
-        Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(here.size(), axes_.cols());
+    /// Keeps the change if it clearly helps.
+    bool attempt(const Eigen::VectorXd& change) {
         const std::vector<float> before = model_.scales.springs;
-        const auto group = static_cast<Eigen::Index>(axes_.isIdentity() ? coefficients_per_parameter() : 1);
-        for (Eigen::Index k = 0; k < axes_.cols(); ++k) {
-            // A parameter that does nothing, as bending in a solid, has no slopes in the attributes to try.
-            if (k % group > 0 && slopes.col(k - k % group).isZero(0)) continue;
-            coefficients() += (steps_[k] * axes_.col(k)).cast<float>();
-            const Eigen::ArrayXd slope = (weighted(evaluate()) - here) / steps_[k];
-            slopes.col(k) = slope.isFinite().select(slope, 0);
-            model_.scales.springs = before;
+        coefficients() += change.cast<float>();
+        Residuals now = change.allFinite() ? residuals() : best_;
+        if (sum(now) < (1 - least_gain_) * least()) {
+            best_ = std::move(now);
+            return true;
         }
-        return slopes;
-    }
-
-    /// In noisy data, the errors of differences across a narrow valley hide the slope along it. So the next are taken
-    /// along the eigenvectors of the curvature, with longer steps where that is low.
-    void align_axes(const Eigen::MatrixXd& slopes) const {
-        const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> modes(slopes.transpose().lazyProduct(slopes) / value());
-        const Eigen::Index rank = (modes.eigenvalues().array() > 1e-9).count();
-        axes_ = axes_.lazyProduct(modes.eigenvectors().rightCols(rank)).eval();
-        steps_ = (0.01 / modes.eigenvalues().tail(rank).array()).sqrt().max(0.05).min(0.4);
+        model_.scales.springs = before;
+        return false;
     }
 
     Model& model_;
     std::vector<FittingWindow> windows_;
-    bool noisy_;
-    mutable WindowResiduals residuals_ = evaluate();  ///< at the model's coefficients
-    mutable int jacobians_left_ = 0;
-    mutable Eigen::MatrixXd axes_ = Eigen::MatrixXd::Identity(NumParameters(), NumParameters());  ///< as columns
-    mutable Eigen::VectorXd steps_ = Eigen::VectorXd::Constant(NumParameters(), 0.1);
+    double least_gain_;
+    Residuals best_;
+    Eigen::MatrixXd axes_ = Eigen::MatrixXd::Identity(size(), size());  ///< columns along which slopes are taken
+    Eigen::VectorXf difference_steps_ = Eigen::VectorXf::Constant(size(), 0.1F);
+    Eigen::MatrixXd curvature_;  ///< along those axes, in the last iteration
 };
 
 std::vector<float> first_guess(const Domain& domain) {
@@ -177,22 +174,21 @@ std::vector<float> first_guess(const Domain& domain) {
 bool fit_to_particles(const TrainingData& data, Model& model) {
     Model plain = model;
     plain.stages.springs = false;
-    SpringLoss loss(model, particle_windows(data, plain, most_particles), false);
-    loss.coordinate_search();
-    loss.levenberg_marquardt(8);
-    return loss.beats_plain_predictor(0.7);
+    SpringFit search(model, particle_windows(data, plain, most_particles), 0.002);
+    search.coordinate_search();
+    search.levenberg_marquardt(most_iterations);
+    return search.least() < 0.7 * search.without_springs();
 }
 
 /// The starts of the windows depend on the springs, so they are found again as those improve. Noise makes up most of
-/// the loss of good springs, so a small gain counts.
+/// the loss of good springs, so small gains count.
 bool fit_to_clouds(const TrainingData& data, Model& model) {
-    SpringLoss loss(model, cloud_windows(data, model, most_particles / 5), true);
-    loss.coordinate_search();
-    loss.replace(cloud_windows(data, model, most_particles / 5));
-    loss.levenberg_marquardt(3);
-    loss.replace(cloud_windows(data, model, most_particles / 2));
-    loss.levenberg_marquardt(2);
-    return loss.beats_plain_predictor(0.9);
+    SpringFit(model, cloud_windows(data, model, most_particles / 5), 0.002).coordinate_search();
+    SpringFit search(model, cloud_windows(data, model, most_particles / 5), 2e-4);
+    search.levenberg_marquardt_in_noise(3);
+    search.replace(cloud_windows(data, model, most_particles / 2));
+    search.levenberg_marquardt_in_noise(2);
+    return search.least() < 0.9 * search.without_springs();
 }
 
 }  // namespace
