@@ -90,6 +90,15 @@ foreach(name Quick Slow Resumed)
   set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT FAULT_SHIM=$<TARGET_FILE:fault_shim>)
 endforeach()
 
+# `ctest -L quick`: every test of the method, and a sample of the rest.
+get_property(quick DIRECTORY PROPERTY TESTS)
+list(FILTER quick INCLUDE REGEX "^(architecture|(core|kernels|geometry|simulator|evaluation)\\..*)$")
+set_property(TEST ${quick} physics.classical physics.meshing physics.scene_file physics.vbd
+  training.device training.gradients training.parity tasks.gradient tasks.search tasks.study.page
+  io.dataset io.formats.learning_npz io.formats.md_hdf5 io.formats.meshes io.formats.solver_files io.formats.vtk
+  io.import.attributes io.import.origin io.import.scenes tools.export tools.generate tools.help tools.rollout
+  plugins.Reference faults.released manual.Text PROPERTY LABELS quick)
+
 # One harness serves the seeded mutations here and libFuzzer, which workflows/fuzz/run.sh builds with Clang.
 add_library(mote_fuzz_harness OBJECT fuzz/harness.cpp)
 target_include_directories(mote_fuzz_harness PUBLIC .)

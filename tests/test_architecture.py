@@ -47,8 +47,7 @@ ONLY_USERS = {
     r"mpi\.h": ("training/loop",),
     r"highfive/|hdf5|H5": ("io/dataset", "io/formats"),
     r"vtk": ("io/formats", "tasks/control/window"),
-    r"zip\.h|gemmi/|chemfiles|netcdf|tiny_obj_loader": ("io/formats",),
-    r"ceres/": ("training/calibration",),
+    r"zip\.h|gemmi/|chemfiles": ("io/formats",),
     r"nlopt": ("tasks/inverse",),
     r"toml\+\+/": ("core/config",),
     r"openmm/|OpenMM": ("physics/openmm", "plugins"),
@@ -196,7 +195,7 @@ class Architecture(unittest.TestCase):
         )
 
     def test_libraries_stay_in_their_folders(self):
-        headers = "hwy/highway.h ATen/ATen.h mpi.h hdf5.h vtkNew.h netcdf.h tiny_obj_loader.h ceres/ceres.h nlopt.hpp"
+        headers = "hwy/highway.h ATen/ATen.h mpi.h hdf5.h vtkNew.h zip.h nlopt.hpp"
         headers += " toml++/toml.hpp openmm/System.h omp.h CLI/CLI.hpp"
         self.holds(stray_libraries, *((STEP, f"#include <{header}>", header) for header in headers.split()))
 
