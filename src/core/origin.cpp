@@ -26,7 +26,7 @@ WorldPoint round_origin(const WorldPoint& center, double extent, double spacing,
 }
 
 WorldPoint round_origin(std::span<const WorldPoint> points, double far_in_spacings) {
-    WorldPoint low{INFINITY, INFINITY, INFINITY}, high{-INFINITY, -INFINITY, -INFINITY};
+    WorldPoint low{HUGE_VAL, HUGE_VAL, HUGE_VAL}, high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
     double count = 0;
     for (const WorldPoint& point : points) {
         if (!std::isfinite(point[0] + point[1] + point[2])) continue;

@@ -80,7 +80,9 @@ std::string printable(std::string_view text) {
     const std::string quoted = fmt::format("{:?}", text);
     std::string plain;
     for (size_t at = 1; at + 1 < quoted.size(); ++at) {
-        if (quoted[at] == '\\' && quoted[++at] != '"' && quoted[at] != '\\') plain += '%';
+        const bool escaped = quoted[at] == '\\';
+        if (escaped) ++at;
+        if (escaped && quoted[at] != '"' && quoted[at] != '\\') plain += '%';
         plain += quoted[at];
     }
     return plain;

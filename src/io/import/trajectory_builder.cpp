@@ -101,7 +101,7 @@ std::optional<Finding> TrajectoryBuilder::follow(Frame& frame) {
     }
     if (added_ > 0 && frame.box != initial_.frame.box)
         options_.read.note("the box changes: each frame is unwrapped in its own, and the first is stored");
-    if (added_ == 0) {
+    if (!shuffles_) {
         const float spacing = estimate_spacing(frame.position, in_xy_plane(frame.position) ? 2 : 3);
         shuffles_.emplace(spacing);
         if (spacing > 0 && !options_.on_fault && units().system != "md") jumps_.emplace(spacing);

@@ -256,12 +256,11 @@ void enable_unused_inputs(const TrainingData& data, const Recipe& recipe, Model&
     measure_input_scales(data, recipe, measured);
     for (const auto& branch : model.table.branches) {
         if (!branch) continue;
-        std::vector<float>& scales = model.weights[branch->scale];
-        const size_t width = model.table.parameters[branch->mix.weight].cols;
-        for (size_t k = 0; k < scales.size(); ++k) {
-            if (scales[k] != 0 || measured.weights[branch->scale][k] == 0) continue;
-            scales[k] = measured.weights[branch->scale][k];
-            std::fill_n(&model.weights[branch->mix.weight][k * width], width, 0.0F);
+        const size_t scale = branch->scale, mix = branch->mix.weight, width = model.table.parameters[mix].cols;
+        for (size_t k = 0; k < model.weights[scale].size(); ++k) {
+            if (model.weights[scale][k] != 0 || measured.weights[scale][k] == 0) continue;
+            model.weights[scale][k] = measured.weights[scale][k];
+            std::fill_n(&model.weights[mix][k * width], width, 0.0F);
         }
     }
 }

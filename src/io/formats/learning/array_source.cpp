@@ -109,12 +109,11 @@ std::optional<RunFacts> ArraySource::next_run() {
     for (const auto& [name, field] : run.fields) require_field(field, run.position);
     if (run.position.shape[2] == 2) run.facts.dimension = 2;
     run.facts.rows_keep_identity = true;
-    choose_origin();
+    choose_origin(run);
     return run.facts;
 }
 
-void ArraySource::choose_origin() {
-    ArrayRun& run = *run_;
+void ArraySource::choose_origin(ArrayRun& run) {
     first_points_ = next_points(run.position, run.position.shape[1]);
     std::vector<WorldPoint> world = first_points_;
     for (WorldPoint& point : world) std::ranges::transform(point, run.offset, point.begin(), std::plus());

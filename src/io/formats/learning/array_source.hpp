@@ -72,7 +72,7 @@ protected:
     size_t runs_opened() const { return runs_; }
 
 private:
-    void choose_origin();
+    void choose_origin(ArrayRun& run);
 
     std::optional<ArrayRun> run_;
     std::vector<WorldPoint> first_points_;

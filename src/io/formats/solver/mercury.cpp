@@ -90,6 +90,7 @@ private:
         if (std::ranges::all_of(values.back(), [](double code) { return code == std::floor(code); }))
             names.back() = "speciesType";
         std::vector<Column> columns;
+        columns.reserve(names.size());
         for (size_t c = 0; c < names.size(); ++c) columns.push_back({names[c], 1, std::span(values[c])});
         if (!layout_) layout_ = find_layout(columns, label, options);
         return make_frame(*layout_, columns, label);

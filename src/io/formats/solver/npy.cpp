@@ -12,7 +12,7 @@ namespace {
 std::optional<fs::path> npy_sibling(const fs::path& file, const std::vector<std::string>& words) {
     static const std::regex first_word("^[A-Za-z]+");
     for (const std::string& word : words) {
-        const fs::path sibling = file.parent_path() / std::regex_replace(file.filename().string(), first_word, word);
+        fs::path sibling = file.parent_path() / std::regex_replace(file.filename().string(), first_word, word);
         if (is_file(sibling)) return sibling;
     }
     return std::nullopt;

@@ -209,10 +209,10 @@ private:
     void section(const std::string& keyword) {
         in_field_ = keyword == "field";
         if (keyword == "points") {
-            points_ = count(most_rows);
+            const auto points = points_.emplace(count(most_rows));
             const std::string_view type = word();
             if (!binary_ && lower_case(type) == "float") narrow_point_type_ = type;
-            skip(3 * *points_, type);
+            skip(3 * points, type);
         } else if (keyword == "cells") {
             cells_ = skip_cells();
         } else if (keyword == "vertices" || keyword == "lines" || keyword == "polygons" ||
