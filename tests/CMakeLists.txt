@@ -1,7 +1,7 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
 set(CMAKE_UNITY_BUILD OFF)  # Boost.Test names things by their line
 
-add_library(mote_test_support STATIC support/main.cpp support/molecules.cpp support/scenes.cpp)
+add_library(mote_test_support STATIC support/enclosures.cpp support/main.cpp support/molecules.cpp support/scenes.cpp)
 set_property(SOURCE tasks/gradient.cpp support/molecules.cpp PROPERTY
   COMPILE_DEFINITIONS MOTE_MODELS="${PROJECT_SOURCE_DIR}/data/models")
 target_include_directories(mote_test_support PUBLIC .)
@@ -32,12 +32,12 @@ endfunction()
 
 mote_test(core SUITES core)
 mote_test(kernels SUITES dense LINK hwy::hwy)
-mote_test(geometry SUITES matching search LINK hwy::hwy)
+mote_test(geometry SUITES matching search walls LINK hwy::hwy)
 mote_test(physics SUITES classical meshing mpm scene_file sph vbd vbd_contact LINK hwy::hwy)
-mote_test(simulator SUITES model molecule_step simulator springs stepper LINK mote_api mote_systems)
+mote_test(simulator SUITES model molecule_step simulator springs stepper watch LINK mote_api mote_systems)
 mote_test(io SUITES dataset)
 mote_test(evaluation SUITES measures statistics LINK mote_evaluation)
-mote_test(training SUITES device gradients parity training LINK mote_training mote_evaluation torch hwy::hwy)
+mote_test(training SUITES device gradients mechanics medium parity training LINK mote_training mote_evaluation torch hwy::hwy)
 mote_test(tasks SUITES gradient search LINK mote_inverse mote_training)
 
 set(MOTE_TESTED_PYTHON ${PROJECT_BINARY_DIR}/python CACHE PATH "Where the tests find the Python package")
@@ -72,7 +72,7 @@ mote_python_test(plugins.systems plugins/test_systems.py)
 foreach(platform Reference CPU OpenCL)
   mote_python_test(plugins.${platform} plugins/test_integrator.py ${platform})
 endforeach()
-foreach(name Sand Water Paste Elastic Cloth)
+foreach(name Sand Water Paste Elastic Cloth Mechanics)
   string(TOLOWER ${name} material)
   mote_python_test(shipped.${material} tools/test_shipped.py ${name})
 endforeach()
@@ -94,7 +94,7 @@ endforeach()
 get_property(quick DIRECTORY PROPERTY TESTS)
 list(FILTER quick INCLUDE REGEX "^(architecture|(core|kernels|geometry|simulator|evaluation)\\..*)$")
 set_property(TEST ${quick} physics.classical physics.meshing physics.scene_file physics.vbd
-  training.device training.gradients training.parity tasks.gradient tasks.search tasks.study.page
+  training.device training.gradients training.mechanics training.parity tasks.gradient tasks.search tasks.study.page
   io.dataset io.formats.learning_npz io.formats.md_hdf5 io.formats.meshes io.formats.solver_files io.formats.vtk
   io.import.attributes io.import.origin io.import.scenes tools.export tools.generate tools.help tools.rollout
   plugins.Reference faults.released manual.Text PROPERTY LABELS quick)

@@ -27,7 +27,7 @@ void Engine::declare_model(Command& command) { command.model("MODEL", path); }
 void Engine::declare_options(Command& command) {
     declare_selection(command, split, trajectory);
     options.declare(command);
-    command.flag("--no-project", no_project, "Leave particles that end a step inside a wall where they are");
+    command.flag("--no-project", no_project, "Do not stop particles at the walls; only the network then does");
 }
 
 void Engine::load(Context& context) {

@@ -12,6 +12,7 @@
 #include "evaluation/playback.hpp"
 #include "evaluation/report.hpp"
 #include "evaluation/summary.hpp"
+#include "excursions.hpp"
 #include "io/dataset/observations.hpp"
 
 namespace mote {
@@ -50,6 +51,7 @@ public:
                      {"engine", engine_.options.name},
                      {"threads", thread_count()}};
         summary.update(summarize(trials));
+        summary["excursions"] = excursions_.list();
         std::string text =
             fmt::format("{} on {}: {}\n", engine_.path.string(), data_.string(), describe_splits(splits_));
         for (const auto& row : summary_table(summary)) {
@@ -102,6 +104,7 @@ private:
             const SetScore score = compare_with_clouds(*engine_.steppers()(observed.scene()), observed);
             if (score.rollout.diverged())
                 console.warn(fmt::format("{}: diverged at {}", observed.label(), score.rollout.divergence));
+            excursions_.add(entry.name, observed, score.rollout, console);
             model.add(score, count);
             baseline.add(compare_with_clouds(*make_no_interaction(observed.scene()), observed), count);
             first += Observations(observed).first_distance() / count;
@@ -117,7 +120,10 @@ private:
                     {"engine", engine_.options.name},
                     {"trajectories", entries.size()}};
         result.update(as_json(model));
-        result.update({{"first_set_distance", first}, {"baseline", as_json(baseline)}, {"per_trajectory", each}});
+        result.update({{"first_set_distance", first},
+                       {"baseline", as_json(baseline)},
+                       {"excursions", excursions_.list()},
+                       {"per_trajectory", each}});
         const auto row = [](const char* name, auto own, auto other) {
             return fmt::format("\n{:32}{:>12}{:>16}", name, own, other);
         };
@@ -138,6 +144,7 @@ private:
             const StoredTrajectory truth = open_truth(dataset, entry, console);
             trials.push_back(run_trial(entry.name, truth, engine_.steppers(), engine_.steppers_without_network()));
             const RolloutResult& result = trials.back().model.rollout;
+            excursions_.add(entry.name, truth, result, console);
             if (result.diverged()) console.warn(fmt::format("{}: diverged at {}", truth.label(), result.divergence));
             console.progress("evaluate", trials.size(), entries.size(), entry.name);
         }
@@ -198,6 +205,7 @@ private:
     std::optional<size_t> frames_;
     bool force_ = false;
     std::map<std::string, size_t> splits_;
+    ExcursionLog excursions_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "common.hpp"
 #include "core/error.hpp"
 #include "engine.hpp"
+#include "excursions.hpp"
 #include "io/dataset/dataset.hpp"
 #include "io/dataset/dataset_writer.hpp"
 #include "scenes.hpp"
@@ -54,6 +55,7 @@ public:
              {"trajectories", done_},
              {"frames", total_.frames},
              {"diverged", diverged_},
+             {"excursions", excursions_.list()},
              {"projections", total_.projections},
              {"steps_per_second", speed}},
             fmt::format("wrote {}: {} rolled out, {} diverged, {} frames, {:.0f} steps per second, {} projections",
@@ -108,6 +110,7 @@ private:
             console.progress("rollout", done_ * frames + written, count * frames, header.name);
         });
         const RolloutResult result = rollout(*engine_.steppers()(source.scene()), source, frames, sink);
+        excursions_.add(header.name, source, result, console);
         if (result.diverged()) {
             ++diverged_;
             writer.mark_diverged(result.divergence);
@@ -127,6 +130,7 @@ private:
     std::optional<size_t> frames_, count_;
     std::optional<uint64_t> seed_;
     RolloutResult total_;
+    ExcursionLog excursions_;
     size_t done_ = 0, diverged_ = 0;
 };
 

@@ -1,5 +1,5 @@
 mote_library(core
-  SOURCES array_checks.cpp box.cpp checksum.cpp error.cpp files.cpp hash.cpp images.cpp inputs.cpp interrupt.cpp
+  SOURCES array_checks.cpp box.cpp checksum.cpp error.cpp excursion.cpp files.cpp hash.cpp images.cpp inputs.cpp interrupt.cpp
           limits.cpp lock.cpp molecule.cpp nesting.cpp origin.cpp parallel.cpp process.cpp rollout.cpp scene.cpp
           shipped.cpp text.cpp topology.cpp whole_molecules.cpp
   PRIVATE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})

@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
+#include "core/excursion.hpp"
 #include "core/trajectory.hpp"
 
 namespace mote {
@@ -16,8 +18,14 @@ public:
     /// Moves `state` on by one frame. A stepper with memory of its own, such as stress, expects the state it left.
     virtual void advance(const Forcing& forcing, State& state) = 0;
 
-    /// How many times so far a particle was projected out of the boundary.
+    /// How many times so far a particle was stopped by the sweep against the walls.
     virtual size_t projections() const { return 0; }
+
+    /// The sum over the steps so far, if it keeps one.
+    virtual WallLoad wall_load() const { return {}; }
+
+    /// The limits that it has gone beyond so far, in order.
+    virtual std::span<const Excursion> excursions() const { return {}; }
 };
 
 /// The scene must outlive the stepper.
@@ -29,12 +37,14 @@ struct RolloutResult {
     size_t projections = 0;
     double seconds = 0;      ///< spent inside the stepper
     std::string divergence;  ///< the frame, particle and cause; empty when all went well
+    std::vector<Excursion> excursions;
 
     bool diverged() const { return !divergence.empty(); }
 };
 
-/// Throws that the step from `before` diverged if a value is not finite or a particle jumped over 1,000 spacings.
-void require_sane(const Scene& scene, const std::vector<Vec3>& before, const State& state);
+/// Throws that the stepper's step from `before` diverged if a value is not finite, a particle jumped over 1,000
+/// spacings, or it ran away.
+void check_step(const Stepper& stepper, const Scene& scene, const std::vector<Vec3>& before, const State& state);
 
 /// The one loop behind generation, rollout, validation and evaluation. It reads the source up to its start frame
 /// and after that only its forcing. `frames` counts frame 0. It stops early at a step that diverges; that frame

@@ -40,10 +40,12 @@ struct Boundary {
     std::vector<Vec3> velocity;  ///< empty when the boundary stands still
     std::vector<float> area;     ///< a length in 2D
     std::vector<Attribute> attributes;
+    std::vector<Vec3> turning{};  ///< the normal's rate of change; empty when it has none
 
     size_t size() const { return position.size(); }
     bool empty() const { return position.empty(); }
     Vec3 velocity_of(size_t sample) const { return velocity.empty() ? Vec3{} : velocity[sample]; }
+    Vec3 turning_of(size_t sample) const { return turning.empty() ? Vec3{} : turning[sample]; }
 };
 
 /// Scales normals from a file to unit length, and throws for a zero one. `place` names the array in messages.
@@ -87,7 +89,19 @@ struct State {
 struct Forcing {
     std::vector<Vec3> force;  ///< besides gravity
     State prescribed;         ///< the end of the step; only the rows of prescribed particles mean anything
-    Boundary boundary;        ///< a moving boundary at the end of the step
+    Boundary boundary;        ///< a moving boundary at the end of the step, with its mean rates over the step
+};
+
+/// What walls gave to the particles. The load on them is the opposite impulse.
+struct WallLoad {
+    Vec3 impulse;
+    double work = 0;
+
+    WallLoad& operator+=(const WallLoad& other) {
+        impulse += other.impulse;
+        work += other.work;
+        return *this;
+    }
 };
 
 inline Vec3 external_acceleration(const Scene& scene, const Forcing& forcing, size_t particle) {

@@ -25,6 +25,9 @@ public:
 
     /// What acts between `step` and `step + 1`, held at its last value past the end.
     virtual void read_forcing(size_t /*step*/, Forcing& /*forcing*/) const {}
+
+    /// Whether walls or handles move in the last step, and stop only because the frames run out.
+    virtual bool ends_in_motion() const { return false; }
 };
 
 /// Receives frames in order, from frame 0.

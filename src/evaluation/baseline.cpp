@@ -1,41 +1,44 @@
 #include "evaluation/baseline.hpp"
 
-#include "geometry/walls.hpp"
+#include "geometry/swept_walls.hpp"
 
 namespace mote {
 namespace {
 
 class NoInteraction final : public Stepper {
 public:
-    explicit NoInteraction(const Scene& scene) : scene_(scene) {}
+    explicit NoInteraction(const Scene& scene) : scene_(scene), walls_(scene, 0) {}
 
     void advance(const Forcing& forcing, State& state) override {
-        predict(scene_, forcing, state);
-        // The search must reach as deep as a particle can sink in one step, or a fast one would fall through.
-        float fastest = 0;
-        for (const Vec3& velocity : state.velocity) fastest = std::max(fastest, norm(velocity));
-        const float needed = 2 * scene_.spacing + fastest * static_cast<float>(scene_.dt);
-        if (needed > reach_ || scene_.boundary_moves) {
-            reach_ = 1.25F * needed;
-            walls_.build(forcing.boundary.empty() ? scene_.boundary : forcing.boundary, reach_, scene_.dimension,
-                         scene_.box.period());
-        }
+        const bool steady = forcing.boundary.empty() && forcing.force.empty();
+        if (!steady || state.position != end_.position || state.velocity != end_.velocity)
+            held_.assign(state.size(), 0);
+        end_ = state;
+        predict(scene_, forcing, end_);
+        if (!forcing.boundary.empty()) walls_.move(forcing.boundary, static_cast<float>(scene_.dt));
         for (size_t i = 0; i < state.size(); ++i) {
+            Vec3 &position = end_.position[i], &velocity = end_.velocity[i];
             if (scene_.is_prescribed(i)) continue;
-            if (const auto sample = walls_.project(state.position[i], state.velocity[i], 0, found_)) {
-                state.velocity[i] = walls_.boundary().velocity_of(*sample);
+            if (held_[i] != 0) {
+                position = state.position[i];
+                velocity = state.velocity[i];
+                ++projections_;
+            } else if (const auto stop = walls_.sweep(state.position[i], position, velocity)) {
+                velocity = stop->wall_velocity;
+                held_[i] = steady && position == state.position[i] && velocity == state.velocity[i] ? 1 : 0;
                 ++projections_;
             }
         }
+        state = end_;
     }
 
     size_t projections() const override { return projections_; }
 
 private:
     const Scene& scene_;
-    Walls walls_;
-    float reach_ = 0;
-    std::vector<uint32_t> found_;
+    SweptWalls walls_;
+    State end_;
+    std::vector<uint8_t> held_;  ///< a wall kept it exactly in place, and will again
     size_t projections_ = 0;
 };
 

@@ -7,22 +7,32 @@
 
 namespace mote {
 
-PlausibilityMeter::PlausibilityMeter(const Scene& scene) : scene_(scene), density_(scene), inside_(scene.size()) {}
+PlausibilityMeter::PlausibilityMeter(const Scene& scene)
+    : scene_(scene), swept_walls_(scene, 0), density_(scene), leaked_(scene.size()) {
+    walls_.build(scene.boundary, density_reach * scene.spacing, scene.dimension, scene.box.period());
+}
 
+/// Each particle has a shadow, which follows it but is stopped by the walls. How far it is left behind is how deep the
+/// particle has gone, however fast it went and however thin the wall.
 void PlausibilityMeter::add_contacts(const State& state, const Forcing& forcing) {
-    // A particle that passes through a wall must be seen behind it at least once, however fast it goes.
-    const float travel = norm(std::ranges::max(state.velocity, {}, squared_norm)) * static_cast<float>(scene_.dt);
-    const float needed = std::clamp(travel + scene_.spacing, 3 * scene_.spacing, 30 * scene_.spacing);
-    if (needed > reach_ || !forcing.boundary.empty()) {
-        reach_ = std::max(reach_, needed);
-        walls_.build(forcing.boundary.empty() ? scene_.boundary : forcing.boundary, reach_, scene_.dimension,
-                     scene_.box.period());
+    if (!forcing.boundary.empty()) {
+        walls_.build(forcing.boundary, density_reach * scene_.spacing, scene_.dimension, scene_.box.period());
+        swept_walls_.move(forcing.boundary, static_cast<float>(scene_.dt));
+    }
+    if (shadows_.empty()) {
+        shadows_ = state.position;
+        return;
     }
     for (size_t i = 0; i < state.size(); ++i) {
-        const auto gap = scene_.is_prescribed(i) ? std::nullopt : walls_.gap(state.position[i], found_);
-        if (!gap) continue;
-        sums_.penetration = std::max(sums_.penetration, -static_cast<double>(gap->distance));
-        inside_[i] = gap->distance < -scene_.spacing / 2;
+        if (scene_.is_prescribed(i)) continue;
+        const Vec3 position = nearest_image(scene_.box, state.position[i], shadows_[i]);
+        if (position == shadows_[i] && forcing.boundary.empty()) continue;
+        Vec3 reached = position, velocity;
+        swept_walls_.sweep(shadows_[i], reached, velocity);
+        const float depth = norm(reached - position) - swept_walls_.clearance();
+        sums_.penetration = std::max<double>(sums_.penetration, depth);
+        leaked_[i] = leaked_[i] || depth > scene_.spacing / 2;
+        shadows_[i] = depth > 3 * scene_.spacing ? position : reached;  // by then it is out of the wall's reach
     }
 }
 
@@ -62,7 +72,7 @@ void PlausibilityMeter::add_shape(const State& state) {
 Plausibility PlausibilityMeter::result() const {
     Plausibility result = sums_;
     result.leaked =
-        static_cast<double>(std::count(inside_.begin(), inside_.end(), true)) / static_cast<double>(inside_.size());
+        static_cast<double>(std::count(leaked_.begin(), leaked_.end(), true)) / static_cast<double>(leaked_.size());
     for (std::optional<double>* sum : {&result.edge_strain, &result.divergence}) {
         if (*sum) **sum /= static_cast<double>(result.kinetic_energy.size());
     }

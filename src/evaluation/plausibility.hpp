@@ -5,13 +5,14 @@
 
 #include "core/trajectory.hpp"
 #include "geometry/density.hpp"
+#include "geometry/swept_walls.hpp"
 
 namespace mote {
 
 /// How physical a run of states is, whatever the truth.
 struct Plausibility {
     double penetration = 0;              ///< the deepest that any free particle gets into a wall
-    double leaked = 0;                   ///< the share of particles last seen over half a spacing inside a wall
+    double leaked = 0;                   ///< the share of particles that ever went over half a spacing past a wall
     std::optional<double> edge_strain;   ///< the 95th percentile of |length / rest length - 1|, averaged over frames
     std::optional<double> divergence;    ///< without a topology: the mean size of the SPH divergence of the velocity
     std::vector<double> kinetic_energy;  ///< by frame
@@ -32,10 +33,10 @@ private:
 
     const Scene& scene_;
     Walls walls_;
-    float reach_ = 0;
+    SweptWalls swept_walls_;
     DensityField density_;
-    std::vector<uint32_t> found_;
-    std::vector<bool> inside_;
+    std::vector<Vec3> shadows_;
+    std::vector<bool> leaked_;
     Plausibility sums_;
 };
 

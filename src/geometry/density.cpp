@@ -65,7 +65,8 @@ void DensitySum::add(const PairBatch& pairs, float length, float volume, const P
     HWY_DYNAMIC_DISPATCH(add_splines)(pairs, length, volume * peak_, velocity, normal, *this);
 }
 
-DensitySum DensityField::sum_walls(const Walls& walls, Vec3 position, Vec3 velocity, Worker& worker) const {
+DensitySum DensityField::sum_walls(const Walls& walls, Vec3 position, Vec3 velocity, bool behind,
+                                   Worker& worker) const {
     const Boundary& boundary = walls.boundary();
     const float per_spacing = 1 / scene_.spacing;
     PairBatch& pairs = worker.pairs;
@@ -76,7 +77,10 @@ DensitySum DensityField::sum_walls(const Walls& walls, Vec3 position, Vec3 veloc
             gather_local(part, boundary.normal.data(), {}, {}, 1, &pairs.channel[sample_normal]);
             gather_local(part, boundary.velocity.empty() ? nullptr : boundary.velocity.data(), velocity, {}, 1,
                          &pairs.channel[sample_velocity]);
-            for (size_t k = 0; k < part.size(); ++k) pairs.weight[k] = boundary.area[part[k]];
+            for (size_t k = 0; k < part.size(); ++k) {
+                pairs.weight[k] = boundary.area[part[k]];
+                if (behind && dot(image.offset(part[k]), boundary.normal[part[k]]) > 0) reverse_normal(pairs, k);
+            }
             sum.add(pairs, 1, per_spacing * (scene_.dimension == 3 ? per_spacing : 1), &pairs.channel[sample_velocity],
                     &pairs.channel[sample_normal]);
         });
@@ -85,7 +89,7 @@ DensitySum DensityField::sum_walls(const Walls& walls, Vec3 position, Vec3 veloc
     return sum;
 }
 
-void DensityField::measure(const State& state, const Walls& walls) {
+void DensityField::measure(const State& state, const Walls& walls, std::span<const uint8_t> behind) {
     positions_ = state.position;
     search_.build(positions_, density_reach * scene_.spacing, scene_.box.period());
     points_.resize(state.size());
@@ -96,7 +100,8 @@ void DensityField::measure(const State& state, const Walls& walls) {
         Worker& worker = workers_[index];
         PairBatch& pairs = worker.pairs;
         for (auto i = static_cast<uint32_t>(begin); i < begin + count; ++i) {
-            DensitySum sum = sum_walls(walls, positions_[i], state.velocity[i], worker);
+            DensitySum sum =
+                sum_walls(walls, positions_[i], state.velocity[i], !behind.empty() && behind[i] != 0, worker);
             search_.each_image(positions_[i], worker.found, [&](const Image& image) {
                 in_batches(image.points, pairs, [&](Points part) {
                     gather_local(part, image.positions, image.center, {}, 1 / scene_.spacing, pairs.offset.data());

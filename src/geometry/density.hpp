@@ -46,8 +46,8 @@ public:
         Vec3 gradient;    ///< with respect to its own position
     };
 
-    /// `walls` must reach at least two spacings.
-    void measure(const State& state, const Walls& walls);
+    /// `walls` must reach at least two spacings. A particle that is marked as `behind` them sees their backs as walls.
+    void measure(const State& state, const Walls& walls, std::span<const uint8_t> behind = {});
     std::span<const Point> points() const { return points_; }
 
     /// The gradient of sum_i weight_i density_i with respect to the positions that were measured. It is also that of
@@ -60,7 +60,7 @@ private:
         std::vector<uint32_t> found;
     };
 
-    DensitySum sum_walls(const Walls& walls, Vec3 position, Vec3 velocity, Worker& worker) const;
+    DensitySum sum_walls(const Walls& walls, Vec3 position, Vec3 velocity, bool behind, Worker& worker) const;
 
     const Scene& scene_;
     PeriodicSearch search_;

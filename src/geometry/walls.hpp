@@ -10,7 +10,10 @@
 
 namespace mote {
 
-/// Boundary samples, searchable. Each sample stands for a small disc of wall.
+/// The distance between samples that each have this area.
+inline float pitch_of(float area, int dimension) { return dimension == 3 ? std::sqrt(area) : area; }
+
+/// Boundary samples, searchable, for sums over them and for gaps. swept_walls.hpp keeps particles out.
 class Walls {
 public:
     /// Finds samples within `radius`, or further where they are so sparse that a particle could slip between them.
@@ -31,23 +34,7 @@ public:
     /// The same, for one who has found the samples near the point.
     std::optional<Gap> gap_among(Vec3 point, std::span<const uint32_t> near) const;
 
-    /// A ball in which no wall matters but at most one plane. A point in it is clear without a search.
-    struct Clearing {
-        Vec3 center, normal;
-        float reach = 0, height = 0;  ///< the height is the centre's, over the clearance
-
-        bool holds(Vec3 point) const {
-            return squared_norm(point - center) < reach * reach && height + dot(point - center, normal) >= 0;
-        }
-    };
-
-    /// Moves a point that is nearer than `clearance` back out, and removes its speed into the wall.
-    /// Returns the last sample that it was pushed from, if any. A clearing, if given, is set to one around the point.
-    std::optional<uint32_t> project(Vec3& position, Vec3& velocity, float clearance, std::vector<uint32_t>& buffer,
-                                    Clearing* clearing = nullptr) const;
-
 private:
-    float radius_ = 0, widest_pitch_ = 0;
     const Boundary* boundary_ = nullptr;
     int dimension_ = 3;
     PeriodicSearch samples_;

@@ -50,6 +50,11 @@ void weigh_others(std::span<const uint32_t> points, uint32_t self, float weight,
 /// Given the velocity, sets the other ParticleChannels. Its direction fades out below the speed `creep`.
 void complete_particle_channels(PairBatch& pairs, float creep);
 
+/// For a sample that is seen from behind.
+inline void reverse_normal(PairBatch& pairs, size_t pair) {
+    for (size_t axis = 0; axis < 3; ++axis) pairs.channel[sample_normal + axis][pair] *= -1;
+}
+
 /// Given the normal and the velocity, sets the other SampleChannels; the distance is from the sample's plane. `sharp`
 /// becomes each sample's weight for the nearest wall, and the channels under that weight are added to `sums`.
 void complete_sample_channels(PairBatch& pairs, PairBatch::Column& sharp, std::array<float, lattice_channels>& sums);

@@ -7,6 +7,7 @@
 #include "evaluation/summary.hpp"
 #include "geometry/distances.hpp"
 #include "geometry/rigid_topology.hpp"
+#include "support/enclosures.hpp"
 #include "support/scenes.hpp"
 
 using namespace mote;
@@ -175,11 +176,38 @@ BOOST_AUTO_TEST_CASE(sinking_through_the_floor_is_a_leak_and_stretching_is_strai
     BOOST_TEST(std::abs(stretched.edge_strain.value_or(0) - 0.1) < 1e-5);
 }
 
+BOOST_AUTO_TEST_CASE(a_leak_counts_however_fast_it_is_and_though_the_particle_comes_back) {
+    const Case block = sand_block(3);
+    Recording visit = first_frame(block);
+    State state = block.state;
+    for (size_t i = 0; i < 9; ++i) state.position[i].y = -5;
+    visit.write(state, {});
+    visit.write(block.state, {});
+    BOOST_TEST(std::abs(plausibility_of(visit).leaked - 1.0 / 3) < 1e-9);
+
+    Case under = block;
+    for (Vec3& point : under.state.position) point.y -= 0.07F;
+    BOOST_TEST(plausibility_of(run(under, Drift({0, -0.01F, 0}), 10)).leaked == 0);
+    BOOST_TEST(plausibility_of(run(under, Drift({0, 0.1F, 0}), 3)).leaked == 1);
+}
+
+BOOST_AUTO_TEST_CASE(the_baseline_stays_in_a_turning_drum) {
+    Case block = sand_block(3);
+    block.scene.boundary = drum_samples(0.15F, block.scene.spacing, 3);
+    block.scene.boundary_moves = true;
+    const auto baseline = make_no_interaction(block.scene);
+    for (size_t step = 0; step < 300; ++step)
+        baseline->advance(moved_walls(block.scene, {{}, {0, 0, 6}, {}, {}}, step), block.state);
+    for (const Vec3& position : block.state.position)
+        BOOST_TEST(drum_gap(position, 0.15F) > -0.1F * block.scene.spacing);
+    BOOST_TEST(baseline->projections() > 300U);
+}
+
 BOOST_AUTO_TEST_CASE(the_baseline_stops_on_the_floor_however_fast_it_comes) {
     Case block = sand_block(3);
     std::ranges::fill(block.state.velocity, Vec3{1, -20, 0});
     const Recording fall = record(*make_no_interaction(block.scene), first_frame(block), 6);
-    BOOST_TEST(std::abs(bounds_of(fall[5].position).low.y) < 1e-6F);
+    BOOST_TEST(std::abs(bounds_of(fall[5].position).low.y) < 2e-3F * block.scene.spacing);
     BOOST_TEST(largest_difference(fall[5].position, fall[1].position) < 1e-6F);
 }
 

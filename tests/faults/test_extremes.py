@@ -53,30 +53,19 @@ class Degenerate(Case):
         self.assertLess(np.linalg.norm(positions[-1] - positions[0] - drop, axis=1).max() / -drop[1], miss)
 
     def test_one_particle(self):
-        self.assert_falls(self.run_all([[0, 1, 0]]), 0.1)
+        self.assert_falls(self.run_all([[0, 1, 0]]), ROUNDING)
 
     def test_particles_with_no_neighbours(self):
-        self.run_all(50 * BLOCK)
+        self.assert_falls(self.run_all(50 * BLOCK), ROUNDING)
 
     def test_coincident_particles(self):
         self.assertLess(np.abs(self.run_all(np.zeros((64, 3)))).max(), 0.005)
 
     def test_a_particle_a_kilometre_away_leaves_the_others_be(self):
         with_stray = self.run_all([*BLOCK, [1000, 0, 0]])
-        self.assert_falls(with_stray[:, -1:], 0.05)
+        self.assert_falls(with_stray[:, -1:], ROUNDING)
         np.testing.assert_allclose(with_stray[:, :-1], self.roll(BLOCK), atol=1e-4)
 
-    # The network may push a particle that nothing touches, and its pushes within a body need not cancel. The shipped
-    # sand misses these three by 7%, 74% and 122% of the drop.
-    @unittest.expectedFailure
-    def test_a_lone_particle_falls_freely(self):
-        self.assert_falls(self.roll([[0, 1, 0]]), ROUNDING)
-
-    @unittest.expectedFailure
-    def test_particles_with_no_neighbours_fall_freely(self):
-        self.assert_falls(self.roll(50 * BLOCK), ROUNDING)
-
-    @unittest.expectedFailure
     def test_the_centre_of_coincident_particles_falls_freely(self):
         self.assert_falls(self.roll(np.zeros((64, 3))).mean(1, keepdims=True), ROUNDING)
 

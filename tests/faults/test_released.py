@@ -16,7 +16,7 @@ import numpy as np
 from harness import MOTE, Case, read, read_safetensors, write_safetensors
 
 RELEASED = Path(__file__).with_name("released")
-CURRENT = 3
+CURRENT = 4
 TUNE = ["train", "data.h5", "--init-from", "model.safetensors", "-o", "tuned.safetensors", "--config", "train.toml"]
 
 

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "geometry/curve.hpp"
+#include "geometry/periodic_search.hpp"
 #include "geometry/rigid_topology.hpp"
 #include "geometry/sampling.hpp"
-#include "geometry/walls.hpp"
 #include "physics/solvers/solid_settings.hpp"
 #include "support/scenes.hpp"
 #include "support/targets.hpp"
@@ -48,11 +48,6 @@ std::pair<int, Vec3> images_within(Vec3 offset, Vec3 period, float radius) {
         }
     }
     return found;
-}
-
-Boundary floor_with(const Solid& solid) {
-    std::vector<size_t> owners;
-    return sample_obstacles({{make_plane({}, {0, 1, 0}, 1, 3)}, {solid}}, 0.02F, owners);
 }
 
 }  // namespace
@@ -109,21 +104,6 @@ BOOST_AUTO_TEST_CASE(periodic_search_finds_every_image_in_reach) {
     BOOST_TEST(repeated > 100U);
 }
 
-BOOST_AUTO_TEST_CASE(a_periodic_floor_has_no_edge) {
-    const Case block = boxed(sand_block(2), 0.1F, 1);
-    const Vec3 period = block.scene.box.period();
-    Walls walls;
-    walls.build(block.scene.boundary, 0.06F, 3, period);
-    std::vector<uint32_t> buffer;
-    Random random{0};
-    for (int trial = 0; trial < 200; ++trial) {
-        Vec3 position{random.normal(), -0.01F, random.normal()}, velocity;
-        BOOST_REQUIRE((walls.project(position, velocity, 0, buffer) && std::abs(position.y) < 1e-6F));
-    }
-    for (const float area : estimate_areas(block.scene.boundary, 3, 1, period))
-        BOOST_TEST(std::abs(area / 4e-4F - 1) < 0.02F);
-}
-
 BOOST_AUTO_TEST_CASE(the_curve_steps_from_each_grid_point_to_a_neighbour_wherever_the_grid_is) {
     Random random{0};
     std::vector<Vec3> points = Solid{Solid::Kind::box, 3, {}, {}, {4, 4, 4}}.fill(1, 0, random);
@@ -135,91 +115,6 @@ BOOST_AUTO_TEST_CASE(the_curve_steps_from_each_grid_point_to_a_neighbour_whereve
     for (Vec3& point : points) point += {-37.3F, 12.9F, 1000.1F};
     moved.sort(points, 1);
     BOOST_TEST(std::ranges::equal(curve.order(), moved.order()));
-}
-
-BOOST_AUTO_TEST_CASE(projection_leaves_a_corner_keeps_sliding_and_lets_go_past_an_edge) {
-    std::vector<size_t> owners;
-    const Boundary corner =
-        sample_obstacles({{make_plane({}, {0, 1, 0}, 2, 3)}, {make_plane({}, {1, 0, 0}, 2, 3)}}, 0.05F, owners);
-    Walls walls;
-    walls.build(corner, 0.15F, 3);
-    std::vector<uint32_t> buffer;
-    Vec3 position{-0.01F, -0.02F, 0.3F}, velocity{-1, -2, 3};
-    BOOST_TEST(walls.project(position, velocity, 0.005F, buffer).has_value());
-    BOOST_TEST(norm(position - Vec3{0.005F, 0.005F, 0.3F}) < 1e-6F);
-    BOOST_TEST(norm(velocity - Vec3{0, 0, 3}) < 1e-6F);
-    position = {1.08F, -0.02F, 0};
-    BOOST_TEST(!walls.project(position, velocity, 0, buffer).has_value());
-}
-
-BOOST_AUTO_TEST_CASE(projection_frees_points_that_sink_beside_an_obstacle_and_moves_no_free_one) {
-    const Solid box{Solid::Kind::box, 3, {0.013F, 0.03F, 0}, Basis{}.turned({0, 1, 0}, 0.4F), {0.08F, 0.1F, 0.06F}};
-    const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
-    for (const Solid& solid : {box, ball}) {
-        const Boundary boundary = floor_with(solid);
-        Walls walls;
-        walls.build(boundary, 0.06F, 3);
-        std::vector<uint32_t> buffer;
-        Random random{4};
-        size_t sunk = 0, left_in = 0, free = 0, disturbed = 0;
-        for (int trial = 0; trial < 20'000; ++trial) {
-            Vec3 position{static_cast<float>(random.uniform(-0.13, 0.13)),
-                          static_cast<float>(random.uniform(-0.005, 0.03)),
-                          static_cast<float>(random.uniform(-0.13, 0.13))},
-                velocity;
-            const auto gap = [&] { return std::min(position.y, solid.nearest(position).distance); };
-            const float before = gap();
-            const bool moved = walls.project(position, velocity, 0.004F, buffer).has_value();
-            if (before > -0.005F && before < 0) {
-                ++sunk;
-                left_in += gap() < 0 ? 1 : 0;
-            } else if (before > 0.006F) {
-                ++free;
-                disturbed += moved ? 1 : 0;
-            }
-        }
-        BOOST_TEST(100 * left_in < sunk);
-        BOOST_TEST(100 * disturbed < free);
-    }
-}
-
-BOOST_AUTO_TEST_CASE(a_point_in_a_clearing_would_not_have_been_projected) {
-    const Solid ball{Solid::Kind::sphere, 3, {0, 0.04F, 0.007F}, {}, {0.08F, 0.08F, 0.08F}};
-    const Boundary boundary = floor_with(ball);
-    Walls walls;
-    walls.build(boundary, 0.06F, 3);
-    std::vector<uint32_t> buffer;
-    Random random{5};
-    size_t spared = 0, missed = 0;
-    for (int trial = 0; trial < 20'000; ++trial) {
-        Vec3 position = 0.15F * random.normal_vector(), velocity;
-        position.y = 0.3F * std::abs(position.y);
-        if (ball.nearest(position).distance < -0.02F) continue;  // that deep, it has leaked already
-        Walls::Clearing clearing;
-        walls.project(position, velocity, 0.004F, buffer, &clearing);
-        position += 0.01F * random.normal_vector();
-        if (!clearing.holds(position)) continue;
-        ++spared;
-        missed += walls.project(position, velocity, 0.004F, buffer) ? 1 : 0;
-    }
-    BOOST_TEST(spared > 3000U);
-    BOOST_TEST(missed == 0U);
-}
-
-BOOST_AUTO_TEST_CASE(projection_never_pushes_a_point_through_a_sharp_edge_or_to_a_far_side) {
-    // Two faces of a blade along z, a sample of each, and far below the underside of something that overhangs.
-    const Boundary blade{.position = {{-0.012F, 0.002F, 0}, {-0.002F, -0.001F, 0}, {0.012F, -0.04F, 0}},
-                         .normal = {normalized({0.17F, 1, 0}), normalized({0.17F, -1, 0}), {0, -1, 0}},
-                         .velocity = {},
-                         .area = {4e-4F, 4e-4F, 4e-4F},
-                         .attributes = {}};
-    Walls walls;
-    walls.build(blade, 0.06F, 3);
-    std::vector<uint32_t> buffer;
-    for (Vec3 position : {Vec3{-0.002F, 0.006F, 0}, Vec3{0.005F, -0.008F, 0}}) {
-        Vec3 velocity;
-        BOOST_TEST(!walls.project(position, velocity, 0.004F, buffer).has_value());
-    }
 }
 
 BOOST_AUTO_TEST_CASE(spacing_and_area_are_estimated_from_points_alone) {

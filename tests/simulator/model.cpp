@@ -7,9 +7,11 @@
 #include "io/dataset/dataset_writer.hpp"
 #include "physics/solvers/solid_settings.hpp"
 #include "simulator/features/feature_builder.hpp"
+#include "simulator/features/native_math.hpp"
 #include "simulator/model/compatibility.hpp"
 #include "simulator/model/model_file.hpp"
 #include "simulator/model/transfer.hpp"
+#include "simulator/step/correction.hpp"
 #include "simulator/step/learned_stepper.hpp"
 #include "simulator/step/material_step.hpp"
 #include "support/scenes.hpp"
@@ -30,22 +32,30 @@ public:
         State next;
         truth_.read(++frame_, next);
         step_.predict(state, forcing);
-        step_.find_neighbours(random_view(truth_.scene(), random_));
         for (size_t i = 0; i < state.size(); ++i) {
             const Vec3 dv = next.velocity[i] - step_.predicted().velocity[i],
                        dx = next.position[i] - step_.predicted().position[i];
             const Vec3 drift = (dx / static_cast<float>(truth_.scene().dt) - scales.lag * dv) / scales.drift;
-            const Vec3 a = step_.frame(i).to_local(dv) / scales.residual,
-                       b = step_.frame(i).to_local(drift) / scales.residual;
-            apply_correction(step_, i, std::array{a.x, a.y, a.z, b.x, b.y, b.z, 0.0F}.data(), state);
+            const PredictedParticle<NativeMath> predicted{
+                step_.predicted().position[i], step_.predicted().velocity[i], {}, {}, 1, 0};
+            std::tie(state.position[i], state.velocity[i]) =
+                correct_particle(geometry_.model(), predicted, Outputs{dv, drift}, true);
         }
     }
 
 private:
+    struct Outputs {
+        static float scalar(Output /*output*/) { return 0; }
+        static Vec3 between(size_t /*half*/) { return {}; }
+        static Vec3 traction(size_t /*half*/) { return {}; }
+        Vec3 vector(Output output) const { return output == Output::velocity ? velocity : position; }
+
+        Vec3 velocity, position;
+    };
+
     const Trajectory& truth_;
     SceneGeometry geometry_;
     StepGeometry step_;
-    Random random_{0};
     size_t frame_ = 0;
 };
 
@@ -94,7 +104,7 @@ BOOST_AUTO_TEST_CASE(an_oracle_corrector_reproduces_a_stored_trajectory) {
     writer.commit();
     const Dataset dataset(scratch / "walk.h5");
     const StoredTrajectory truth = dataset.open(dataset.entry("walk"));
-    const Model model = zero_model({}, truth.scene());
+    const Model model = zero_model({.pair_impulses = false}, truth.scene());
     Oracle oracle(model, truth);
     const Recording replay = record(oracle, truth, 30);
     for (size_t frame = 0; frame < 30; ++frame) {
@@ -160,7 +170,7 @@ BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
                    "head.out.bias: expected finite"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) { file.tensors.erase("head.out.bias"); }),
                    "expected a tensor head.out.bias"));
-    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "4"; }), "found '4'"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "5"; }), "found '5'"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) {
                        file.metadata["stages"].insert(file.metadata["stages"].find("mass"), "bio");
                    }),
@@ -171,7 +181,7 @@ BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
 BOOST_AUTO_TEST_CASE(every_model_is_written_in_the_current_version) {
     for (const size_t stride : {1, 3}) {
         TensorFile file = pack_model(zero_model({.stride = stride}, sand_block(2).scene), model_format);
-        BOOST_TEST(file.metadata.at("version") == "3");
+        BOOST_TEST(file.metadata.at("version") == "4");
         BOOST_TEST(unpack_model(file, model_format, "model").spec.stride == stride);
     }
 }

@@ -148,13 +148,13 @@ Model zero_model(const ModelSpec& spec, const Scene& scene) {
     return {spec, scales, domain};
 }
 
-Model random_model(const ModelSpec& spec, const Scene& scene) {
+Model random_model(const ModelSpec& spec, const Scene& scene, uint64_t seed) {
     Model model = zero_model(spec, scene);
     for (Parameter& parameter : model.table.parameters) {
         const float typical = parameter.rows == 1 ? 0.1F : 0.5F / std::sqrt(static_cast<float>(parameter.rows));
         if (parameter.stddev == 0) parameter.stddev = parameter.role == Parameter::Role::fixed ? 0.7F : typical;
     }
-    model.initialize(7);
+    model.initialize(seed);
     return model;
 }
 

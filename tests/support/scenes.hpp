@@ -51,7 +51,7 @@ Case cloth_sheet(float width);
 Model zero_model(const ModelSpec& spec, const Scene& scene);
 
 /// Every weight is random, those that training starts at zero too, so that no stage can hide behind a zero.
-Model random_model(const ModelSpec& spec, const Scene& scene);
+Model random_model(const ModelSpec& spec, const Scene& scene, uint64_t seed = 7);
 
 /// The same model with springs, and with a density ceiling so low that it acts on the blocks above.
 Model with_priors(Model model);

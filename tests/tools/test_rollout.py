@@ -76,6 +76,31 @@ class Rollout(Case):
         self.assertEqual(result["diverged"], 1)
         self.assertGreater(result["relative_error"], 0.1)
 
+    def test_an_excursion_names_its_frame_and_place_in_rollout_and_evaluate(self):
+        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.5\nvelocity = [0, -8, 0]"))
+        for command in (ROLLOUT, ["evaluate", SAND_MODEL, "data.h5"]):
+            result = self.mote(*command)
+            (speed,) = (each for each in result["excursions"] if each["kind"] == "speed")
+            self.assertEqual((speed["trajectory"], speed["frame"]), ("0000", 1))
+            self.assertAlmostEqual(speed["value"], 8, 4)
+            np.testing.assert_allclose(speed["position"], read("data.h5", "position")[0, speed["particle"]])
+            self.assertTrue(any(f"frame 1: particle {speed['particle']} at" in text for text in result["warnings"]))
+
+    def test_running_past_the_end_of_a_walls_motion_is_noted_unless_it_had_stopped(self):
+        for schedule, ends in (("", [12]), ("stop = 0.05\n", [])):
+            self.generate(scene=f"{SMALL_SCENE}velocity = [0.5, 0, 0]\n{schedule}")
+            excursions = self.mote(*ROLLOUT, "--frames", 20)["excursions"]
+            self.assertEqual([each["frame"] for each in excursions if each["kind"] == "end_of_motion"], ends)
+            self.assertIn("wall_speed", [each["kind"] for each in excursions])
+
+    def test_leaked_counts_every_particle_that_passed_a_wall(self):
+        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.1\nvelocity = [0, -30, 0]"))
+        self.mote(*ROLLOUT, "--no-project")
+        passed = np.mean(read("out.h5", "position")[..., 1].min(0) < -0.01)
+        self.assertGreater(passed, 0.5)
+        self.assertAlmostEqual(self.mote("evaluate", SAND_MODEL, "data.h5", "--no-project")["leaked"], passed)
+        self.assertEqual(self.mote("evaluate", SAND_MODEL, "data.h5")["leaked"], 0)
+
     def test_water_far_thinner_than_in_training_is_warned_of_with_the_ratio(self):
         Path("thin.toml").write_text(SMALL_SCENE.replace('"sand"', '"water"').replace("friction_angle =", "#"))
         (warning,) = self.mote("rollout", "water", "thin.toml", "-o", "out.h5", "--frames", 2)["warnings"]

@@ -1,13 +1,17 @@
 """The shipped models, on scenes that played no part in making them. Each test prints what it measured."""
 
+import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, Case, read, relative_error
+from harness import MOTE, ROOT, Case, read, relative_error
 
 OPTIONAL_OBSTACLE = re.compile(r"\[\[obstacle\]\]\nchance = .*?\n(\n|\Z)", re.DOTALL)
 WEDGE = """\
@@ -34,7 +38,6 @@ class Shipped:
     name = ""
     error = fast_error = 0.0  # relative, as measured on these scenes; docs/results.md has larger samples
     frames = 60  # over which it is measured
-    fall_limit = 0.0  # of the miss of free fall, in drops
     change_limit = 0.02  # of a rollout, when the scene is only described otherwise
     size, surface = 0.1, ""  # of an obstacle
 
@@ -121,8 +124,8 @@ class Shipped:
             misses.append(np.linalg.norm(np.average(miss, 0, mass)) / drop)
         return max(misses)
 
-    def test_without_walls_the_centre_falls_nearly_freely(self):
-        self.below("worst miss of free fall, in drops", self.miss_of_free_fall(), self.fall_limit)
+    def test_without_walls_the_centre_falls_freely(self):
+        self.below("worst miss of free fall, in drops", self.miss_of_free_fall(), ROUNDING)
 
     def density_limit(self, dense_scene, truth):
         return self.change_limit
@@ -146,15 +149,7 @@ class Shipped:
         self.below("change with walls sampled at half the spacing", change(dense, usual), limit)
 
 
-class Corrected(Shipped):
-    """A model whose network acts. That of elastic does not."""
-
-    @unittest.expectedFailure  # its pushes within a body need not cancel, so a free body gains momentum
-    def test_without_walls_the_centre_falls_freely(self):
-        self.assertLess(self.miss_of_free_fall(), ROUNDING)
-
-
-class Deposits(Corrected):
+class Deposits(Shipped):
     def test_a_deposit_stays_at_rest(self):
         """A deposit is at rest if the solver moves it by under 0.05 spacings in its next 50 frames."""
         self.make(4, None, "--skip", 200, "--frames", 51)
@@ -167,16 +162,16 @@ class Deposits(Corrected):
 
 
 class Sand(Deposits, Case):
-    name, error, fall_limit = "sand", 0.061, 0.03
+    name, error = "sand", 0.061
 
 
 class Paste(Deposits, Case):
-    name, error, fast_error, fall_limit = "paste", 0.051, 0.062, 0.01
+    name, error, fast_error = "paste", 0.051, 0.062
     frames, surface = 80, "friction = 1"
 
 
 class Elastic(Shipped, Case):
-    name, error, fall_limit, change_limit = "elastic", 0.009, ROUNDING, 0.001
+    name, error, change_limit = "elastic", 0.009, 0.001
 
     def check_usual(self, result):
         self.below("volume error", result["volume_error"], 0.002)
@@ -188,16 +183,16 @@ class Elastic(Shipped, Case):
         self.below("error of pulled bodies", np.mean(pulled), 0.004)
 
 
-class Cloth(Corrected, Case):
-    name, error, fall_limit, change_limit = "cloth", 0.073, 0.004, 0.01
+class Cloth(Shipped, Case):
+    name, error, change_limit = "cloth", 0.073, 0.01
     size = 0.17
 
     def check_usual(self, result):
         self.below("edge strain over the solver's", result["edge_strain"] / result["truth"]["edge_strain"], 1.2)
 
 
-class Water(Corrected, Case):
-    name, error, fast_error, fall_limit = "water", 0.110, 0.115, 0.03
+class Water(Shipped, Case):
+    name, error, fast_error = "water", 0.110, 0.115
     frames, size = 31, 0.06
 
     def density_limit(self, dense_scene, truth):
@@ -232,6 +227,30 @@ class Water(Corrected, Case):
                 self.make(1, f'{top}{tank}[[body]]\nshape = "fill"\nto = [1, {fill}, 1]\n', "--frames", 801)
                 (run,) = self.settle()
                 self.below("RMS drift, in spacings", drift(run) / SPACING, 0.02)
+
+
+class Mechanics(Case):
+    def test_far_from_their_training_sand_and_water_obey_mechanics(self):
+        command = [sys.executable, ROOT / "workflows/mechanics/cases.py", ".", "--json"]
+        path = f"{Path(shutil.which(MOTE)).parent}:{os.environ['PATH']}"
+        rows = json.loads(subprocess.check_output(command, env=os.environ | {"PATH": path}))
+        allowed = {
+            "high_drop": [1e-3],
+            "lone_grain": [ROUNDING],
+            "tall_column": [1e-3, 0.5, 0.05, 0.12],
+            "collision": [1e-5, 1e-5],
+            "conveyor": [0.02],
+            "tank_corner": [0],
+            "under_a_floor": [0, 0.05, 0.1],
+            "water_drop": [0],
+            "coarse_floor": [0.01],
+        }
+        limits = [(case, limit) for case, each in allowed.items() for limit in each]
+        for row, (case, limit) in zip(rows, limits, strict=True):
+            with self.subTest(**row):
+                print(row)
+                self.assertEqual(row["case"], case)
+                self.assertLessEqual(abs(row["found"] - row["right"]), limit)
 
 
 if __name__ == "__main__":

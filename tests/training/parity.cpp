@@ -70,8 +70,7 @@ BOOST_AUTO_TEST_CASE(the_two_engines_agree_stage_by_stage) {
                 const TensorModel weights(model, plain_operations(), false);
                 Tensor frames;
                 const NetworkInput input =
-                    tensor_input(step, to_tensors(step.predicted()), to_tensor(step.change().velocity),
-                                 plain_operations(), {}, frames);
+                    tensor_input(step, TensorPrediction::of(step), plain_operations(), {}, frames);
                 const NetworkInput fast = read_input(model, std::array<TokenInput*, 1>{&features});
                 for (size_t b = 0; b < branch_count; ++b) {
                     BOOST_REQUIRE(fast.features[b].defined() == input.features[b].defined());

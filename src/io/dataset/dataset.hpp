@@ -39,6 +39,7 @@ public:
     size_t start() const override { return entry_.start; }
     void read(size_t frame, State& state) const override;
     void read_forcing(size_t step, Forcing& forcing) const override;
+    bool ends_in_motion() const override;
 
     /// Makes it end after this many frames, if it is longer.
     void shorten(size_t frames) { most_frames_ = frames; }

@@ -384,11 +384,24 @@ void StoredTrajectory::read_forcing(size_t step, Forcing& forcing) const {
         boundary.position = wall_positions(to);
         boundary.normal = normals(to);
         boundary.velocity = wall_positions(from);
+        boundary.turning = normals(from);
         move_near(scene_.box, boundary.position, boundary.velocity);
         for (size_t i = 0; i < boundary.size(); ++i) {
             boundary.velocity[i] = (boundary.position[i] - boundary.velocity[i]) / static_cast<float>(scene_.dt);
+            boundary.turning[i] = (boundary.normal[i] - boundary.turning[i]) / static_cast<float>(scene_.dt);
         }
     }
+}
+
+bool StoredTrajectory::ends_in_motion() const {
+    if (entry_.frames < 2) return false;
+    Forcing last;
+    read_forcing(entry_.frames - 2, last);
+    const auto moves = [](Vec3 velocity) { return velocity != Vec3{}; };
+    for (size_t i = 0; i < last.prescribed.size(); ++i) {
+        if (scene_.is_prescribed(i) && moves(last.prescribed.velocity[i])) return true;
+    }
+    return std::ranges::any_of(last.boundary.velocity, moves);
 }
 
 std::vector<Field> StoredTrajectory::read_fields(size_t frame) const {

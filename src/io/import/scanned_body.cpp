@@ -20,7 +20,7 @@ constexpr float wall_reach = 6;     // pitches
 
 double volume_of(const Bounds& box) { return static_cast<double>(box.size().x) * box.size().y * box.size().z; }
 
-float pitch_of(std::span<const Vec3> scan, const std::string& label) {
+float checked_pitch(std::span<const Vec3> scan, const std::string& label) {
     const float pitch = scan_pitch(thinned(scan, most_scan_points));
     if (pitch > 0 && std::isfinite(pitch)) return pitch;
     refuse_input(label, "expected a scan of a body, found its points all in one place",
@@ -52,7 +52,7 @@ void tell_of_margin(std::vector<Vec3> body, const Walls& walls, float margin, co
 }  // namespace
 
 float usual_spacing(std::span<const Vec3> scan, const std::string& label) {
-    const float pitch = pitch_of(scan, label);
+    const float pitch = checked_pitch(scan, label);
     std::vector<Vec3> kept = thinned(scan, most_scan_points);
     drop_strays(kept, pitch);
     return std::max(static_cast<float>(std::cbrt(volume_of(bounds_of(kept)) / 2000)), pitch);
@@ -60,7 +60,7 @@ float usual_spacing(std::span<const Vec3> scan, const std::string& label) {
 
 ScannedBody::ScannedBody(std::vector<Vec3> scan, const Scene& room, const ImportOptions& options,
                          const std::string& label)
-    : pitch_(pitch_of(scan, label)) {
+    : pitch_(checked_pitch(scan, label)) {
     scan = thinned(scan, most_scan_points);
     margin_ = options.wall_margin;
     Walls walls;

@@ -38,11 +38,14 @@ void ScriptedStart::read_forcing(size_t step, Forcing& forcing) const {
     const Boundary& first = scene_.boundary;
     Boundary& boundary = forcing.boundary = first;
     boundary.velocity.assign(first.size(), {});
+    boundary.turning.assign(first.size(), {});
     for (const auto& [members, motion] : script_.walls) {
-        const Basis turned = motion.turn({}, end);
+        const Basis turned = motion.turn({}, end), before = motion.turn({}, begin);
         for (const uint32_t i : members) {
             boundary.position[i] = motion.carry(first.position[i], end);
             boundary.normal[i] = turned.to_world(first.normal[i]);
+            boundary.turning[i] =
+                (boundary.normal[i] - before.to_world(first.normal[i])) / static_cast<float>(scene_.dt);
             boundary.velocity[i] =
                 (boundary.position[i] - motion.carry(first.position[i], begin)) / static_cast<float>(scene_.dt);
         }

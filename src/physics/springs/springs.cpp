@@ -31,16 +31,17 @@ std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spaci
     return Walls::Gap{(along_own + dot(offsets, normal)) / (2 * weights), nearest->sample};
 }
 
-void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const Walls& walls,
-                               const State& state, State& predicted) {
+void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing,
+                               const SpringWalls& walls, const State& state, State& predicted) {
     origin_ = state.position[0];
+    load_ = {};
     nodes_.resize(state.size());
     kick_.resize(state.size());
     impulse_.assign(state.size(), {});
     touching_.reserve(state.size());
     dashpots_.assign(net.springs.size(), 0);
     found_.resize(thread_count());
-    for (auto& found : found_) found.resize(PeriodicSearch::buffer_size(walls.boundary().size()));
+    for (auto& found : found_) found.resize(PeriodicSearch::buffer_size(walls.walls.boundary().size()));
     // As in leapfrog, velocities are staggered by half a substep, which keeps free fall exact.
     for (size_t i = 0; i < state.size(); ++i) {
         const bool driven = scene.is_prescribed(i);
@@ -65,7 +66,7 @@ void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const F
 }
 
 /// Searches from each particle's position at mid-stage. A moving wall is given at the end of the step, and is rewound.
-void SpringIntegrator::find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage) {
+void SpringIntegrator::find_contacts(const SpringNet& net, const Scene& scene, const SpringWalls& walls, size_t stage) {
     const float length = static_cast<float>(net.substeps) * net.substep;
     contacts_[stage].assign(nodes_.size(), {});
     offsets_.assign(nodes_.size(), 0);
@@ -74,11 +75,15 @@ void SpringIntegrator::find_contacts(const SpringNet& net, const Scene& scene, c
             const Vec3 position = nodes_[i].position.value,
                        ahead = position + (0.5F * length) * nodes_[i].velocity.value;
             Contact& contact = contacts_[stage][i];
-            const auto gap = scene.is_prescribed(i)
-                                 ? std::nullopt
-                                 : smooth_gap(walls, origin_ + ahead, scene.spacing, found_[worker], contact.normal);
+            auto gap = scene.is_prescribed(i)
+                           ? std::nullopt
+                           : smooth_gap(walls.walls, origin_ + ahead, scene.spacing, found_[worker], contact.normal);
             if (!gap) continue;
-            contact.velocity = walls.boundary().velocity_of(gap->sample);
+            if (walls.behind[i] != 0 && gap->distance < dot(ahead - position, contact.normal)) {
+                contact.normal = -contact.normal;
+                gap->distance = -gap->distance - std::max(walls.back - net.standoff[i], 0.0F);
+            }
+            contact.velocity = walls.walls.boundary().velocity_of(gap->sample);
             const Vec3 probe = (origin_ + ahead) - origin_,
                        rewind = (static_cast<float>(contact_stages - stage) * length) * contact.velocity;
             contact.probe = probe;
@@ -108,6 +113,7 @@ void SpringIntegrator::resolve_contacts(const SpringNet& net, size_t stage, floa
             std::min(net.friction[i] * push / std::sqrt(squared_norm(slip) + slip_epsilon), 1.0F) * slip;
         velocity += change;
         position += net.substep * change;
+        load_ += {change / net.mobility[i], dot(change, wall.velocity) / net.mobility[i]};
     }
 }
 

@@ -17,6 +17,13 @@ inline constexpr float slip_epsilon = 1e-16F;
 std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spacing, std::vector<uint32_t>& found,
                                      Vec3& normal);
 
+/// The walls of one step. A particle that is marked as `behind` them keeps the distance `back` from their backs.
+struct SpringWalls {
+    const Walls& walls;
+    std::span<const uint8_t> behind;
+    float back;
+};
+
 /// Integrates the springs over one step. Allocates only the first time.
 class SpringIntegrator {
 public:
@@ -29,17 +36,19 @@ public:
     };
 
     /// `state` is the start of the step. Replaces the free particles' rows of `predicted`.
-    void advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const Walls& walls,
+    void advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const SpringWalls& walls,
                  const State& state, State& predicted);
 
+    const WallLoad& load() const { return load_; }
     Vec3 origin() const { return origin_; }
     std::span<const Contact> contacts(size_t stage) const { return contacts_[stage]; }
 
 private:
-    void find_contacts(const SpringNet& net, const Scene& scene, const Walls& walls, size_t stage);
+    void find_contacts(const SpringNet& net, const Scene& scene, const SpringWalls& walls, size_t stage);
     void resolve_contacts(const SpringNet& net, size_t stage, float time);
 
     Vec3 origin_;
+    WallLoad load_;
     std::vector<Node> nodes_;
     std::vector<Padded> impulse_, kick_;
     std::array<std::vector<Contact>, contact_stages> contacts_;

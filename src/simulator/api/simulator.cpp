@@ -77,10 +77,13 @@ struct __attribute__((visibility("hidden"))) Simulator::Impl {
         take(drive);
         before = state.position;
         diverged = true;
+        const size_t known = stepper->excursions().size();
         stepper->advance(forcing, state);
-        require_sane(start.scene(), before, state);
+        check_step(*stepper, start.scene(), before, state);
         diverged = false;
         ++steps;
+        for (const Excursion& excursion : stepper->excursions().subspan(known))
+            warnings.push_back(fmt::format("step {}: {}", steps, describe(excursion, start.scene())));
         publish(state.position, positions, start.scene().origin);
         publish(state.velocity, velocities);
     }

@@ -77,9 +77,10 @@ public:
     }
 
     bool bin_samples(float* bins) {
+        if (!step_.sees_walls(particle_)) return false;
         bool any = false;
         std::ranges::fill(scratch_.wall_attributes, 0.0F);
-        const Vec3 viewpoint = position_ - units_.look_back * velocity_;
+        const Vec3 viewpoint = position_ - units_.look_back * (velocity_ - step_.reference_velocity(particle_));
         step_.walls().samples().each_image(viewpoint, scratch_.found, [&](const PeriodicSearch::Image& image) {
             in_batches(image.points, pairs_, [&](std::span<const uint32_t> part) { add_samples(image, part, bins); });
             any = true;
@@ -112,17 +113,19 @@ public:
     void put_own_features(bool sees_wall, float* row) {
         const ConstMatrix attributes = step_.geometry().attributes();
         const RowWriter put{model_, row};
-        const ParticleInputs<NativeMath> particle{frame_.to_local(velocity_),
+        const ParticleInputs<NativeMath> particle{frame_.to_local(velocity_ - step_.reference_velocity(particle_)),
                                                   frame_.to_local(step_.acceleration(particle_)),
                                                   frame_.to_local(step_.change().velocity[particle_]),
                                                   scene_.is_prescribed(particle_) ? 1.0F : 0.0F,
                                                   step_.geometry().log_mass(particle_),
+                                                  wall_share<NativeMath>(step_.wall_distance(particle_), step_.reach()),
+                                                  step_.bodies().crowding(particle_),
                                                   {attributes[particle_], attributes.cols}};
         put_particle_features(particle, units_, put);
         if (density_)
             put_density_features<NativeMath>({density_->density, density_->rate, density_->gradient}, model_.scales,
                                              put);
-        if (sees_wall) put_wall_features(wall_means(), particle, model_.scales, units_, put);
+        if (sees_wall) put_wall_features(wall_means(), particle.velocity, model_.scales, units_, put);
     }
 
 private:
@@ -153,6 +156,9 @@ private:
         gather_local(part, boundary.velocity.empty() ? nullptr : boundary.velocity.data(), velocity_, frame_,
                      units_.per_relative_velocity, velocity);
         for (size_t k = 0; k < part.size(); ++k) pairs_.weight[k] = units_.per_area * boundary.area[part[k]];
+        for (size_t k = 0; step_.behind()[particle_] != 0 && k < part.size(); ++k) {
+            if (step_.sees_back(particle_, part[k])) reverse_normal(pairs_, k);
+        }
         PairBatch::Column sharp;
         complete_sample_channels(pairs_, sharp, wall_sums_);
         for (size_t a = 0; a < attributes.cols; ++a) {
@@ -193,7 +199,7 @@ private:
 FeatureBuilder::FeatureBuilder(const StepGeometry& step, size_t workers)
     : step_(step), units_(step.geometry().model(), step.geometry().scene()), scratch_(workers) {
     for (Scratch& scratch : scratch_) {
-        scratch.found.resize(CellList::buffer_size(std::max(size(), step.geometry().scene().boundary.size())));
+        scratch.found.resize(CellList::buffer_size(std::max(size(), step.geometry().walls().boundary().size())));
         scratch.wall_attributes.resize(step.geometry().wall_attributes().cols);
     }
 }

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/images.hpp"
+#include "core/parallel.hpp"
+#include "simulator/features/medium.hpp"
+#include "simulator/features/native_math.hpp"
 
 namespace mote {
 namespace {
@@ -75,16 +79,33 @@ Basis basis_from(Vec3 first, Vec3 second) {
 }
 
 SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
-    : model_(model), strided_(strided(scene, model.spec.stride)), scene_(strided_ ? *strided_ : scene) {
-    walls_.build(scene.boundary, model.scales.boundary_radius, scene.dimension, scene.box.period());
+    : model_(model),
+      strided_(strided(scene, model.spec.stride)),
+      scene_(strided_ ? *strided_ : scene),
+      resampling_(scene),
+      swept_walls_(scene, model.scales.clearance) {
+    if (!resampling_.changes_nothing())
+        resampling_.apply(scene.boundary, 1, *(resampled_ = std::make_shared<Boundary>()));
+    walls_.build(resampled_ ? *resampled_ : scene.boundary, model.scales.boundary_radius, scene.dimension,
+                 scene.box.period());
     if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
 
     const double mean_mass =
         std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
-    for (const float mass : scene.mass) log_masses_.push_back(static_cast<float>(std::log(mass / mean_mass)));
+    for (const float mass : scene.mass) {
+        relative_masses_.push_back(static_cast<float>(mass / mean_mass));
+        log_masses_.push_back(static_cast<float>(std::log(mass / mean_mass)));
+    }
     attributes_ = normalized_attributes(model.domain.attributes, scene.attributes, scene.size());
     wall_attributes_ =
         normalized_attributes(model.domain.boundary_attributes, scene.boundary.attributes, scene.boundary.size());
+    if (resampled_) {
+        const std::vector<float> given = std::exchange(wall_attributes_, {});
+        const auto width = std::ssize(model.domain.boundary_attributes);
+        for (const int64_t parent : resampling_.parents())
+            wall_attributes_.insert(wall_attributes_.end(), given.begin() + parent * width,
+                                    given.begin() + (parent + 1) * width);
+    }
     if (has_springs()) springs_ = springs_with(attributes());
 }
 
@@ -124,10 +145,15 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
     const auto dt = static_cast<float>(scene.dt);
     forcing_ = &forcing;
     walls_moved_ = !forcing.boundary.empty();
-    if (walls_moved_) {
-        moved_walls_.build(forcing.boundary, geometry_->model().scales.boundary_radius, scene.dimension,
-                           scene.box.period());
-    }
+    if (walls_moved_) move_walls(forcing.boundary);
+    behind_.resize(state.size());
+    parallel_tiles(state.size(), 256, [&](size_t begin, size_t count, size_t) {
+        for (size_t i = begin; i < begin + count; ++i) {
+            const float reach = geometry_->model().scales.boundary_radius;
+            behind_[i] = swept_walls().is_behind(state.position[i], reach) ? 1 : 0;
+        }
+    });
+    start_ = state;
     predicted_ = state;
     mote::predict(scene, forcing, predicted_);
     for (size_t i = 0; scene.periodic() && i < size(); ++i) {
@@ -136,12 +162,51 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
     }
     change_ = predicted_;
     const bool springs = geometry_->has_springs();
-    if (springs) springs_.advance(geometry_->springs(), scene, forcing, walls(), state, predicted_);
+    if (springs)
+        springs_.advance(geometry_->springs(), scene, forcing, {walls(), behind_, swept_walls().back()}, state,
+                         predicted_);
     for (size_t i = 0; i < size(); ++i) {
         change_.position[i] = springs ? (predicted_.position[i] - state.position[i]) / dt
                                       : state.velocity[i] + (0.5F * dt) * acceleration(i);
         change_.velocity[i] = predicted_.velocity[i] - change_.velocity[i];
     }
+    if (!geometry_->model().scales.medium.empty()) add_medium();
+}
+
+void StepGeometry::move_walls(const Boundary& boundary) {
+    const Scene& scene = geometry_->scene();
+    const auto dt = static_cast<float>(scene.dt);
+    const bool resampled = !geometry_->resampling().changes_nothing();
+    if (resampled) geometry_->resampling().apply(boundary, dt, moved_samples_);
+    moved_walls_.build(resampled ? moved_samples_ : boundary, geometry_->model().scales.boundary_radius,
+                       scene.dimension, scene.box.period());
+    if (moved_swept_walls_.empty()) moved_swept_walls_ = geometry_->swept_walls();
+    moved_swept_walls_.move(boundary, dt);
+}
+
+void StepGeometry::add_medium() {
+    const ConstMatrix attributes = geometry_->attributes();
+    for (size_t i = 0; i < size(); ++i) {
+        if (geometry_->scene().is_prescribed(i)) continue;
+        const auto [dx, dv] = medium_change<NativeMath>(geometry_->model(), start_.velocity[i], acceleration(i),
+                                                        {attributes[i], attributes.cols});
+        predicted_.position[i] += dx;
+        predicted_.velocity[i] += dv;
+        change_.position[i] += dx / static_cast<float>(geometry_->scene().dt);
+        change_.velocity[i] += dv;
+    }
+}
+
+bool StepGeometry::sees_back(size_t particle, uint32_t sample) const {
+    const Boundary& samples = walls().boundary();
+    const Vec3 position =
+        start_.position[particle] + static_cast<float>(geometry_->scene().dt) * samples.velocity_of(sample);
+    return behind_[particle] != 0 &&
+           dot(position - walls().samples().position(sample, position), samples.normal[sample]) < 0;
+}
+
+void StepGeometry::find_bodies(bool by_distance) {
+    bodies_.find({geometry_->model(), geometry_->scene(), start_, predicted_, swept_walls(), boundary()}, by_distance);
 }
 
 void StepGeometry::find_neighbours(const Basis& view) {
@@ -151,6 +216,7 @@ void StepGeometry::find_neighbours(const Basis& view) {
     place_tokens();
     curve_.sort(token_positions_, scene.spacing / model.scales.radius);
     if (model.spec.spatial) neighbours_.build(predicted_.position, model.scales.radius, scene.box.period());
+    find_bodies(true);
 }
 
 void StepGeometry::place_tokens() {

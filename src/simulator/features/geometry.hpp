@@ -6,8 +6,10 @@
 
 #include "core/random.hpp"
 #include "geometry/curve.hpp"
+#include "geometry/wall_resampling.hpp"
 #include "geometry/walls.hpp"
 #include "physics/springs/springs.hpp"
+#include "simulator/features/bodies.hpp"
 #include "simulator/model/model.hpp"
 
 // Neighbours, token order and local frames: the discrete choices that both engines share.
@@ -37,7 +39,11 @@ public:
 
     /// Its `dt` is the model's step, which may be several frames.
     const Scene& scene() const { return scene_; }
+
+    /// As the network and the springs see them, which is resampled; and as particles meet them.
     const Walls& walls() const { return walls_; }
+    const WallResampling& resampling() const { return resampling_; }
+    const SweptWalls& swept_walls() const { return swept_walls_; }
 
     bool has_springs() const { return model_.stages.springs && has_topology(); }
     const SpringNet& springs() const { return springs_; }
@@ -55,13 +61,15 @@ public:
     bool has_local_frame(size_t particle) const { return !anchors_.empty() && anchors_[particle][0] != particle; }
     std::array<uint32_t, 2> anchors(size_t particle) const { return anchors_[particle]; }
 
-    /// The logarithm of its mass over the scene's mean.
+    /// Its mass over the scene's mean.
+    float relative_mass(size_t particle) const { return relative_masses_[particle]; }
+    std::span<const float> relative_masses() const { return relative_masses_; }
     float log_mass(size_t particle) const { return log_masses_[particle]; }
 
     /// The model's attributes, normalised, with a row for each particle or sample.
     ConstMatrix attributes() const { return {attributes_.data(), scene_.size(), model_.domain.attributes.size()}; }
     ConstMatrix wall_attributes() const {
-        return {wall_attributes_.data(), scene_.boundary.size(), model_.domain.boundary_attributes.size()};
+        return {wall_attributes_.data(), walls_.boundary().size(), model_.domain.boundary_attributes.size()};
     }
 
 private:
@@ -70,38 +78,75 @@ private:
     const Model& model_;
     std::shared_ptr<const Scene> strided_;  ///< null for a stride of 1
     const Scene& scene_;
+    WallResampling resampling_;
+    std::shared_ptr<Boundary> resampled_;  ///< null if that changes nothing
     Walls walls_;
+    SweptWalls swept_walls_;
     SpringNet springs_;
     std::vector<RestNeighbour> rest_;
     std::vector<size_t> rest_start_;
     std::vector<std::array<uint32_t, 2>> anchors_;
-    std::vector<float> log_masses_, attributes_, wall_attributes_;
+    std::vector<float> relative_masses_, log_masses_, attributes_, wall_attributes_;
 };
 
 /// The predicted state of one step, indexed. Rows, and so tokens, are in the order of a Hilbert curve.
 class StepGeometry {
 public:
-    explicit StepGeometry(const SceneGeometry& geometry) : geometry_(&geometry) {}
+    explicit StepGeometry(const SceneGeometry& geometry)
+        : geometry_(&geometry), reach_(geometry.model(), geometry.scene()) {}
 
-    /// External forces, then springs. `forcing` must outlive the step. This and the next allocate only the first time.
+    /// External forces, then springs and the medium. `forcing` must outlive the step. This and the next two allocate
+    /// only the first time.
     void predict(const State& state, const Forcing& forcing);
 
-    /// Sorts the predicted particles along the curve, as seen in `view`, and builds the neighbour search.
+    /// For a step without the network, in which only edges join particles.
+    void find_bodies() { find_bodies(false); }
+
+    /// Sorts the predicted particles along the curve, as seen in `view`, and finds their neighbours and bodies.
     void find_neighbours(const Basis& view);
 
     const SpringIntegrator& springs() const { return springs_; }
     const SceneGeometry& geometry() const { return *geometry_; }
+    const Bodies& bodies() const { return bodies_; }
+    const State& start() const { return start_; }
     const State& predicted() const { return predicted_; }
     const Basis& view() const { return view_; }
     const PeriodicSearch& neighbours() const { return neighbours_; }
-    bool walls_moved() const { return walls_moved_; }
     const Walls& walls() const { return walls_moved_ ? moved_walls_ : geometry_->walls(); }
+    const SweptWalls& swept_walls() const { return walls_moved_ ? moved_swept_walls_ : geometry_->swept_walls(); }
+
+    /// The samples that `swept_walls` and the bodies refer to.
+    const Boundary& boundary() const { return walls_moved_ ? forcing_->boundary : geometry_->scene().boundary; }
+
+    /// For each particle, whether it began on the far side of its nearest wall.
+    std::span<const uint8_t> behind() const { return behind_; }
+
+    /// Whether such a particle sees the back of one of the samples of `walls`, which then is a wall to it.
+    bool sees_back(size_t particle, uint32_t sample) const;
+
+    /// With pair impulses a wall cannot act on a free body, which therefore does not see it.
+    bool sees_walls(size_t particle) const {
+        return !geometry_->model().spec.pair_impulses || bodies_.of(particle).supported;
+    }
+
+    /// The velocity that the network and the hold measure a particle's from.
+    Vec3 reference_velocity(size_t particle) const {
+        const bool absolute = geometry_->model().stages.absolute_supports && bodies_.of(particle).supported;
+        return absolute ? Vec3{} : bodies_.rest_velocity(particle);
+    }
+
+    /// From the end of its predicted path to a wall, and no further than walls reach.
+    float wall_distance(size_t particle) const {
+        return bodies_.wall(particle).value_or(SweptWalls::Gap{reach_.far, {}, 0}).distance;
+    }
+    const WallReach& reach() const { return reach_; }
 
     size_t size() const { return predicted_.size(); }
     uint32_t particle(size_t row) const { return curve_.order()[row]; }
     Vec3 acceleration(size_t particle) const { return external_acceleration(geometry_->scene(), *forcing_, particle); }
 
-    /// The predicted displacement over dt, and the part of the predicted velocity that is due to springs and walls.
+    /// The predicted displacement over dt, and the part of the predicted velocity that is due to springs, their walls
+    /// and the medium.
     const State& change() const { return change_; }
 
     /// The basis of a particle's inputs and outputs.
@@ -115,17 +160,25 @@ public:
     Vec3 token_position(size_t particle) const { return token_positions_[particle]; }
 
 private:
+    void move_walls(const Boundary& boundary);
+    void add_medium();
+    void find_bodies(bool by_distance);
     void place_tokens();
 
     const SceneGeometry* geometry_;
+    WallReach reach_;
     const Forcing* forcing_ = nullptr;
-    State predicted_, change_;
+    State start_, predicted_, change_;
+    Bodies bodies_;
+    std::vector<uint8_t> behind_;
     SpringIntegrator springs_;
     Basis view_;
     std::vector<Vec3> token_positions_;
     CurveOrder curve_;
     PeriodicSearch neighbours_;
+    Boundary moved_samples_;
     Walls moved_walls_;
+    SweptWalls moved_swept_walls_;
     bool walls_moved_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "core/vec.hpp"
@@ -16,6 +17,12 @@ struct NativeMath {
     using Row = std::span<const float>;
 
     static float dot(Vec3 a, Vec3 b) { return mote::dot(a, b); }
+    static Vec3 vector(float x, float y, float z) { return {x, y, z}; }
+
+    /// The first coefficient, plus the others times the row.
+    static float affine(Row row, std::span<const float> coefficients) {
+        return std::inner_product(row.begin(), row.end(), coefficients.begin() + 1, coefficients[0]);
+    }
     static float rsqrt(float x) { return 1 / std::sqrt(x); }
     static float tanh(float x) { return std::tanh(x); }
     static float sigmoid(float x) { return 1 / (1 + std::exp(std::min(-x, 40.0F))); }

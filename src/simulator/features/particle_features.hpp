@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simulator/model/model.hpp"
+#include "simulator/features/bodies.hpp"
 
 // The rows of model/columns.hpp, for both engines. Each function calls put(feature, value), which divides by the
 // feature's scale. All vectors are in the particle's frame.
@@ -21,14 +21,15 @@ struct FeatureUnits {
     float per_relative_velocity, per_stretch;
     float creep;           ///< the speed that regularises `soft_direction`
     float contact_length;  ///< about as far as a particle travels in a step
-    float look_back;       ///< walls are seen from the predicted position minus this time times the predicted velocity
+    float look_back;       ///< walls are seen from the predicted position minus this time times the relative velocity
 };
 
 template <class Math>
 struct ParticleInputs {
-    Math::Vector velocity, acceleration;
+    Math::Vector velocity;  ///< relative to its reference
+    Math::Vector acceleration;
     Math::Vector impulse;  ///< its velocity change from springs and their wall contacts
-    Math::Scalar prescribed, log_mass;
+    Math::Scalar prescribed, log_mass, wall_reach, crowding;
     Math::Row attributes;
 };
 
@@ -56,6 +57,13 @@ Math::Vector soft_direction(const typename Math::Vector& velocity, float creep) 
     return Math::rsqrt(Math::dot(velocity, velocity) + creep * creep) * velocity;
 }
 
+/// From 1, for a wall that is near the end of a particle's path, smoothly to 0.
+template <class Math>
+Math::Scalar wall_share(const typename Math::Scalar& distance, const WallReach& reach) {
+    const typename Math::Scalar x = Math::clamp((reach.far - distance) / (reach.far - reach.near), 0, 1);
+    return x * x * (3 - 2 * x);
+}
+
 template <class Math, class Put>
 void put_particle_features(const ParticleInputs<Math>& particle, const FeatureUnits& units, Put& put) {
     put(Feature::velocity, particle.velocity);
@@ -65,6 +73,8 @@ void put_particle_features(const ParticleInputs<Math>& particle, const FeatureUn
     put(Feature::prescribed, particle.prescribed);
     put(Feature::mass, particle.log_mass);
     put(Feature::attributes, particle.attributes);
+    put(Feature::wall_reach, particle.wall_reach);
+    put(Feature::crowding, Math::tanh(particle.crowding - 1));
 }
 
 /// The convolution cannot resolve a density error of one per cent; these features do.
@@ -77,15 +87,14 @@ void put_density_features(const DensityInputs<Math>& sums, const Scales& scales,
 
 /// The convolution cannot tell contact from near contact; these features do.
 template <class Math, class Put>
-void put_wall_features(const WallInputs<Math>& wall, const ParticleInputs<Math>& particle, const Scales& scales,
+void put_wall_features(const WallInputs<Math>& wall, const typename Math::Vector& velocity, const Scales& scales,
                        const FeatureUnits& units, Put& put) {
     using Scalar = Math::Scalar;
-    const Scalar distance = units.look_back > 0
-                                ? wall.distance + units.look_back * Math::dot(particle.velocity, wall.normal)
-                                : wall.distance;
+    const Scalar approach = Math::dot(wall.velocity, wall.normal);
+    const Scalar distance =
+        units.look_back > 0 ? wall.distance + units.look_back * Math::dot(velocity, wall.normal) : wall.distance;
     const Scalar gap = (distance - scales.clearance) / units.contact_length;
     const Scalar touch = wall.cover * Math::sigmoid(2 - 6 * gap), depth = wall.cover * Math::softplus(-6 * gap) / 2;
-    const Scalar approach = Math::dot(wall.velocity, wall.normal);
     const Scalar impact = touch * approach * units.per_relative_velocity;
     put(Feature::wall_cover, wall.cover);
     put(Feature::wall_normal, wall.normal);

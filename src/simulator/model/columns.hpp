@@ -9,22 +9,25 @@
 
 #include "kernels/matrix.hpp"
 #include "simulator/model/scales.hpp"
+#include "simulator/model/spec.hpp"
 
 // The network's input features and outputs for each particle. A model file names the rows that it was trained with, so
 // a new row leaves stored models as they are. features/particle_features.hpp computes the features, and
 // step/correction.hpp applies the outputs.
 namespace mote {
 
-/// Vectors are in the particle's frame. The last two have a column for each of the model's attributes.
-enum class Width : uint8_t { scalar, vector, attributes, wall_attributes };
+/// Vectors and symmetric tensors are in the particle's frame. The last two have a column for each of the model's
+/// attributes.
+enum class Width : uint8_t { scalar, vector, symmetric, attributes, wall_attributes };
 
 template <class Id>
 struct ColumnRow {
     Id id;
     std::string_view name;
     Width width;
-    float Scales::* scale = nullptr;  ///< what a value of 1 stands for; null for a pure number
-    bool of_walls = false;            ///< left out of a model that sees no walls
+    float Scales::* scale = nullptr;     ///< what a value of 1 stands for; null for a pure number
+    bool ModelSpec::* needs = nullptr;   ///< a setting without which a model leaves it out
+    bool ModelSpec::* unless = nullptr;  ///< and one with which it does
 };
 
 enum class Feature : uint8_t {
@@ -49,12 +52,15 @@ enum class Feature : uint8_t {
     wall_impact_normal,
     wall_slip,
     wall_attributes,
+    wall_reach,
+    crowding,
 };
 
-/// In the order of `Feature`, and of the columns.
+/// In the order of `Feature`, and of the columns. Stress follows from relative motion, so pair impulses do without a
+/// particle's own velocity.
 inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
-    {Feature::velocity, "velocity", Width::vector, &Scales::velocity},
-    {Feature::direction, "direction", Width::vector},
+    {Feature::velocity, "velocity", Width::vector, &Scales::velocity, nullptr, &ModelSpec::pair_impulses},
+    {Feature::direction, "direction", Width::vector, nullptr, nullptr, &ModelSpec::pair_impulses},
     {Feature::acceleration, "acceleration", Width::vector, &Scales::acceleration},
     {Feature::impulse, "impulse", Width::vector, &Scales::velocity},
     {Feature::prescribed, "prescribed", Width::scalar},
@@ -63,26 +69,45 @@ inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
     {Feature::density, "density", Width::scalar},
     {Feature::density_rate, "density_rate", Width::scalar},
     {Feature::density_gradient, "density_gradient", Width::vector},
-    {Feature::wall_cover, "wall_cover", Width::scalar, nullptr, true},
-    {Feature::wall_normal, "wall_normal", Width::vector, nullptr, true},
-    {Feature::wall_near, "wall_near", Width::scalar, nullptr, true},
-    {Feature::wall_touch, "wall_touch", Width::scalar, nullptr, true},
-    {Feature::wall_touch_normal, "wall_touch_normal", Width::vector, nullptr, true},
-    {Feature::wall_depth, "wall_depth", Width::scalar, nullptr, true},
-    {Feature::wall_depth_normal, "wall_depth_normal", Width::vector, nullptr, true},
-    {Feature::wall_impact, "wall_impact", Width::scalar, nullptr, true},
-    {Feature::wall_impact_normal, "wall_impact_normal", Width::vector, nullptr, true},
-    {Feature::wall_slip, "wall_slip", Width::vector, nullptr, true},
-    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, nullptr, true},
+    {Feature::wall_cover, "wall_cover", Width::scalar, nullptr, &ModelSpec::boundary},
+    {Feature::wall_normal, "wall_normal", Width::vector, nullptr, &ModelSpec::boundary},
+    {Feature::wall_near, "wall_near", Width::scalar, nullptr, &ModelSpec::boundary},
+    {Feature::wall_touch, "wall_touch", Width::scalar, nullptr, &ModelSpec::boundary},
+    {Feature::wall_touch_normal, "wall_touch_normal", Width::vector, nullptr, &ModelSpec::boundary},
+    {Feature::wall_depth, "wall_depth", Width::scalar, nullptr, &ModelSpec::boundary},
+    {Feature::wall_depth_normal, "wall_depth_normal", Width::vector, nullptr, &ModelSpec::boundary},
+    {Feature::wall_impact, "wall_impact", Width::scalar, nullptr, &ModelSpec::boundary},
+    {Feature::wall_impact_normal, "wall_impact_normal", Width::vector, nullptr, &ModelSpec::boundary},
+    {Feature::wall_slip, "wall_slip", Width::vector, nullptr, &ModelSpec::boundary},
+    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, nullptr, &ModelSpec::boundary},
+    {Feature::wall_reach, "wall_reach", Width::scalar, nullptr, &ModelSpec::pair_impulses},
+    {Feature::crowding, "crowding", Width::scalar, nullptr, &ModelSpec::pair_impulses},
 });
 
-enum class Output : uint8_t { velocity, position, hold };
+/// With pair impulses, the first two are the impulse of a wall.
+enum class Output : uint8_t {
+    velocity,
+    position,
+    hold,
+    stress,
+    push,
+    viscosity,
+    position_stress,
+    position_push,
+    position_viscosity
+};
 
 /// In the order of `Output`, and of the columns.
 inline constexpr auto output_table = std::to_array<ColumnRow<Output>>({
     {Output::velocity, "velocity", Width::vector, &Scales::residual},
     {Output::position, "position", Width::vector, &Scales::residual},
     {Output::hold, "hold", Width::scalar},
+    {Output::stress, "stress", Width::symmetric, &Scales::residual, &ModelSpec::pair_impulses},
+    {Output::push, "push", Width::vector, &Scales::residual, &ModelSpec::pair_impulses},
+    {Output::viscosity, "viscosity", Width::scalar, nullptr, &ModelSpec::pair_impulses},
+    {Output::position_stress, "position_stress", Width::symmetric, &Scales::residual, &ModelSpec::pair_impulses},
+    {Output::position_push, "position_push", Width::vector, &Scales::residual, &ModelSpec::pair_impulses},
+    {Output::position_viscosity, "position_viscosity", Width::scalar, nullptr, &ModelSpec::pair_impulses},
 });
 
 /// A molecule uses the first two outputs.
@@ -110,11 +135,13 @@ template <class Id>
 class ColumnLayout {
 public:
     template <class Table>
-    ColumnLayout(const Table& table, const std::vector<std::string>& names, bool sees_walls, size_t attributes,
+    ColumnLayout(const Table& table, const std::vector<std::string>& names, const ModelSpec& spec, size_t attributes,
                  size_t wall_attributes) {
-        const std::array<size_t, 4> widths{1, 3, attributes, wall_attributes};
+        const std::array<size_t, 5> widths{1, 3, 6, attributes, wall_attributes};
         for (const ColumnRow<Id>& row : table) {
-            const bool used = std::ranges::find(names, row.name) != names.end() && (sees_walls || !row.of_walls);
+            const bool used = std::ranges::find(names, row.name) != names.end() &&
+                              (row.needs == nullptr || spec.*row.needs) &&
+                              (row.unless == nullptr || !(spec.*row.unless));
             width_ = columns_.emplace_back(Range{width_, used ? widths[static_cast<size_t>(row.width)] : 0}).end();
         }
     }

@@ -36,25 +36,47 @@ nlohmann::json stages_of_version_2(const nlohmann::json& spec, const nlohmann::j
             {"outputs", {"velocity", "position", "hold"}}};
 }
 
+/// Version 4 added pair impulses, bodies and the watch. A model that saw walls or handles move learned their effect
+/// from absolute velocities, and keeps those. What a material can store, and whether it sticks, was not measured, so
+/// both may be.
+void from_version_3(nlohmann::json& spec, nlohmann::json& scales, nlohmann::json& domain, nlohmann::json& stages) {
+    const bool moving_walls = domain.at("saw_moving_boundary"), handles = domain.at("saw_prescribed");
+    const nlohmann::json unknown{{"low", nullptr}, {"high", nullptr}}, still{{"low", 0}, {"high", 0}};
+    spec["pair_impulses"] = false;
+    stages["absolute_supports"] = moving_walls || handles;
+    scales["release"] = domain.at("speed").at("high");
+    scales["medium"] = nlohmann::json::array();
+    domain["saw_hanging"] = true;
+    domain["depth"] = domain["crowding"] = unknown;
+    domain["wall_speed"] = moving_walls ? unknown : still;
+}
+
+/// A checkpoint from before validations were planned for.
+void from_early_checkpoint(nlohmann::json& run) {
+    run.emplace("parent", nlohmann::json::object());
+    run.emplace("rate", 0.0);
+    run.emplace("validation_due", false);
+}
+
 }  // namespace
 
 void migrate(std::map<std::string, std::string>& metadata, std::string& key) {
     const std::string version = metadata["version"];
-    if (version != "1" && version != "2") return;
+    if (version != "1" && version != "2" && version != "3") return;
     const auto parse = [&](const char* name) { return nlohmann::json::parse(metadata[key = name]); };
-    nlohmann::json domain = parse("domain");
-    const nlohmann::json scales = parse("scales");
-    nlohmann::json spec = parse("spec");
+    nlohmann::json domain = parse("domain"), scales = parse("scales"), spec = parse("spec");
+    nlohmann::json stages = version == "3" ? parse("stages") : nlohmann::json();
     key = "spec, scales or domain";
     if (version == "1") from_version_1(spec, domain);
-    metadata["stages"] = stages_of_version_2(spec, scales).dump();
+    if (version != "3") stages = stages_of_version_2(spec, scales);
+    from_version_3(spec, scales, domain, stages);
+    metadata["stages"] = stages.dump();
     metadata["spec"] = spec.dump();
+    metadata["scales"] = scales.dump();
     metadata["domain"] = domain.dump();
-    if (metadata.contains("run")) {  // a checkpoint, from before validations were planned for
+    if (metadata.contains("run")) {
         nlohmann::json run = parse("run");
-        run.emplace("parent", nlohmann::json::object());
-        run.emplace("rate", 0.0);
-        run.emplace("validation_due", false);
+        from_early_checkpoint(run);
         metadata["run"] = run.dump();
     }
     metadata["version"] = std::to_string(model_version);

@@ -16,9 +16,9 @@ ModelOutline::ModelOutline(const ModelSpec& spec, Scales scales, Domain domain, 
       scales(std::move(scales)),
       domain(std::move(domain)),
       stages(std::move(stages)),
-      features(feature_table, this->stages.features, spec.boundary, this->domain.attributes.size(),
+      features(feature_table, this->stages.features, spec, this->domain.attributes.size(),
                this->domain.boundary_attributes.size()),
-      outputs(output_table, this->stages.outputs, spec.boundary, 0, 0),
+      outputs(output_table, this->stages.outputs, spec, 0, 0),
       table(spec, features.width(), outputs.width(), this->domain.molecule ? this->domain.molecule->size() : 0) {}
 
 Model::Model(ModelOutline outline) : ModelOutline(std::move(outline)) {

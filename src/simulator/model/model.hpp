@@ -12,6 +12,7 @@ namespace mote {
 struct Interval {
     double low = HUGE_VAL, high = -HUGE_VAL;
 
+    bool empty() const { return !(low <= high); }
     void include(double value) {
         low = std::min(low, value);
         high = std::max(high, value);
@@ -38,7 +39,9 @@ struct Domain {
     std::vector<AttributeRange> attributes, boundary_attributes;  ///< those that vary, which the network reads
     std::vector<AttributeRange> constants, boundary_constants;    ///< those that do not, which a scene may lack
     Interval spacing, gravity, speed;
+    Interval depth, wall_speed, crowding;  ///< as step/watch.hpp measures them; empty if they are not known
     bool saw_boundary = false, saw_moving_boundary = false, saw_prescribed = false, saw_force = false;
+    bool saw_hanging = false;  ///< a body that sticks to an overhang
     bool saw_topology = false, saw_no_topology = false;
     bool saw_true_velocity = false, saw_derived_velocity = false;
     std::shared_ptr<const Molecule> molecule;  ///< the one that a molecular model knows
@@ -46,8 +49,9 @@ struct Domain {
 
 /// What a model's step is made of, besides its network.
 struct Stages {
-    bool springs = false;         ///< edges act in the predictor
-    bool incompressible = false;  ///< density is a feature, and crowding is relieved
+    bool springs = false;            ///< edges act in the predictor
+    bool incompressible = false;     ///< density is a feature, and crowding is relieved
+    bool absolute_supports = false;  ///< a supported body is seen as if its walls and handles stood still
     std::vector<std::string> features = names_of(feature_table), outputs = names_of(output_table);
 };
 

@@ -9,19 +9,29 @@
 #include "core/molecule.hpp"
 #include "core/shipped.hpp"
 #include "physics/springs/springs.hpp"
+#include "simulator/features/medium.hpp"
 #include "simulator/model/migration.hpp"
 
 namespace mote {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius, velocity, acceleration, residual, lag,
-                                   drift, clearance, density_ceiling, springs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
+                                   drift, clearance, density_ceiling, springs, release, medium)
+
+/// An empty interval has infinite ends, which JSON writes as null.
+void to_json(nlohmann::json& object, const Interval& interval) {
+    object = {{"low", interval.low}, {"high", interval.high}};
+}
+void from_json(const nlohmann::json& object, Interval& interval) {
+    const bool empty = object.at("low").is_null() && object.at("high").is_null();
+    interval = empty ? Interval{} : Interval{object.at("low"), object.at("high")};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range, logarithmic)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stages, springs, incompressible, features, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stages, springs, incompressible, absolute_supports, features, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants,
-                                   boundary_constants, spacing, gravity, speed, saw_boundary, saw_moving_boundary,
-                                   saw_prescribed, saw_force, saw_topology, saw_no_topology, saw_true_velocity,
-                                   saw_derived_velocity)
+                                   boundary_constants, spacing, gravity, speed, depth, wall_speed, crowding,
+                                   saw_boundary, saw_moving_boundary, saw_prescribed, saw_force, saw_hanging,
+                                   saw_topology, saw_no_topology, saw_true_velocity, saw_derived_velocity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Vec3, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Atom, name, element, residue, chain, residue_number, insertion_code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Molecule, atoms, bonds, structure, system, substep)
@@ -63,6 +73,8 @@ bool usable(const Scales& s, const Domain& domain, const Stages& stages) {
                std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
                positive) &&
            (!stages.springs || s.springs.size() == spring_parameters * (domain.attributes.size() + 1)) &&
+           s.release >= 0 &&
+           (s.medium.empty() || s.medium.size() == size_t{2} * medium_terms * (domain.attributes.size() + 1)) &&
            (!stages.incompressible || positive(s.density_ceiling)) &&
            std::ranges::all_of(domain.attributes, has_logarithm) &&
            std::ranges::all_of(domain.boundary_attributes, has_logarithm) && positive(domain.dt) &&
@@ -162,6 +174,10 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
     ModelOutline outline(spec, std::move(scales), std::move(domain), std::move(stages));
     if (outline.outputs[Output::position].end() != atom_outputs)
         refuse(path, "metadata 'stages': expected the outputs velocity and position");
+    for (const auto& row : output_table) {
+        if (row.needs != nullptr && spec.*row.needs && outline.outputs[row.id].count == 0)
+            refuse(path, fmt::format("metadata 'stages': expected the output {}, found none", row.name));
+    }
     for (const Parameter& parameter : outline.table.parameters) stored_parameter(file, "", parameter, path);
     Model model(std::move(outline));
     for (size_t i = 0; i < model.weights.size(); ++i) {

@@ -17,6 +17,9 @@ struct Scales {
 
     float density_ceiling = 0;     ///< for an incompressible model; see geometry/density.hpp
     std::vector<float> springs{};  ///< for a model with springs; see physics/springs/spring_net.hpp
+
+    float release = 1e18F;        ///< the RMS speed that a body may gain from energy which it had stored
+    std::vector<float> medium{};  ///< empty if free bodies follow the stated forces; see features/medium.hpp
 };
 
 }  // namespace mote

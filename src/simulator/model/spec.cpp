@@ -22,6 +22,7 @@ ModelSpec preset(const std::string& name) {
                 .decoder_hidden = 48,
                 .decoder_self_attention = true,
                 .head_layers = 0,
+                .pair_impulses = false,
                 .hold = false};
     }
     if (name != "paper") return {};
@@ -49,6 +50,7 @@ ModelSpec preset(const std::string& name) {
             .head_layers = 4,
             .head_width = 512,
             .head_gated = false,
+            .pair_impulses = false,
             .hold = false};
 }
 
@@ -86,6 +88,7 @@ const std::vector<NamedMember<ModelSpec>>& spec_fields() {
         {"head_layers", &S::head_layers, 0, 32},
         {"head_width", &S::head_width, 1, 16384},
         {"head_gated", &S::head_gated},
+        {"pair_impulses", &S::pair_impulses},
         {"hold", &S::hold},
     };
     return fields;
@@ -110,8 +113,9 @@ std::string spec_problem(const ModelSpec& spec) {
     if ((spec.kind == ModelKind::molecule) != (spec.slots > 0))
         return fmt::format("expected slots above 0 for a molecule and for nothing else, found {}", spec.slots);
     if (spec.kind == ModelKind::molecule &&
-        (spec.spatial || spec.boundary || spec.topology || spec.springs || spec.hold)) {
-        return "expected spatial, boundary, topology, springs and hold to be off, since slots take their place";
+        (spec.spatial || spec.boundary || spec.topology || spec.springs || spec.pair_impulses || spec.hold)) {
+        return "expected spatial, boundary, topology, springs, pair_impulses and hold to be off, since slots take "
+               "their place";
     }
     if (spec.kind == ModelKind::molecule && spec.stride > 1)
         return fmt::format("expected a stride of 1 for a molecule, found {}", spec.stride);

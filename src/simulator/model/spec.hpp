@@ -47,7 +47,8 @@ struct ModelSpec {
     // Head
     size_t head_layers = 1, head_width = 64;  ///< hidden layers
     bool head_gated = true;
-    bool hold = true;  ///< the head can bring a slow particle to exact rest
+    bool pair_impulses = true;  ///< it gives stresses, which pairs exchange, and not each particle's own correction
+    bool hold = true;           ///< the head can bring a slow particle to exact rest
 
     bool operator==(const ModelSpec&) const = default;
 };

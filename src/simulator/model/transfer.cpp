@@ -81,12 +81,14 @@ std::vector<Substitution> substitutions(const Ranges& parent, const Ranges& vary
     return all;
 }
 
-void transfer_springs(const std::vector<Substitution>& attributes, Model& child) {
-    const size_t before = attributes.size() + 1, after = child.domain.attributes.size() + 1;
-    std::vector<float> springs(spring_parameters * after);
-    for (size_t parameter = 0; parameter < spring_parameters; ++parameter) {
-        const float* old = &child.scales.springs[parameter * before];
-        float* now = &springs[parameter * after];
+/// Rows of coefficients, each a constant and then a slope for each attribute, as springs and a medium have.
+void transfer_coefficients(const std::vector<Substitution>& attributes, const Domain& domain,
+                           std::vector<float>& rows) {
+    const size_t before = attributes.size() + 1, after = domain.attributes.size() + 1, count = rows.size() / before;
+    std::vector<float> result(count * after);
+    for (size_t row = 0; row < count; ++row) {
+        const float* old = &rows[row * before];
+        float* now = &result[row * after];
         now[0] = old[0];
         for (size_t k = 0; k < attributes.size(); ++k) {
             const auto& [index, slope, offset] = attributes[k];
@@ -94,7 +96,7 @@ void transfer_springs(const std::vector<Substitution>& attributes, Model& child)
             if (index) now[1 + *index] = slope * old[1 + k];
         }
     }
-    child.scales.springs = springs;
+    rows = result;
 }
 
 /// The layer of a particle's own features, which has a row of weights for each of their columns.
@@ -148,8 +150,9 @@ Domain tuned_domain(const Domain& parent, const Domain& seen, bool forgets) {
     tuned.spacing = forgets ? seen.spacing : hull(parent.spacing, seen.spacing);
     tuned.speed = forgets ? seen.speed : hull(parent.speed, seen.speed);
     tuned.gravity = forgets ? seen.gravity : joined(parent.gravity, seen.gravity, false);
-    for (const auto saw : {&Domain::saw_boundary, &Domain::saw_moving_boundary, &Domain::saw_prescribed,
-                           &Domain::saw_force, &Domain::saw_true_velocity, &Domain::saw_derived_velocity}) {
+    for (const auto saw :
+         {&Domain::saw_boundary, &Domain::saw_moving_boundary, &Domain::saw_prescribed, &Domain::saw_force,
+          &Domain::saw_hanging, &Domain::saw_true_velocity, &Domain::saw_derived_velocity}) {
         tuned.*saw = seen.*saw || (parent.*saw && !forgets);
     }
     return tuned;
@@ -159,7 +162,8 @@ Model with_domain(const Model& parent, const Domain& domain) {
     Model child(parent.spec, parent.scales, domain, parent.stages);
     child.weights = parent.weights;
     const auto attributes = substitutions(parent.domain.attributes, domain.attributes, domain.constants);
-    if (child.stages.springs) transfer_springs(attributes, child);
+    transfer_coefficients(attributes, domain, child.scales.springs);
+    transfer_coefficients(attributes, domain, child.scales.medium);
     if (const auto& layer = child.table.branches[own_branch]) transfer_own_layer(parent, *layer, attributes, child);
     return child;
 }

@@ -1,40 +1,86 @@
 #include "simulator/step/constraints.hpp"
 
 #include "core/parallel.hpp"
+#include "simulator/step/strides.hpp"
 
 namespace mote {
 
-WallProjection::WallProjection(const Scene& scene, float clearance)
-    : scene_(scene),
-      clearance_(clearance),
-      clearings_(scene.size()),
-      found_(thread_count(), std::vector<uint32_t>(PeriodicSearch::buffer_size(scene.boundary.size()))) {}
-
-void WallProjection::apply(const Walls& walls, bool is_static, State& state, std::span<WallContact> contacts) {
-    const bool use_cache = is_static && !scene_.periodic() && contacts.empty();  // gradients are of single steps
-    parallel_tiles(state.size(), 128, [&](size_t begin, size_t count, size_t worker) {
-        size_t moved = 0;
+void WallSweep::apply(const Scene& scene, const SweptWalls& walls, std::span<const Vec3> from, State& state,
+                      std::span<const uint8_t> clear, WallPushes* pushes, const std::function<bool(size_t)>& is_clear) {
+    constexpr size_t tile_size = 256;
+    tiles_.assign((state.size() + tile_size - 1) / tile_size, {});
+    if (pushes != nullptr) pushes->assign(state.size(), {});
+    parallel_tiles(state.size(), tile_size, [&](size_t begin, size_t count, size_t) {
+        Tile& tile = tiles_[begin / tile_size];
         for (size_t i = begin; i < begin + count; ++i) {
-            Walls::Clearing* clearing = use_cache ? &clearings_[i] : nullptr;
-            if (scene_.is_prescribed(i) || (use_cache && clearing->holds(state.position[i]))) continue;
-            const Vec3 before = state.velocity[i];
-            const auto sample =
-                walls.project(state.position[i], state.velocity[i], clearance_, found_[worker], clearing);
-            if (!sample) continue;
-            ++moved;
-            if (!contacts.empty())
-                contacts[i] = {walls.boundary().normal[*sample], *sample, state.velocity[i] != before};
+            if (scene.is_prescribed(i) || (!clear.empty() && clear[i] != 0)) continue;
+            Vec3 position = state.position[i], velocity = state.velocity[i];
+            const auto stop = walls.sweep(from[i], position, velocity, pushes != nullptr ? &(*pushes)[i] : nullptr);
+            if (!stop) continue;
+            if (is_clear && is_clear(i)) {
+                if (pushes != nullptr) (*pushes)[i].clear();
+                continue;
+            }
+            ++tile.count;
+            tile.load += {scene.mass[i] * (velocity - state.velocity[i]), scene.mass[i] * stop->work};
+            state.position[i] = position;
+            state.velocity[i] = velocity;
         }
-        count_ += moved;
     });
+    load_ = {};
+    for (const Tile& tile : tiles_) {
+        load_ += tile.load;
+        count_ += tile.count;
+    }
 }
 
 MaterialConstraints::MaterialConstraints(const SceneGeometry& geometry, bool project)
-    : project_(project), density_(geometry.scene()), projection_(geometry.scene(), geometry.model().scales.clearance) {}
+    : project_(project), density_(geometry.scene()) {}
 
-void MaterialConstraints::apply(const StepGeometry& step, State& state, std::span<WallContact> contacts) {
+void MaterialConstraints::apply(const StepGeometry& step, State& state, bool corrected, std::span<const Vec3> between,
+                                WallPushes* pushes) {
+    load_ = step.springs().load();
     if (step.geometry().model().stages.incompressible) relieve_crowding(step, state);
-    if (project_) projection_.apply(step.walls(), !step.walls_moved(), state, contacts);
+    if (corrected) {
+        conservation_.balance(step, state);
+        before_ = step.predicted().velocity;
+        book_supports(step, state, between);
+    }
+    if (project_) sweep(step, state, pushes);
+    if (corrected) {
+        before_ = state.velocity;
+        conservation_.limit_energy(step, state);
+        book_supports(step, state, {});
+    }
+}
+
+/// Whatever changed a supported particle's velocity, other than its neighbours, came from its support.
+void MaterialConstraints::book_supports(const StepGeometry& step, const State& state, std::span<const Vec3> between) {
+    const Scene& scene = step.geometry().scene();
+    for (size_t i = 0; i < state.size(); ++i) {
+        if (!step.bodies().of(i).supported || scene.is_prescribed(i)) continue;
+        const Vec3 impulse = scene.mass[i] * (state.velocity[i] - before_[i] - (between.empty() ? Vec3{} : between[i]));
+        load_ += {impulse, dot(impulse, step.bodies().rest_velocity(i))};
+    }
+}
+
+/// The frames of a stride follow a curve, which may pass around an edge that the straight line cuts.
+void MaterialConstraints::sweep(const StepGeometry& step, State& state, WallPushes* pushes) {
+    const auto curve_is_clear = [&step, &state](size_t i) {
+        const Model& model = step.geometry().model();
+        const auto stride = static_cast<float>(model.spec.stride);
+        Vec3 to = state.position[i];
+        for (size_t taken = model.spec.stride; taken-- > 0;) {
+            const Vec3 from = HermiteWeights(model, taken).position_of(step.start(), state, i);
+            const auto begin = static_cast<float>(taken);
+            if (step.swept_walls().blocks(from, to, begin / stride, (begin + 1) / stride)) return false;
+            to = from;
+        }
+        return true;
+    };
+    sweep_.apply(step.geometry().scene(), step.swept_walls(), step.start().position, state, {}, pushes,
+                 step.geometry().model().spec.stride > 1 ? curve_is_clear : std::function<bool(size_t)>());
+    load_ += sweep_.load();
 }
 
 /// One Jacobi iteration of position-based fluids (Macklin and Müller, 2013) separates particles above the density
@@ -43,7 +89,7 @@ void MaterialConstraints::relieve_crowding(const StepGeometry& step, State& stat
     constexpr float relaxation = 0.5F, softening = 0.05F;
     const Scene& scene = step.geometry().scene();
     const float ceiling = step.geometry().model().scales.density_ceiling;
-    density_.measure(state, step.walls());
+    density_.measure(state, step.walls(), step.behind());
     pressure_.resize(state.size());
     for (size_t i = 0; i < state.size(); ++i) {
         const DensityField::Point& point = density_.points()[i];

@@ -1,57 +1,72 @@
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "core/rollout.hpp"
 #include "geometry/density.hpp"
-#include "simulator/features/geometry.hpp"
+#include "simulator/step/conservation.hpp"
 
 // What a material's step enforces after the network. Nothing here allocates after its first call.
 namespace mote {
 
-/// What a wall did to one particle, for gradients.
-struct WallContact {
-    Vec3 normal;  ///< zero if the particle was not moved
-    uint32_t sample = 0;
-    bool stopped = false;  ///< whether it also lost its normal velocity
-};
+/// What the walls did to each particle, in order, for gradients.
+using WallPushes = std::vector<std::vector<WallPush>>;
 
-/// Projects free particles out of walls. If they are static, each caches how far it may move before a new search.
-class WallProjection {
+/// Sweeps every free particle against the walls.
+class WallSweep {
 public:
-    WallProjection(const Scene& scene, float clearance);
+    /// Particles that are marked as `clear` are left out. `is_clear(i)` may excuse one whose straight path is blocked.
+    void apply(const Scene& scene, const SweptWalls& walls, std::span<const Vec3> from, State& state,
+               std::span<const uint8_t> clear, WallPushes* pushes = nullptr,
+               const std::function<bool(size_t)>& is_clear = {});
 
-    /// `is_static` says that these are the scene's own walls, the same at every such call. `contacts` is empty, or has
-    /// a blank entry for each particle.
-    void apply(const Walls& walls, bool is_static, State& state, std::span<WallContact> contacts = {});
-
-    /// The particles that were moved, over all calls.
+    /// The particles that met a wall, over all calls.
     size_t count() const { return count_; }
 
+    /// What the walls gave in the last call.
+    const WallLoad& load() const { return load_; }
+
 private:
-    const Scene& scene_;
-    float clearance_;
-    std::vector<Walls::Clearing> clearings_;
-    std::vector<std::vector<uint32_t>> found_;  ///< for each thread
-    std::atomic<size_t> count_{0};
+    struct Tile {
+        WallLoad load;
+        size_t count;
+    };
+
+    std::vector<Tile> tiles_;
+    WallLoad load_;
+    size_t count_ = 0;
 };
 
-/// The density constraint (crowding relief) of an incompressible model, and then wall projection.
+/// In order: the density constraint of an incompressible model, the momentum of free bodies, the walls, and energy.
 class MaterialConstraints {
 public:
     MaterialConstraints(const SceneGeometry& geometry, bool project);
 
-    void apply(const StepGeometry& step, State& state, std::span<WallContact> contacts = {});
-    size_t projections() const { return projection_.count(); }
+    /// `between` is each particle's change of velocity by pair impulses, or empty if there are none. `corrected` says
+    /// whether the network acted.
+    void apply(const StepGeometry& step, State& state, bool corrected, std::span<const Vec3> between,
+               WallPushes* pushes = nullptr);
+
+    size_t projections() const { return sweep_.count(); }
+    const Conservation& conservation() const { return conservation_; }
+
+    /// What walls and handles gave in the last step: in the predictor, through the network, and here.
+    const WallLoad& load() const { return load_; }
 
 private:
     void relieve_crowding(const StepGeometry& step, State& state);
+    void sweep(const StepGeometry& step, State& state, WallPushes* pushes);
+    void book_supports(const StepGeometry& step, const State& state, std::span<const Vec3> between);
 
     bool project_;
     DensityField density_;
     std::vector<float> pressure_;
-    WallProjection projection_;
+    std::vector<Vec3> before_;  ///< velocities that the supports have not changed yet
+    Conservation conservation_;
+    WallSweep sweep_;
+    WallLoad load_;
 };
 
 }  // namespace mote

@@ -14,16 +14,21 @@ inline constexpr float hold_speed = 0.25F;
 /// Otherwise a settled deposit would creep for ever.
 inline constexpr float firm_hold = 0.5F, stopping_fraction = 0.25F;
 
+/// The few particles beside a wall carry all the others, so their impulses are larger than a residual.
+inline constexpr float wall_gain = 2;
+
 template <class Math>
 struct PredictedParticle {
     Math::Vector position, velocity;
     Math::Vector mean_velocity;  ///< its displacement in this step, over dt
+    Math::Vector reference;      ///< the velocity at which it is at rest
     Math::Scalar free;           ///< 0 for a prescribed particle, and otherwise 1
+    Math::Scalar wall_reach;     ///< from 0, where no wall can reach it, to 1
 };
 
-/// Returns the position and the velocity. `outputs.vector` gives an output along the scene's axes and in its units, and
-/// zero for a prescribed particle; an output that the model lacks is zero. Training turns off `snap_to_rest`,
-/// which would leave the weights no gradient.
+/// Returns the position and the velocity. `outputs.vector` gives an output along the scene's axes and in its units,
+/// `between` and `traction` the parts of a PairResult, and each gives zero for a prescribed particle. An output that
+/// the model lacks is zero. Training turns off `snap_to_rest`, which would leave the weights no gradient.
 template <class Math, class Outputs>
 auto correct_particle(const Model& model, const PredictedParticle<Math>& predicted, const Outputs& outputs,
                       bool snap_to_rest) {
@@ -31,11 +36,17 @@ auto correct_particle(const Model& model, const PredictedParticle<Math>& predict
     using Vector = Math::Vector;
     const Scales& scales = model.scales;
     const auto dt = static_cast<float>(model.step());
-    const Vector dv = outputs.vector(Output::velocity), velocity = predicted.velocity + dv;
-    const Vector shift = scales.lag * dv + scales.drift * outputs.vector(Output::position);  // over dt
-    if (!model.spec.hold) return std::pair(predicted.position + dt * shift, velocity);
+    const auto change = [&](Output own, size_t half) -> Vector {
+        if (!model.spec.pair_impulses) return outputs.vector(own);
+        return outputs.between(half) +
+               predicted.wall_reach * (outputs.traction(half) + wall_gain * outputs.vector(own));
+    };
+    const Vector dv = change(Output::velocity, 0);
+    const Vector shift = scales.lag * dv + scales.drift * change(Output::position, 1);  // over dt
+    if (!model.spec.hold) return std::pair(predicted.position + dt * shift, predicted.velocity + dv);
 
-    const Vector mean_velocity = predicted.mean_velocity + shift;
+    const Vector velocity = predicted.velocity + dv - predicted.reference;
+    const Vector mean_velocity = predicted.mean_velocity + shift - predicted.reference;
     const float slow = hold_speed * scales.residual;
     const Scalar squared_speed =
         (Math::dot(velocity, velocity) + Math::dot(mean_velocity, mean_velocity)) / (2 * slow * slow);
@@ -45,7 +56,8 @@ auto correct_particle(const Model& model, const PredictedParticle<Math>& predict
         const Scalar remaining = (1 - hold) * (1 - hold) * squared_speed;
         hold = Math::replace(hold, hold > firm_hold, remaining < stopping_fraction * stopping_fraction, 1);
     }
-    return std::pair(predicted.position + dt * (shift - hold * mean_velocity), (1 - hold) * velocity);
+    return std::pair(predicted.position + dt * (shift - hold * mean_velocity),
+                     predicted.reference + (1 - hold) * velocity);
 }
 
 /// Whether the head outputs zero for every input, as when training could not improve on the springs.

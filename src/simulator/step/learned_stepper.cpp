@@ -27,7 +27,7 @@ std::unique_ptr<Network> make_native_network(const Model& model, TokenInput& inp
 
 std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, const StepOptions& options) {
     if (model.spec.kind == ModelKind::molecule) return std::make_unique<MoleculeStepper>(model, scene, options);
-    return frame_by_frame(std::make_unique<MaterialStep>(model, scene, options), model, scene, options.project);
+    return frame_by_frame(std::make_unique<MaterialStep>(model, scene, options), options.project);
 }
 
 }  // namespace mote

@@ -16,36 +16,31 @@ struct OutputRow {
 
     Vec3 vector(Output output) const {
         const Range columns = model.outputs[output];
-        if (columns.count == 0 || !free) return {};
+        if (columns.count == 0) return {};
         const float* local = row + columns.begin;
-        Vec3 value = scale_of(output, model.scales) * frame.to_world({local[0], local[1], local[2]});
-        if (model.domain.dimension == 2) value.z = 0;
-        return value;
+        return masked(scale_of(output, model.scales) * frame.to_world({local[0], local[1], local[2]}));
+    }
+
+    Vec3 between(size_t half) const { return masked(pair->between.half(half)); }
+    Vec3 traction(size_t half) const { return masked(pair->traction.half(half)); }
+    Vec3 masked(Vec3 value) const {
+        return free ? Vec3{value.x, value.y, model.domain.dimension == 2 ? 0 : value.z} : Vec3{};
     }
 
     const Model& model;
     const float* row;
+    const PairResult* pair;  ///< null without pair impulses
     Basis frame;
     bool free;
 };
 
 }  // namespace
 
-void apply_correction(const StepGeometry& step, size_t particle, const float* output, State& state) {
-    const Model& model = step.geometry().model();
-    const bool free = !step.geometry().scene().is_prescribed(particle);
-    const PredictedParticle<NativeMath> predicted{step.predicted().position[particle],
-                                                  step.predicted().velocity[particle], step.change().position[particle],
-                                                  free ? 1.0F : 0.0F};
-    std::tie(state.position[particle], state.velocity[particle]) =
-        correct_particle(model, predicted, OutputRow{model, output, step.frame(particle), free}, true);
-}
-
 MaterialStep::MaterialStep(const Model& model, const Scene& scene, const StepOptions& options)
-    : geometry_(model, scene),
+    : StrideStepper(model, scene),
       view_(canonical_view(scene)),
-      step_(geometry_),
-      constraints_(geometry_, options.project) {
+      step_(geometry()),
+      constraints_(geometry(), options.project) {
     if (options.use_network && !corrects_nothing(model))
         network_ = options.make_network(model, features_.emplace(step_, thread_count()));
 }
@@ -62,10 +57,31 @@ void MaterialStep::predict() {
 }
 
 void MaterialStep::correct(ConstMatrix output) {
+    const Model& model = geometry().model();
+    const auto pairs = model.spec.pair_impulses ? pairs_.exchange(step_, output) : std::span<const PairResult>();
+    between_.resize(pairs.size());
     parallel_tiles(output.rows, 128, [&](size_t begin, size_t count, size_t) {
-        for (size_t row = begin; row < begin + count; ++row)
-            apply_correction(step_, step_.particle(row), output[row], *state_);
+        for (size_t row = begin; row < begin + count; ++row) {
+            const size_t i = step_.particle(row);
+            const bool free = !geometry().scene().is_prescribed(i);
+            const OutputRow outputs{model, output[row], pairs.empty() ? nullptr : &pairs[i], step_.frame(i), free};
+            const PredictedParticle<NativeMath> predicted{
+                step_.predicted().position[i],
+                step_.predicted().velocity[i],
+                step_.change().position[i],
+                free ? step_.reference_velocity(i) : Vec3{},
+                free ? 1.0F : 0.0F,
+                wall_share<NativeMath>(step_.wall_distance(i), step_.reach())};
+            std::tie(state_->position[i], state_->velocity[i]) = correct_particle(model, predicted, outputs, true);
+            if (!pairs.empty()) between_[i] = outputs.between(0);
+        }
     });
+}
+
+void MaterialStep::constrain() {
+    if (!uses_network()) step_.find_bodies();
+    constraints_.apply(step_, *state_, uses_network(), between_);
+    observe(step_, *state_, constraints_.load());
 }
 
 }  // namespace mote

@@ -10,11 +10,11 @@ namespace mote {
 /// The learned step. Rollouts, OpenMM's integrator, training and `design` all take it from here.
 ///
 ///     stage            of a material                      of a molecule
-///     predict          external forces, then springs      multiple time stepping, with one force field evaluation
-///     find_neighbours  particles and walls in reach       fixed atoms along the bonds
+///     predict          forces, springs and the medium     multiple time stepping, with one force field evaluation
+///     find_neighbours  particles, walls and bodies        fixed atoms along the bonds
 ///     run_network      tokenize, encode, decode, head     the same
-///     correct          correction.hpp                     the same two vectors, with no net momentum
-///     constrain        crowding relief, then walls        bond lengths, by SHAKE and RATTLE
+///     correct          pair impulses, walls and the hold  two vectors for each atom, with no net momentum
+///     constrain        constraints.hpp                    bond lengths, by SHAKE and RATTLE
 ///
 /// `Stages` is MaterialStep or MoleculeStep; or TensorStep, which adds gradients to a material's stages.
 template <class Stages>
@@ -33,7 +33,7 @@ std::unique_ptr<Network> make_native_network(const Model& model, TokenInput& inp
 
 struct StepOptions {
     bool use_network = true;
-    bool project = true;  ///< projection out of walls; the other constraints always act
+    bool project = true;  ///< the sweep against the walls; the other constraints always act
 
     std::function<std::unique_ptr<Network>(const Model&, TokenInput&)> make_network = make_native_network;
 
@@ -41,7 +41,7 @@ struct StepOptions {
     Physics (*open_physics)(const Molecule&) = nullptr;
 };
 
-/// The predictor without the network or wall projection.
+/// The predictor without the network or that sweep.
 inline const StepOptions predictor_only{.use_network = false, .project = false};
 
 }  // namespace mote

@@ -5,7 +5,7 @@
 namespace mote {
 namespace {
 
-constexpr float wall_reach = 2, clearance = 0.25F;  // in spacings; the solver rests vertices at that clearance
+constexpr float clearance = 0.25F;  // in spacings; the solver rests vertices at that clearance
 constexpr int reach_sweeps = 4;
 
 }  // namespace
@@ -15,7 +15,8 @@ Handles::Handles(const Trajectory& source, std::vector<uint32_t> particles, floa
     : source_(source),
       scene_(source.scene()),
       particles_(std::move(particles)),
-      stride_(max_speed * static_cast<float>(scene_.dt)) {
+      stride_(max_speed * static_cast<float>(scene_.dt)),
+      walls_(scene_, clearance * scene_.spacing) {
     scene_.prescribed.resize(scene_.size());
     for (const uint32_t handle : particles_) {
         const std::vector<float> reach = distances_along_edges(scene_.topology, handle);
@@ -26,7 +27,6 @@ Handles::Handles(const Trajectory& source, std::vector<uint32_t> particles, floa
         }
         scene_.prescribed[handle] = 1;
     }
-    walls_.build(scene_.boundary, wall_reach * scene_.spacing + stride_, scene_.dimension);
 }
 
 std::vector<Vec3> Handles::select(std::span<const Vec3> rows) const {
@@ -49,10 +49,9 @@ void Handles::move(std::span<const Vec3> from, std::span<const Vec3> wanted, For
     auto& [position, velocity] = forcing.prescribed;
     position.resize(scene_.size());
     velocity.resize(scene_.size());
-    Walls moved;
-    if (scene_.boundary_moves) moved.build(forcing.boundary, wall_reach * scene_.spacing + stride_, scene_.dimension);
-    const Walls& walls = scene_.boundary_moves ? moved : walls_;
-    std::vector<uint32_t> found;
+    SweptWalls moved;
+    if (scene_.boundary_moves) (moved = walls_).move(forcing.boundary, static_cast<float>(scene_.dt));
+    const SweptWalls& walls = scene_.boundary_moves ? moved : walls_;
 
     const auto limit_speed = [&](uint32_t i) { position[i] = from[i] + at_most(stride_, position[i] - from[i]); };
     for (size_t k = 0; k < size(); ++k) position[particles_[k]] = wanted[k];
@@ -64,7 +63,7 @@ void Handles::move(std::span<const Vec3> from, std::span<const Vec3> wanted, For
         }
         for (const uint32_t i : particles_) {
             limit_speed(i);
-            walls.project(position[i], velocity[i], clearance * scene_.spacing, found);
+            walls.sweep(from[i], position[i], velocity[i]);
             limit_speed(i);
         }
     }

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "geometry/walls.hpp"
+#include "geometry/swept_walls.hpp"
 #include "tasks/control/leg.hpp"
 
 namespace mote {
@@ -45,7 +45,7 @@ private:
     std::vector<uint32_t> particles_;
     float stride_;  ///< the longest move in a step
     std::vector<Tether> tethers_;
-    Walls walls_;
+    SweptWalls walls_;
 };
 
 }  // namespace mote

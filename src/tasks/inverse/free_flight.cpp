@@ -25,11 +25,9 @@ public:
         const auto dt = static_cast<float>(scene_.dt);
         strain += relative_speed * dt / scene_.spacing;
         touched = near_wall(forcing.boundary.empty() ? scene_.boundary : forcing.boundary, state, fastest * dt);
-        if (!touched) ++free_steps;
     }
 
     bool touched = false;
-    size_t free_steps = 0;
     float strain = 0;  ///< a bound on how far particles have moved relative to the first, in spacings
 
 private:
@@ -50,20 +48,12 @@ private:
 
 }  // namespace
 
-FreeFlight free_flight(const DesignJob& job, const Candidate& candidate, double ceiling) {
+bool flies_undeformed(const DesignJob& job, const Candidate& candidate) {
     const Scene& scene = candidate.scene();
-    if (!scene.prescribed.empty()) return {};
-    Ballistic flight(scene), parabola(scene);
-    const double loss = run_candidate(flight, candidate, job.goal, job.space.frames).loss;
-    if (job.space.drawn == nullptr && (flight.touched || loss > ceiling)) return {};
-    // Within the stride of a landing, the model's frames are already interpolated towards it.
-    const size_t steps = flight.free_steps - (flight.touched ? flight.free_steps % job.space.model.spec.stride : 0);
-    const auto center = [&](Stepper& stepper) {
-        return BodyMotion(scene, run_candidate(stepper, candidate, job.goal, candidate.start() + steps + 1).last)
-            .center;
-    };
-    return {norm(center(*job.make_stepper(scene)) - center(parabola)),
-            !flight.touched && flight.strain < negligible_strain && scene.topology.empty()};
+    if (!scene.prescribed.empty() || !scene.topology.empty() || !job.space.model.scales.medium.empty()) return false;
+    Ballistic flight(scene);
+    run_candidate(flight, candidate, job.goal, job.space.frames);
+    return !flight.touched && flight.strain < negligible_strain;
 }
 
 }  // namespace mote

@@ -63,14 +63,13 @@ public:
         if (!std::isfinite(linear_.loss())) return nothing_known();
         double threshold = goal().tolerance().residual * linear_.loss() + squared(expected_error(goal())) +
                            squared(resolution * answer_.scene().spacing);
-        const FreeFlight flight = free_flight(job_, answer_, linear_.loss() + threshold);
-        if (!corrected_)
-            threshold = std::max(threshold, squared(measured_margin * std::max(flight.drift, solver_gap())));
+        const bool undeformed = flies_undeformed(job_, answer_);
+        if (!corrected_) threshold = std::max(threshold, squared(measured_margin * std::max(solver_gap(), 0.0)));
 
         const LocalModel local = linear_.differentiate(std::sqrt(threshold));
         extents_ = profile_extents(local, threshold, other_answers(local, threshold));
         for (size_t k = 0; k < extents_.size(); ++k) {
-            if (space_.variables[k].is_attribute()) check_attribute(k, flight);
+            if (space_.variables[k].is_attribute()) check_attribute(k, undeformed);
         }
         Intervals intervals{
             {}, linear_.loss() + threshold, linear_.rollouts() + 1, solver_rollouts_ + (corrected_ ? 1 : 0)};
@@ -107,9 +106,9 @@ private:
     }
 
     /// An attribute acts through what was learned, so the model may respond to it where the material does not.
-    void check_attribute(size_t axis, const FreeFlight& flight) {
+    void check_attribute(size_t axis, bool undeformed) {
         Extent& extent = extents_[axis];
-        if (flight.undeformed) {
+        if (undeformed) {
             extent.low[axis] = 0;
             extent.high[axis] = 1;
         }

@@ -2,6 +2,8 @@
 
 #include "simulator/step/strides.hpp"
 
+#include <ranges>
+
 namespace mote {
 namespace {
 
@@ -32,22 +34,27 @@ void drift_backward(const State& grad, float dt, State& grad_drift, std::span<Ve
 }  // namespace
 
 StrideGradient::StrideGradient(Adjoint& adjoint, const Candidate& candidate, const Goal& goal)
-    : adjoint_(adjoint), candidate_(candidate), goal_(goal) {}
+    : adjoint_(adjoint),
+      candidate_(candidate),
+      goal_(goal),
+      walls_(candidate.scene(), candidate.model().scales.clearance) {}
 
-void StrideGradient::walls_backward(const State& interpolated, State& grad, Sensitivity& sensitivity) {
+void StrideGradient::walls_backward(const State& before, const State& interpolated, State& grad,
+                                    Sensitivity& sensitivity) {
     const Scene& scene = candidate_.scene();
-    const Scales& scales = candidate_.model().scales;
-    const Boundary& boundary = forcing_.boundary.empty() ? scene.boundary : forcing_.boundary;
-    walls_.build(boundary, scales.radius, scene.dimension, scene.box.period());
-    std::vector<uint32_t> found;
+    if (!forcing_.boundary.empty()) walls_.move(forcing_.boundary, static_cast<float>(scene.dt));
+    std::vector<WallPush> pushes;
     for (size_t i = 0; i < scene.size(); ++i) {
-        Vec3 position = interpolated.position[i], velocity = interpolated.velocity[i];
         if (scene.is_prescribed(i)) {
             grad.position[i] = grad.velocity[i] = {};
-        } else if (const auto sample = walls_.project(position, velocity, scales.clearance, found)) {
-            const Vec3 normal = boundary.normal[*sample], blocked = dot(grad.position[i], normal) * normal;
-            grad.position[i] -= blocked;
-            if (!sensitivity.boundary.empty()) sensitivity.boundary[*sample] += blocked;
+            continue;
+        }
+        Vec3 position = interpolated.position[i], velocity = interpolated.velocity[i];
+        pushes.clear();
+        walls_.sweep(before.position[i], position, velocity, &pushes);
+        for (const WallPush& push : pushes | std::views::reverse) {
+            const Vec3 blocked = push.backward(push.of_velocity ? grad.velocity[i] : grad.position[i]);
+            if (!push.of_velocity && !sensitivity.boundary.empty()) sensitivity.boundary[push.sample] += blocked;
         }
     }
 }
@@ -64,9 +71,12 @@ void StrideGradient::backward(size_t first, std::span<const State> states, size_
         const HermiteWeights weights(model, taken);
         if (taken < count) goal_.loss(first + taken, states[taken].position, (grad = zero).position);
         if (taken < model.spec.stride) {
-            for (size_t i = 0; i < size; ++i) interpolated.position[i] = weights.position_of(start, end, i);
+            for (size_t i = 0; i < size; ++i) {
+                interpolated.position[i] = weights.position_of(start, end, i);
+                interpolated.velocity[i] = weights.velocity_of(start, end, i);
+            }
             candidate_.read_forcing(first + taken - 1, forcing_);
-            walls_backward(interpolated, grad, sensitivity);
+            walls_backward(states[taken - 1], interpolated, grad, sensitivity);
         }
         interpolation_backward(weights, grad, grad_start, grad_end);
         if (taken == 1) break;

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "geometry/walls.hpp"
+#include "geometry/swept_walls.hpp"
 #include "tasks/inverse/candidate.hpp"
 #include "tasks/inverse/goal.hpp"
 
@@ -19,14 +19,14 @@ public:
                   std::span<double> gradient);
 
 private:
-    /// The adjoint of the projection out of walls: moves the normal part of `grad` to the wall's sample.
-    void walls_backward(const State& interpolated, State& grad, Sensitivity& sensitivity);
+    /// The adjoint of the sweep from one frame to the next: moves what the walls block of `grad` to their samples.
+    void walls_backward(const State& before, const State& interpolated, State& grad, Sensitivity& sensitivity);
 
     Adjoint& adjoint_;
     const Candidate& candidate_;
     const Goal& goal_;
     Forcing forcing_, stride_forcing_;
-    Walls walls_;
+    SweptWalls walls_;
 };
 
 }  // namespace mote

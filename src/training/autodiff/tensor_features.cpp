@@ -9,6 +9,7 @@
 #include "kernels/pairs.hpp"
 #include "simulator/features/particle_features.hpp"
 #include "training/autodiff/tensor_math.hpp"
+#include "training/autodiff/tensor_pairs.hpp"
 
 namespace mote {
 namespace {
@@ -41,7 +42,7 @@ struct ColumnWriter {
 /// The neighbourhoods of FeatureBuilder, a whole scene at a time.
 class TensorFeatures {
 public:
-    TensorFeatures(const StepGeometry& step, const TensorState& predicted, const Operations& operations,
+    TensorFeatures(const StepGeometry& step, const TensorPrediction& predicted, const Operations& operations,
                    const Perturbations& perturbations)
         : step_(step),
           perturbations_(perturbations),
@@ -49,17 +50,19 @@ public:
           scales_(geometry_.model().scales),
           units_(geometry_.model(), geometry_.scene()),
           operations_(operations),
-          state_(predicted),
+          predicted_(predicted),
+          state_(predicted.state),
           order_(by_row<int64_t>([](size_t i) { return extent(i); })),
-          position_(pick(predicted.position, order_)),
-          velocity_(pick(predicted.velocity, order_)),
+          position_(pick(state_.position, order_)),
+          velocity_(pick(state_.velocity, order_)),
+          relative_velocity_(velocity_ - pick(predicted.reference, order_)),
           frames_(frames()) {}
 
     const Tensor& token_frames() const { return frames_; }
 
-    NetworkInput build(const Tensor& impulse) const {
+    NetworkInput build() const {
         const Model& model = geometry_.model();
-        const ParticleInputs<TensorMath> particle = particle_inputs(impulse);
+        const ParticleInputs<TensorMath> particle = particle_inputs();
         ColumnWriter put{model};
         put_particle_features(particle, units_, put);
         NetworkInput input;
@@ -68,7 +71,7 @@ public:
         if (model.spec.boundary) {
             WallInputs<TensorMath> wall;
             input.features[boundary_branch] = boundary(density, wall);
-            put_wall_features(wall, particle, scales_, units_, put);
+            put_wall_features(wall, particle.velocity, scales_, units_, put);
         }
         if (model.stages.incompressible) put_density_features(density_inputs(density), scales_, put);
         if (model.spec.topology && geometry_.has_topology()) input.features[topology_branch] = topology();
@@ -88,6 +91,7 @@ private:
         Tensor row, other;
         Tensor frames;  ///< [P,3,3], or [3,3] where all rows share the view
         Tensor shift;   ///< in a periodic scene: from where the neighbour is stored to the image that is seen
+        Tensor side;    ///< -1 for a sample that is seen from behind; undefined if none is
     };
 
     template <class T, class Value>
@@ -97,15 +101,18 @@ private:
         return to_tensor(values);
     }
 
-    ParticleInputs<TensorMath> particle_inputs(const Tensor& impulse) const {
+    ParticleInputs<TensorMath> particle_inputs() const {
         Tensor acceleration = by_row<Vec3>([&](size_t i) { return step_.acceleration(i); });
         if (perturbations_.acceleration.defined())
             acceleration = acceleration + pick(perturbations_.acceleration, order_);
-        return {to_local(frames_, velocity_),
+        return {to_local(frames_, relative_velocity_),
                 to_local(frames_, acceleration),
-                to_local(frames_, pick(impulse, order_)),
+                to_local(frames_, pick(predicted_.impulse, order_)),
                 by_row<float>([&](size_t i) { return geometry_.scene().is_prescribed(i) ? 1.0F : 0.0F; }).unsqueeze(1),
                 by_row<float>([&](size_t i) { return geometry_.log_mass(i); }).unsqueeze(1),
+                wall_share<TensorMath>(pick(predicted_.wall_distance, order_), step_.reach()),
+                geometry_.model().spec.pair_impulses ? pick(TensorPairs(step_, state_.position).crowding, order_)
+                                                     : ones_beside(position_),
                 perturbed(pick(to_tensor(geometry_.attributes()), order_), perturbations_.attributes)};
     }
 
@@ -118,7 +125,7 @@ private:
             rows.resize(others.size(), extent(row));
         }
         const Tensor row = to_tensor(rows);
-        return {row, to_tensor(others), has_local_frames() ? pick(frames_, row) : frames_[0], {}};
+        return {row, to_tensor(others), has_local_frames() ? pick(frames_, row) : frames_[0], {}, {}};
     }
 
     /// Each particle with the images of `points` in reach of it. With `particles`, those are the particles themselves.
@@ -127,18 +134,24 @@ private:
         const Vec3 period = geometry_.scene().box.period();
         std::vector<uint32_t> found;
         std::vector<Vec3> shifts;
+        std::vector<float> sides;
+        const bool any_behind = !particles && std::ranges::count(step_.behind(), 1) > 0;
         Pairs pairs = pairs_of([&](uint32_t i, const auto& add) {
-            const Vec3 center = step_.predicted().position[i] - look_back * step_.predicted().velocity[i];
+            if (!particles && !step_.sees_walls(i)) return;
+            const Vec3 center = step_.predicted().position[i] -
+                                look_back * (step_.predicted().velocity[i] - step_.reference_velocity(i));
             search.each_image(center, found, [&](const PeriodicSearch::Image& image) {
                 for (const uint32_t j : image.points) {
                     if (particles && image.is_self(j, i)) continue;
                     add(j);
+                    if (any_behind) sides.push_back(step_.sees_back(i, j) ? -1 : 1);
                     if (period != Vec3{})
                         shifts.push_back(whole_periods(image.offset(j) - (points[j] - center), period));
                 }
             });
         });
         if (!shifts.empty()) pairs.shift = to_tensor(shifts);
+        if (any_behind) pairs.side = to_tensor(sides).unsqueeze(1);
         return pairs;
     }
 
@@ -206,14 +219,15 @@ private:
     Tensor boundary(Tensor& density, WallInputs<TensorMath>& wall) const {
         const Boundary& samples = step_.walls().boundary();
         const Pairs pairs = pairs_within(step_.walls().samples(), samples.position, false);
-        const Tensor points = perturbed(to_tensor(samples.position), perturbations_.boundary);
+        const Tensor points = perturbed(to_tensor(samples.position), sample_perturbation(geometry_, perturbations_));
         const Tensor motion = samples.velocity.empty() ? points.new_zeros(points.sizes()) : to_tensor(samples.velocity);
         Tensor offset = offsets(pairs, points);
         if (units_.look_back > 0)
-            offset = offset.add(to_local(pairs.frames, pick(velocity_, pairs.row)), units_.look_back);
+            offset = offset.add(to_local(pairs.frames, pick(relative_velocity_, pairs.row)), units_.look_back);
         offset = offset / scales_.boundary_radius;
         const Tensor velocity = relative(pairs, motion, velocity_), one = ones_beside(offset);
-        const Tensor normal = to_local(pairs.frames, pick(to_tensor(samples.normal), pairs.other));
+        Tensor normal = to_local(pairs.frames, pick(to_tensor(samples.normal), pairs.other));
+        if (pairs.side.defined()) normal = pairs.side * normal;
         const Tensor area = pick(to_tensor(samples.area), pairs.other).unsqueeze(1), weight = units_.per_area * area;
         const Scene& scene = geometry_.scene();
         add_density(pairs, offset * (scales_.boundary_radius / scene.spacing) - 0.5 * normal, velocity,
@@ -254,17 +268,29 @@ private:
     const Scales& scales_;
     FeatureUnits units_;
     const Operations& operations_;
+    const TensorPrediction& predicted_;
     const TensorState& state_;
-    Tensor order_, position_, velocity_, frames_;
+    Tensor order_, position_, velocity_, relative_velocity_, frames_;
 };
 
 }  // namespace
 
-NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
-                          const Operations& operations, const Perturbations& perturbations, Tensor& frames) {
+TensorPrediction TensorPrediction::of(const StepGeometry& step) {
+    std::vector<Vec3> references(step.size());
+    std::vector<float> distances(step.size());
+    for (size_t i = 0; i < step.size(); ++i) {
+        references[i] = step.reference_velocity(i);
+        distances[i] = step.wall_distance(i);
+    }
+    return {to_tensors(step.predicted()), to_tensor(step.change().velocity), to_tensor(references),
+            to_tensor(distances).unsqueeze(1)};
+}
+
+NetworkInput tensor_input(const StepGeometry& step, const TensorPrediction& predicted, const Operations& operations,
+                          const Perturbations& perturbations, Tensor& frames) {
     const TensorFeatures features(step, predicted, operations, perturbations);
     frames = features.token_frames();
-    return features.build(impulse);
+    return features.build();
 }
 
 }  // namespace mote

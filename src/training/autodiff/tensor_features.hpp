@@ -27,9 +27,25 @@ inline Tensor perturbed(const Tensor& value, const Tensor& perturbation) {
     return perturbation.defined() ? value + perturbation : value;
 }
 
-/// FeatureBuilder in tensor operations, differentiable with respect to the predicted state, in particle order, and to
-/// `impulse`, the velocity of StepGeometry::change. `frames` is set to the tokens' frames, [N,3,3].
-NetworkInput tensor_input(const StepGeometry& step, const TensorState& predicted, const Tensor& impulse,
-                          const Operations& operations, const Perturbations& perturbations, Tensor& frames);
+/// The perturbation of the samples of StepGeometry::walls, which may be resampled.
+inline Tensor sample_perturbation(const SceneGeometry& geometry, const Perturbations& perturbations) {
+    if (!perturbations.boundary.defined() || geometry.resampling().changes_nothing()) return perturbations.boundary;
+    return perturbations.boundary.index_select(0, to_tensor(geometry.resampling().parents()));
+}
+
+/// What StepGeometry has for each particle, in their order.
+struct TensorPrediction {
+    TensorState state;
+    Tensor impulse;  ///< the velocity of StepGeometry::change
+    Tensor reference, wall_distance;
+
+    /// The native values, without a gradient.
+    static TensorPrediction of(const StepGeometry& step);
+};
+
+/// FeatureBuilder in tensor operations, differentiable with respect to the prediction. `frames` is set to the tokens'
+/// frames, [N,3,3].
+NetworkInput tensor_input(const StepGeometry& step, const TensorPrediction& predicted, const Operations& operations,
+                          const Perturbations& perturbations, Tensor& frames);
 
 }  // namespace mote

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/softplus.h>
 
 #include "training/autodiff/tensor.hpp"
@@ -13,6 +14,10 @@ struct TensorMath {
     using Row = Tensor;
 
     static Tensor dot(const Tensor& a, const Tensor& b) { return row_dot(a, b); }
+    static Tensor vector(const Tensor& x, const Tensor& y, const Tensor& z) { return at::cat({x, y, z}, 1); }
+    static Tensor affine(const Tensor& row, std::span<const float> coefficients) {
+        return coefficients[0] + (row * to_tensor(coefficients.subspan(1))).sum(1, true);
+    }
     static Tensor rsqrt(const Tensor& x) { return x.rsqrt(); }
     static Tensor tanh(const Tensor& x) { return x.tanh(); }
     static Tensor sigmoid(const Tensor& x) { return x.sigmoid(); }

@@ -56,7 +56,9 @@ std::pair<Tensor, Tensor> wall_jacobians(const StepGeometry& step,
             const auto far = smooth_gap(step.walls(), probe + reach, spacing, found, ahead),
                        near = smooth_gap(step.walls(), probe - reach, spacing, found, behind);
             // Where the nearest sample changes, the plane may jump.
-            if (!far || !near || far->sample != near->sample || dot(ahead, behind) < 0.9995F) continue;
+            if (!far || !near || far->sample != near->sample || dot(ahead, behind) < 0.9995F ||
+                dot(ahead, contacts[i].normal) < 0)
+                continue;
             d_normal[i].axis[axis] = (ahead - behind) / (2 * h);
             d_distance[i][axis] = (far->distance - near->distance) / (2 * h);
         }
@@ -79,7 +81,8 @@ ContactPlanes contact_planes(const StepGeometry& step, size_t stage, const Tenso
     if (x.requires_grad()) {  // the plane is tangent to the wall at the probe, and moves with both
         const Tensor probe = variation(x.add(v, 0.5F * static_cast<float>(net.substeps) * net.substep));
         const Tensor slide = perturbations.boundary.defined()
-                                 ? probe - perturbations.boundary.index_select(0, column(contacts, &Contact::sample))
+                                 ? probe - sample_perturbation(step.geometry(), perturbations)
+                                               .index_select(0, column(contacts, &Contact::sample))
                                  : probe;
         const auto [d_normal, d_distance] = wall_jacobians(step, contacts);
         const Tensor tilt = to_world(d_normal, slide);

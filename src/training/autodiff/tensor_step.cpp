@@ -6,8 +6,11 @@
 #include <deque>
 
 #include "simulator/features/feature_builder.hpp"
+#include "simulator/features/medium.hpp"
 #include "simulator/step/correction.hpp"
+#include "training/autodiff/tensor_constraints.hpp"
 #include "training/autodiff/tensor_math.hpp"
+#include "training/autodiff/tensor_pairs.hpp"
 #include "training/autodiff/tensor_springs.hpp"
 
 namespace mote {
@@ -27,6 +30,36 @@ bool differentiated(const TensorState& state) {
 TensorState ballistic_step(const TensorState& state, const Tensor& kick, double dt) {
     if (!kick.defined()) return {state.position.add(state.velocity, dt), state.velocity};
     return {state.position.add(state.velocity.add(kick, 0.5), dt), state.velocity + kick};
+}
+
+void add_medium(const StepGeometry& step, const Tensor& velocity, const Perturbations& perturbations,
+                TensorState& next) {
+    std::vector<Vec3> accelerations(step.size());
+    for (size_t i = 0; i < step.size(); ++i) accelerations[i] = step.acceleration(i);
+    const auto [dx, dv] = medium_change<TensorMath>(
+        step.geometry().model(), velocity, perturbed(to_tensor(accelerations), perturbations.acceleration),
+        perturbed(to_tensor(step.geometry().attributes()), perturbations.attributes));
+    next = {next.position + dx, next.velocity + dv};
+}
+
+/// A free body is at rest in its own frame, and a particle's distance from a wall changes along the normal.
+void differentiate_supports(const StepGeometry& step, const Tensor& start_velocity, const Tensor& boundary,
+                            TensorPrediction& predicted) {
+    std::vector<float> free;
+    std::vector<Vec3> normals;
+    std::vector<int64_t> samples;
+    for (size_t i = 0; i < step.size(); ++i) {
+        const auto wall = step.bodies().wall(i).value_or(SweptWalls::Gap{});
+        free.push_back(step.bodies().of(i).supported ? 0 : 1);
+        normals.push_back(wall.normal);
+        samples.push_back(wall.sample);
+    }
+    const Tensor moved = variation(predicted.state.position);
+    predicted.reference =
+        predicted.reference + to_tensor(free).unsqueeze(1) * body_mean(step, variation(start_velocity));
+    predicted.wall_distance =
+        predicted.wall_distance +
+        row_dot(to_tensor(normals), boundary.defined() ? moved - boundary.index_select(0, to_tensor(samples)) : moved);
 }
 
 /// A branch that only some scenes have is zero for the others.
@@ -62,9 +95,11 @@ struct OutputColumns {
         return row_of(output).scale == nullptr ? part : scale_of(output, model.scales) * part;
     }
     Tensor vector(Output output) const { return mask * to_world(frames, scalar(output)); }
+    Tensor between(size_t half) const { return mask * pair_vector(pairs, 0, half); }
+    Tensor traction(size_t half) const { return mask * pair_vector(pairs, 1, half); }
 
     const Model& model;
-    Tensor values, frames;
+    Tensor values, frames, pairs;
     Tensor mask;  ///< 0 for prescribed particles, and for z in 2D
 };
 
@@ -88,10 +123,9 @@ TensorState TensorStep::corrected(size_t scene) const { return rows_of(corrected
 void TensorStep::predict() {
     State all, changes;
     std::vector<float> free;
-    steps_.reserve(scenes_.size());
     for (const SceneStep& scene : scenes_) {
         const Range range = ranges_.emplace_back(Range{all.size(), scene.geometry->scene().size()});
-        StepGeometry& step = steps_.emplace_back(*scene.geometry);
+        StepGeometry& step = *steps_.emplace_back(std::make_shared<StepGeometry>(*scene.geometry));
         step.predict(to_state(rows_of(start_, range)), *scene.forcing);
         all.append(step.predicted());
         changes.append(step.change());
@@ -110,9 +144,10 @@ void TensorStep::differentiate_prediction() {
     std::vector<Tensor> positions, velocities;
     for (size_t s = 0; s < steps_.size(); ++s) {
         const TensorState own = rows_of(start_, ranges_[s]);
-        const TensorState next = steps_[s].geometry().has_springs()
-                                     ? tensor_springs(steps_[s], own, weights_.operations, perturbations_)
-                                     : ballistic_step(own, kick, dt);
+        TensorState next = steps_[s]->geometry().has_springs()
+                               ? tensor_springs(*steps_[s], own, weights_.operations, perturbations_)
+                               : ballistic_step(own, kick, dt);
+        if (!weights_.model.scales.medium.empty()) add_medium(*steps_[s], own.velocity, perturbations_, next);
         positions.push_back(next.position);
         velocities.push_back(next.velocity);
     }
@@ -123,15 +158,25 @@ void TensorStep::differentiate_prediction() {
 }
 
 void TensorStep::find_neighbours() {
-    for (size_t s = 0; s < steps_.size(); ++s) steps_[s].find_neighbours(scenes_[s].view);
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        steps_[s]->find_neighbours(scenes_[s].view);
+        TensorPrediction& own = predictions_.emplace_back(TensorPrediction::of(*steps_[s]));
+        if (!differentiated(predicted_)) continue;
+        own.state = rows_of(predicted_, ranges_[s]);
+        own.impulse = rows_of(change_.velocity, ranges_[s]);
+        differentiate_supports(*steps_[s], rows_of(start_.velocity, ranges_[s]), perturbations_.boundary, own);
+    }
 }
 
+bool TensorStep::is_fused() const { return weights_.operations.fused && !differentiated(predicted_); }
+
 Tensor TensorStep::run_network() {
-    if (weights_.operations.fused && !differentiated(predicted_)) {
+    if (is_fused()) {
         std::deque<FeatureBuilder> builders;
         std::vector<TokenInput*> inputs;
         std::vector<Basis> frames;
-        for (const StepGeometry& step : steps_) {
+        for (size_t s = 0; s < steps_.size(); ++s) {
+            const StepGeometry& step = *steps_[s];
             inputs.push_back(&builders.emplace_back(step));
             for (size_t row = 0; row < step.size(); ++row) frames.push_back(step.frame(step.particle(row)));
         }
@@ -142,8 +187,7 @@ Tensor TensorStep::run_network() {
     std::vector<Tensor> frames(steps_.size());
     parts.reserve(steps_.size());
     for (size_t s = 0; s < steps_.size(); ++s) {
-        parts.push_back(tensor_input(steps_[s], rows_of(predicted_, ranges_[s]), rows_of(change_.velocity, ranges_[s]),
-                                     weights_.operations, perturbations_, frames[s]));
+        parts.push_back(tensor_input(*steps_[s], predictions_[s], weights_.operations, perturbations_, frames[s]));
     }
     frames_ = at::cat(frames);
     return mote::run_network(weights_, joined_inputs(parts, ranges_));
@@ -152,45 +196,67 @@ Tensor TensorStep::run_network() {
 void TensorStep::correct(const Tensor& output) {
     std::vector<int64_t> token_of(ranges_.back().end());
     for (size_t s = 0; s < steps_.size(); ++s) {
-        for (size_t row = 0; row < steps_[s].size(); ++row)
-            token_of[ranges_[s].begin + steps_[s].particle(row)] = extent(ranges_[s].begin + row);
+        for (size_t row = 0; row < steps_[s]->size(); ++row)
+            token_of[ranges_[s].begin + steps_[s]->particle(row)] = extent(ranges_[s].begin + row);
     }
     const Model& model = weights_.model;
     const Tensor tokens = to_tensor(token_of);
     const Tensor mask = model.domain.dimension == 3 ? free_ : free_ * to_tensor(std::array{1.0F, 1.0F, 0.0F});
-    std::tie(corrected_.position, corrected_.velocity) = correct_particle<TensorMath>(
-        model, {predicted_.position, predicted_.velocity, change_.position, free_},
-        OutputColumns{model, output.index_select(0, tokens), frames_.index_select(0, tokens), mask}, !training_);
+    OutputColumns outputs{model, output.index_select(0, tokens), frames_.index_select(0, tokens), {}, mask};
+    std::vector<Tensor> pairs, references, reaches;
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        const Range rows = ranges_[s];
+        references.push_back(predictions_[s].reference);
+        reaches.push_back(wall_share<TensorMath>(predictions_[s].wall_distance, steps_[s]->reach()));
+        if (!model.spec.pair_impulses) continue;
+        pairs.push_back(is_fused() ? fused_pair_impulses(steps_[s], rows_of(output, rows))
+                                   : plain_pair_impulses(*steps_[s], predictions_[s].state,
+                                                         rows_of(outputs.values, rows), rows_of(outputs.frames, rows)));
+    }
+    if (!pairs.empty()) {
+        outputs.pairs = at::cat(pairs);
+        between_ = to_vectors(mask * pair_vector(outputs.pairs.detach(), 0, 0));
+    }
+    std::tie(corrected_.position, corrected_.velocity) =
+        correct_particle<TensorMath>(model,
+                                     {predicted_.position, predicted_.velocity, change_.position,
+                                      free_ * at::cat(references), free_, at::cat(reaches)},
+                                     outputs, !training_);
 }
 
 void TensorStep::constrain() {
-    contacts_.resize(ranges_.back().end());
+    pushes_.resize(steps_.size());
     for (size_t s = 0; s < steps_.size(); ++s) {
+        StepGeometry& step = *steps_[s];
+        if (!uses_network_) step.find_bodies();
         State own = to_state(corrected(s));
-        MaterialConstraints constraints(steps_[s].geometry(), project_);
-        constraints.apply(steps_[s], own, std::span(contacts_).subspan(ranges_[s].begin, own.size()));
+        MaterialConstraints constraints(step.geometry(), project_);
+        constraints.apply(
+            step, own, uses_network_,
+            between_.empty() ? std::span<Vec3>() : std::span(between_).subspan(ranges_[s].begin, own.size()),
+            &pushes_[s]);
+        for (size_t i = 0; i < own.size(); ++i)
+            damping_.push_back(uses_network_ ? constraints.conservation().damping()[step.bodies().index(i)] : 1);
         constrained_.append(own);
         projections_ += constraints.projections();
+        load_ += constraints.load();
     }
 }
 
 TensorState TensorStep::constrained() const {
     TensorState values = to_tensors(constrained_);
     if (!at::GradMode::is_enabled() || !differentiated(corrected_)) return values;
-    std::vector<Vec3> pushed, stopped;  // the normals along which each position and velocity was set
-    std::vector<int64_t> samples;
-    for (const WallContact& contact : contacts_) {
-        pushed.push_back(contact.normal);
-        stopped.push_back(contact.stopped ? contact.normal : Vec3{});
-        samples.push_back(contact.sample);
+    std::vector<Tensor> positions, velocities;
+    for (size_t s = 0; s < steps_.size(); ++s) {
+        TensorState own = corrected(s);
+        if (uses_network_) own = balanced(*steps_[s], rows_of(predicted_, ranges_[s]), own);
+        own = project_ ? swept_variation(pushes_[s], own, perturbations_.boundary)
+                       : TensorState{variation(own.position), variation(own.velocity)};
+        positions.push_back(own.position);
+        velocities.push_back(own.velocity);
     }
-    const auto along = [](const Tensor& x, const Tensor& normal) { return row_dot(x, normal) * normal; };
-    const Tensor dx = variation(corrected_.position), dv = variation(corrected_.velocity), normal = to_tensor(pushed);
-    const Tensor position = values.position + dx - along(dx, normal);
-    return {perturbations_.boundary.defined()
-                ? position + along(perturbations_.boundary.index_select(0, to_tensor(samples)), normal)
-                : position,
-            values.velocity + dv - along(dv, to_tensor(stopped))};
+    return {values.position + at::cat(positions),
+            values.velocity + to_tensor(damping_).unsqueeze(1) * at::cat(velocities)};
 }
 
 }  // namespace mote

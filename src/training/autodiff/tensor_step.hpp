@@ -26,10 +26,12 @@ public:
     const TensorState& corrected() const { return corrected_; }
     TensorState corrected(size_t scene) const;
 
-    /// The state after them. The gradient is exact for walls, and straight-through for crowding relief.
+    /// The state after them. The gradient is exact for free bodies and for flat walls, straight-through for crowding
+    /// relief, and takes the factor of the energy bound as constant.
     TensorState constrained() const;
 
-    const StepGeometry& geometry(size_t scene) const { return steps_[scene]; }
+    const StepGeometry& geometry(size_t scene) const { return *steps_[scene]; }
+    const WallLoad& load() const { return load_; }
     size_t projections() const { return projections_; }
 
     /// [N,1]: 1 for a free particle, 0 for a prescribed one.
@@ -46,17 +48,22 @@ private:
     void constrain();
 
     void differentiate_prediction();
+    bool is_fused() const;
 
     const TensorModel& weights_;
     std::span<const SceneStep> scenes_;  ///< during the constructor
     Perturbations perturbations_;
     bool training_, uses_network_, project_;
-    std::vector<StepGeometry> steps_;
+    std::vector<std::shared_ptr<StepGeometry>> steps_;  ///< the backward pass may outlive this
+    std::vector<TensorPrediction> predictions_;
     std::vector<Range> ranges_;
     Tensor free_, frames_;  ///< the frames are in token order
     TensorState start_, predicted_, change_, corrected_;
     State constrained_;
-    std::vector<WallContact> contacts_;
+    std::vector<Vec3> between_;  ///< each particle's change of velocity by pair impulses
+    std::vector<WallPushes> pushes_;
+    std::vector<float> damping_;
+    WallLoad load_;
     size_t projections_ = 0;
 };
 

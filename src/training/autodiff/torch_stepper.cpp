@@ -18,10 +18,10 @@ TensorModel plain_weights(const Model& model, Compute compute) {
 }
 
 /// For a material, whose features and correction are tensors too.
-class TorchStepper final : public Stepper {
+class TorchStepper final : public StrideStepper {
 public:
     TorchStepper(const Model& model, const Scene& scene, StepOptions options, const Compute& compute)
-        : geometry_(model, scene),
+        : StrideStepper(model, scene),
           weights_(plain_weights(model, compute)),
           options_(std::move(options)),
           device_(compute.device) {}
@@ -29,16 +29,16 @@ public:
     void advance(const Forcing& forcing, State& state) override {
         const c10::InferenceMode no_gradients;
         const OnDevice device(device_);
-        const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene())};
+        const SceneStep scene{&geometry(), &forcing, canonical_view(geometry().scene())};
         const TensorStep step(weights_, {&scene, 1}, to_tensors(state), options_);
         state = to_state(step.constrained());
         projections_ += step.projections();
+        observe(step.geometry(0), state, step.load());
     }
 
     size_t projections() const override { return projections_; }
 
 private:
-    SceneGeometry geometry_;
     TensorModel weights_;
     StepOptions options_;
     std::string device_;
@@ -69,8 +69,7 @@ private:
 std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, const StepOptions& options,
                                             const Compute& compute) {
     if (model.spec.kind == ModelKind::material)
-        return frame_by_frame(std::make_unique<TorchStepper>(model, scene, options, compute), model, scene,
-                              options.project);
+        return frame_by_frame(std::make_unique<TorchStepper>(model, scene, options, compute), options.project);
     StepOptions with_torch = options;
     with_torch.make_network = [&](const Model& same, TokenInput& input) {
         return std::make_unique<TorchNetwork>(same, input, compute);

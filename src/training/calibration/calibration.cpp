@@ -10,42 +10,13 @@
 #include "simulator/features/feature_builder.hpp"
 #include "simulator/step/strides.hpp"
 #include "training/calibration/estimates.hpp"
+#include "training/calibration/mechanics_fit.hpp"
+#include "training/calibration/sampled_steps.hpp"
 #include "training/calibration/spring_fit.hpp"
 #include "training/loop/episode.hpp"
 
 namespace mote {
 namespace {
-
-constexpr size_t sampled_trajectories = 48, sampled_steps = 8;
-
-/// Calls visit(trajectory, steps) for trajectories spread over the training split, with steps spread over each.
-template <class Visit>
-void sample_steps(const TrainingData& data, size_t stride, const Visit& visit) {
-    const size_t count = std::min(sampled_trajectories, data.train().size());
-    Random random{0xca1};
-    for (size_t k = 0; k < count; ++k) {
-        const TrainingData::Item& item = data.train()[k * data.train().size() / count];
-        const StoredTrajectory trajectory = item.open();
-        const size_t available =
-            item.entry.observed && !item.estimate ? 0 : trajectory.frames() - stride - trajectory.start();
-        const size_t taken = std::min(available, sampled_steps * sampled_trajectories / count);
-        std::vector<size_t> steps(taken);
-        for (size_t i = 0; i < taken; ++i) {
-            steps[i] = trajectory.start() + (i * available + random.below(available)) / taken;
-        }
-        visit(trajectory, steps);
-    }
-}
-
-/// Springs can blow up in a crushed state, which must not set the scales for all others.
-bool blew_up(const StepGeometry& step, const State& start) {
-    const SceneGeometry& geometry = step.geometry();
-    if (!geometry.has_springs()) return false;
-    const float limit = 10 * geometry.scene().spacing / static_cast<float>(geometry.scene().dt);
-    const float fastest = norm(std::ranges::max(start.velocity, {}, squared_norm));
-    return !std::ranges::all_of(step.change().velocity,
-                                [&](Vec3 change) { return norm(change) < limit + 2 * fastest; });
-}
 
 struct Mean {
     double sum = 0, count = 0;
@@ -126,16 +97,12 @@ float widest_radius(const Scene& scene) {
 }  // namespace
 
 ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
-    std::vector<float> spacings, pitches, gaps, top_speeds, densities;
+    std::vector<float> spacings, gaps, top_speeds, densities;
     float longest_edge = 0, widest = 0;
     sample_steps(data, spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const Scene& scene = trajectory.scene();
         spacings.push_back(scene.spacing);
         widest = std::max(widest, widest_radius(scene));
-        if (!scene.boundary.empty()) {
-            pitches.push_back(
-                std::pow(quantile(scene.boundary.area, 0.5, 0), 1.0F / static_cast<float>(scene.dimension - 1)));
-        }
         for (const Edge edge : scene.topology.edges) {
             longest_edge = std::max(longest_edge, scene.topology.rest_length(edge));
         }
@@ -164,7 +131,7 @@ ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, con
     const auto step = static_cast<float>(domain.dt * static_cast<double>(spec.stride));
     const float share = sees_walls_from_midpoint(spec, ceiling.has_value()) ? 0.5F : 1;
     const float travel = std::min(quantile(top_speeds, 0.9, 0) * share * step, 4 * scales.radius);
-    scales.boundary_radius = std::max({scales.radius, 2.5F * quantile(pitches, 0.5, 0), travel + spacing / 2});
+    scales.boundary_radius = std::max({scales.radius, 2.5F * spacing, travel + spacing / 2});
     scales.rest_radius = longest_edge > 0 ? 1.5F * longest_edge : scales.radius;
     // Projection must not fight the data: it acts only where true particles hardly ever are.
     scales.clearance = std::clamp(quantile(gaps, 0.1, 0), -spacing, spacing / 2);
@@ -285,6 +252,8 @@ Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) 
     if (has_springs) fit_springs(data, model);
     if (data.observed() && has_springs) estimate_states(data, springs_of(model), model.domain);
     measure_motion(data, model);
+    measure_mechanics(data, model);
+    if (!model.scales.medium.empty()) measure_motion(data, model);
     measure_input_scales(data, recipe, model);
     model.initialize(recipe.seed);
     return model;

@@ -14,6 +14,7 @@
 #include "simulator/model/transfer.hpp"
 #include "training/calibration/calibration.hpp"
 #include "training/calibration/estimates.hpp"
+#include "training/calibration/mechanics_fit.hpp"
 #include "training/calibration/spring_fit.hpp"
 #include "training/calibration/survey.hpp"
 #include "training/loop/validation.hpp"
@@ -87,6 +88,15 @@ Model adapted_model(const TrainingData& data, const Model& parent, const Domain&
     return model;
 }
 
+/// What the parent knew it is taken to keep. So a range that is not known of it stays unknown.
+void adapt_mechanics(const TrainingData& data, const Model& parent, Model& model) {
+    measure_mechanics(data, model);
+    model.scales.release = std::max(model.scales.release, parent.scales.release);
+    for (const auto range : {&Domain::depth, &Domain::wall_speed, &Domain::crowding}) {
+        if ((parent.domain.*range).empty()) model.domain.*range = {};
+    }
+}
+
 void note_new_attributes(const Domain& parent, const Domain& tuned, std::set<std::string>& notes) {
     for (const auto& [ranges, kind] :
          {std::pair{&Domain::attributes, "attribute"}, {&Domain::boundary_attributes, "boundary attribute"}}) {
@@ -138,7 +148,10 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
         }
     }
     if (data.observed()) estimate_states(data, steppers, model.domain);
-    if (model.spec.kind != ModelKind::molecule) enable_unused_inputs(data, recipe, model);
+    if (model.spec.kind != ModelKind::molecule) {
+        adapt_mechanics(data, parent, model);
+        enable_unused_inputs(data, recipe, model);
+    }
 
     run.progress.last_error = run.progress.best_error = best.error;
     run.progress.best_diverged = best.diverged;

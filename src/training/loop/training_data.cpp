@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/limits.hpp"
 #include "io/dataset/observations.hpp"
 
 namespace mote {
@@ -87,14 +88,14 @@ PreparedTrajectory::PreparedTrajectory(const Model& model, const TrainingData::I
       observations(item.entry.observed ? std::make_shared<Observations>(trajectory) : nullptr) {}
 
 std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {
-    constexpr size_t budget = 400'000'000;
+    const size_t budget = std::clamp<size_t>(available_memory() / 16, 400'000'000, 1'200'000'000);
     {
         const std::scoped_lock lock(mutex_);
         if (kept_[index]) return kept_[index];
     }
     auto prepared = std::make_shared<const PreparedTrajectory>(model_, data_.train()[index]);
     const Scene& scene = prepared->trajectory.scene();
-    const size_t bytes = 4096 + (model_.spec.stride > 1 ? 88 : 56) *
+    const size_t bytes = 4096 + (model_.spec.stride > 1 ? 168 : 136) *
                                     (scene.size() + scene.boundary.size() + scene.topology.edges.size());
     const std::scoped_lock lock(mutex_);
     if (bytes_ + bytes <= budget) {

@@ -1,0 +1,203 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <ranges>
+#include <span>
+#include <vector>
+
+#include "core/scene.hpp"
+#include "geometry/periodic_search.hpp"
+
+namespace mote {
+
+/// The disc of wall that one sample stands for, at the end of a step.
+struct Facet {
+    Vec3 position, normal;
+    Vec3 shift, turn;  ///< what the step added to them
+    float pitch;
+    float radius;  ///< wide enough that the discs of a wall leave no hole
+    uint32_t sample, root;
+
+    /// At a fraction of the step.
+    Vec3 position_at(float time) const { return position - (1 - time) * shift; }
+    Vec3 normal_at(float time) const { return turn == Vec3{} ? normal : normalized(normal - (1 - time) * turn); }
+};
+
+/// Bounding volume hierarchies over the facets, wherever they are during a step. Each large plane has its own, inside a
+/// slab, so that a particle over a floor or within a tank is cleared by a dot product for each.
+///
+/// A query calls visit(facet, point), where the point is the query's own, moved to the facet's periodic image.
+class WallTree {
+public:
+    WallTree() = default;
+    WallTree(const Boundary& boundary, int dimension, Vec3 period);
+
+    /// Follows the same samples through a step of `duration` that ends at `boundary`. Allocates nothing.
+    void move(const Boundary& boundary, float duration);
+
+    bool empty() const { return facets_.empty(); }
+
+    /// The greatest distance by which the rim of a facet tilts in the step.
+    float tilt() const { return tilt_; }
+
+    /// The facets whose front a segment may come within `front` of, or whose back within `back`, in the `share` of it
+    /// that `visit` may shrink. It begins at `from` beyond the query's point.
+    template <class Visit>
+    void along(Vec3 point, Vec3 from, Vec3 step, float front, float back, const float& share,
+               const Visit& visit) const {
+        const float margin = std::max(front, back);
+        each_image(point, segment_bounds(from, from + step, margin), [&](const Root& root, Vec3 image) {
+            float first = 0, last = 1;
+            if (root.flat) {
+                const float height = dot((image - root.anchor) + from, root.normal), rise = dot(step, root.normal);
+                const auto [bottom, top] = root.slab(front, back);
+                if (height + std::min(rise, 0.0F) >= top || height + std::max(rise, 0.0F) <= bottom) return;
+                if (rise != 0) {
+                    first = std::max(std::min((top - height) / rise, (bottom - height) / rise), 0.0F);
+                    last = std::min(std::max((top - height) / rise, (bottom - height) / rise), 1.0F);
+                }
+            }
+            const Bounds box = segment_bounds(image + from + first * step, image + from + last * step, margin);
+            descend(
+                root, image + from + first * step,
+                [&](const Bounds& node) { return first < share && overlap(node, box); },
+                [&](const Facet& facet) { visit(facet, image); });
+        });
+    }
+
+    /// Whether `test` holds for a facet that the convex hull of `offsets` from the point may come that near to.
+    template <class Test>
+    bool any_near(Vec3 point, std::span<const Vec3> offsets, float front, float back, const Test& test) const {
+        const Bounds hull = bounds_of(offsets), extent = segment_bounds(hull.low, hull.high, std::max(front, back));
+        bool found = false;
+        each_image(point, extent, [&](const Root& root, Vec3 image) {
+            const Bounds box{image + extent.low, image + extent.high};
+            if (!overlap(nodes_[root.node].box, box)) return;
+            if (root.flat) {
+                const auto height = [&](Vec3 offset) { return dot((image - root.anchor) + offset, root.normal); };
+                const auto [lowest, highest] = std::ranges::minmax(offsets | std::views::transform(height));
+                if (const auto [bottom, top] = root.slab(front, back); lowest >= top || highest <= bottom) return;
+            }
+            descend(
+                root, image, [&](const Bounds& node) { return !found && overlap(node, box); },
+                [&](const Facet& facet) { found = found || test(facet, image); });
+        });
+        return found;
+    }
+
+    /// The facets that may be nearer than `radius`, which `visit` may shrink. Leaves out the plane of `beside`.
+    template <class Visit>
+    void around(Vec3 point, const float& radius, const Facet* beside, const Visit& visit) const {
+        each_image(point, segment_bounds({}, {}, radius), [&](const Root& root, Vec3 center) {
+            if (beside != nullptr && is_flat(*beside) && &root == &roots_[beside->root]) return;
+            const float height = root.flat ? dot(center - root.anchor, root.normal) : 0;
+            const float off_plane = root.flat ? std::max(height - root.high, root.low - height) : 0;
+            const auto is_near = [&](const Bounds& node) {
+                return off_plane < radius && squared_distance(node, center) < radius * radius;
+            };
+            descend(root, center, is_near, [&](const Facet& facet) { visit(facet, center); });
+        });
+    }
+
+    /// False if the point is surely in front of every facet within `radius`, or less than `depth` behind it.
+    bool may_be_behind(Vec3 point, float radius, float depth) const;
+
+private:
+    /// Its first child follows it. A leaf has no second.
+    struct Node {
+        Bounds box;
+        uint32_t begin, end, second = 0;
+        uint32_t axis = 0;  ///< along which the children were split
+    };
+
+    struct Center {
+        Vec3 position;
+        uint32_t facet;
+    };
+
+    /// If flat, its facets keep from `low` to `high` over the plane through the anchor.
+    struct Root {
+        uint32_t node;
+        bool flat;
+        Vec3 anchor{}, normal{};
+        float low = 0, high = 0;
+        bool parallel = true;  ///< they still face the same way, though they may have moved apart
+
+        std::pair<float, float> slab(float front, float back) const {
+            return parallel ? std::pair(low - back, high + front)
+                            : std::pair(low - std::max(front, back), high + std::max(front, back));
+        }
+    };
+
+    static Bounds segment_bounds(Vec3 a, Vec3 b, float margin) {
+        Bounds box{a, a};
+        box.include(b);
+        return {box.low - Vec3{margin, margin, margin}, box.high + Vec3{margin, margin, margin}};
+    }
+    static bool overlap(const Bounds& a, const Bounds& b) {
+        return a.low.x <= b.high.x && b.low.x <= a.high.x && a.low.y <= b.high.y && b.low.y <= a.high.y &&
+               a.low.z <= b.high.z && b.low.z <= a.high.z;
+    }
+    static float squared_distance(const Bounds& box, Vec3 p) {
+        const auto outside = [](float low, float x, float high) { return std::max(std::max(low - x, x - high), 0.0F); };
+        return squared_norm({outside(box.low.x, p.x, box.high.x), outside(box.low.y, p.y, box.high.y),
+                             outside(box.low.z, p.z, box.high.z)});
+    }
+
+    /// The first and last whole periods, along each axis, that bring `extent` around the point onto the walls.
+    std::array<std::array<int, 2>, 3> images_of(Vec3 point, const Bounds& extent) const;
+
+    template <class Visit>
+    void each_image(Vec3 point, const Bounds& extent, const Visit& visit) const {
+        if (period_ == Vec3{}) {
+            for (const Root& root : roots_) visit(root, point);
+            return;
+        }
+        const Vec3 home = minimum_image(point, period_);
+        const auto [xs, ys, zs] = images_of(home, extent);
+        for (int z = zs[0]; z <= zs[1]; ++z) {
+            for (int y = ys[0]; y <= ys[1]; ++y) {
+                for (int x = xs[0]; x <= xs[1]; ++x) {
+                    const Vec3 boxes{static_cast<float>(x) * period_.x, static_cast<float>(y) * period_.y,
+                                     static_cast<float>(z) * period_.z};
+                    for (const Root& root : roots_) visit(root, home + boxes);
+                }
+            }
+        }
+    }
+
+    /// Depth first, beginning on the side of `point`.
+    template <class Enters, class Visit>
+    void descend(const Root& root, Vec3 point, const Enters& enters, const Visit& visit) const {
+        std::array<uint32_t, 64> stack;
+        stack[0] = root.node;
+        for (size_t size = 1; size > 0;) {
+            const uint32_t index = stack[--size];
+            const Node& node = nodes_[index];
+            if (!enters(node.box)) continue;
+            if (node.second == 0) {
+                for (uint32_t k = node.begin; k < node.end; ++k) visit(facets_[k]);
+                continue;
+            }
+            const bool first_is_nearer =
+                2 * point[node.axis] < nodes_[index + 1].box.high[node.axis] + nodes_[node.second].box.low[node.axis];
+            stack[size++] = first_is_nearer ? node.second : index + 1;
+            stack[size++] = first_is_nearer ? index + 1 : node.second;
+        }
+    }
+
+    bool is_flat(const Facet& facet) const { return roots_[facet.root].flat && roots_[facet.root].parallel; }
+    void add_root(std::span<Facet> facets, bool flat);
+    void split(std::span<Center> centers, uint32_t begin);
+    void fit();
+
+    std::vector<Facet> facets_;
+    std::vector<Node> nodes_;
+    std::vector<Root> roots_;
+    Bounds all_;
+    Vec3 period_;
+    float tilt_ = 0;
+};
+
+}  // namespace mote

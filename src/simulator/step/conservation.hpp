@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "simulator/features/geometry.hpp"
+
+namespace mote {
+
+/// Added to the diagonal of a body's inertia, times its trace, since that of one or two particles has no inverse.
+inline constexpr double inertia_softening = 1e-6;
+
+/// Whether free bodies keep their angular momentum. A periodic box does not.
+inline bool keeps_spin(const Scene& scene) { return !scene.periodic(); }
+
+/// The conservation laws of whole bodies, enforced on a corrected state. Allocates only the first time.
+class Conservation {
+public:
+    /// Gives each free body the centre, momentum and angular momentum of its prediction, by a rigid motion. Pair
+    /// impulses have kept the first two already.
+    void balance(const StepGeometry& step, State& state);
+
+    /// Scales down the motion within a body that has more kinetic energy than its prediction and the work of forces
+    /// allow, unless it is slower than it could be from what it can store, or from its walls.
+    void limit_energy(const StepGeometry& step, State& state);
+
+    /// The factor of that, for each body.
+    std::span<const float> damping() const { return damping_; }
+
+private:
+    using Vector = std::array<double, 3>;
+
+    /// Over a body, by mass.
+    struct Sums {
+        Vector center, shift, velocity, kick;  ///< predicted, and what the correction added
+        Vector spin;                           ///< the angular momentum that it added, and then the angular velocity
+        std::array<Vector, 3> inertia;
+        double energy, allowed;
+    };
+
+    void sum_motion(const StepGeometry& step, const State& state);
+    void remove_torque(const StepGeometry& step, State& state);
+
+    std::vector<Sums> sums_;
+    std::vector<float> damping_;
+};
+
+}  // namespace mote
