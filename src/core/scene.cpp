@@ -26,7 +26,7 @@ void normalize_normals(std::vector<Vec3>& normals, const std::string& place) {
             throw Error(Fault::input, fmt::format("{}: row {}: expected a direction, found zero", place, i),
                         "normals point from the wall into the free space");
         }
-        normals[i] = normalized(normals[i]);
+        if (std::abs(norm(normals[i]) - 1) > 3e-7F) normals[i] = normalized(normals[i]);  // twice changes no bit
     }
 }
 

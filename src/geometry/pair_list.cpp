@@ -3,7 +3,7 @@
 namespace mote {
 
 void PairList::prepare(std::span<const Vec3> points, float radius, Vec3 period) {
-    constexpr size_t usual_neighbours = 64, usual_images = 8;
+    constexpr size_t usual_neighbours = 128, usual_images = 8;
     search_.build(points, radius, period);
     buffers_.resize(thread_count());
     for (auto& buffer : buffers_) buffer.resize(PeriodicSearch::buffer_size(points.size()));

@@ -9,7 +9,7 @@
 namespace mote {
 
 /// Each point's neighbours within a radius, itself included, stored for several passes. Allocates only the first time,
-/// unless points are more than twice as crowded as on a grid of half that radius.
+/// unless points are over four times as crowded as on a grid of half that radius.
 class PairList {
 public:
     /// Calls found(point) on some thread, as soon as the neighbours of that point can be read.

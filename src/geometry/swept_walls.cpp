@@ -274,9 +274,8 @@ const Facet* SweptWalls::nearest(Vec3 point, float time, float enough, float& di
         const float length = std::sqrt(height * height + beyond * beyond);
         if (length >= radius) return;
         distance = length;
-        radius = length < enough
-                     ? 0
-                     : std::max(length - 1e-3F * spacing_, 0.0F);  // so that the rest of its plane is not searched
+        const float slack = beyond == 0 ? 1e-3F * spacing_ : 0;  // so that the rest of its plane is not searched
+        radius = length < enough ? 0 : std::max(length - slack, 0.0F);
         offset = own;
         found = &facet;
     });

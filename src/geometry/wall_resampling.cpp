@@ -10,8 +10,8 @@ namespace {
 
 using Child = WallResampling::Child;
 
-constexpr float coarse_pitch = 1.4F, dense_pitch = 0.7F;  // spacings
-constexpr double most_children = 4e6;                     // beyond that, coarse walls are split less finely
+constexpr float coarse_pitch = 1.4F, merged_pitch = 1.1F, dense_pitch = merged_pitch / 2;  // spacings
+constexpr double most_children = 4e6;  // beyond that, coarse walls are split less finely
 
 /// A unit vector in the sample's plane, towards `guide` unless that is zero.
 Vec3 tangent_of(Vec3 normal, Vec3 guide, int dimension) {
@@ -26,7 +26,7 @@ public:
         double area = 0;
         for (uint32_t k = 0; k < walls_.size(); ++k) area += is_coarse(k) ? walls_.area[k] : 0;
         pitch_ = std::max(pitch_, pitch_of(static_cast<float>(area / most_children), scene.dimension));
-        near_.build(walls_.position, scene.spacing, scene.box.period());
+        near_.build(walls_.position, 1.4F * merged_pitch * scene.spacing, scene.box.period());
         if (area > 0)
             far_.build(walls_.position, 2.5F * pitch_of(std::ranges::max(walls_.area), scene.dimension),
                        scene.box.period());
@@ -72,23 +72,28 @@ private:
         children.push_back({k, guide, dot(place, tangent), dot(place, cross(tangent, normal)), area});
     }
 
-    /// The sample takes in those of its face, within a spacing, that are still free. On a grid these are square blocks.
+    /// The sample takes in those of its face, in a square, that are still free. On a grid these are even blocks.
     void merge(uint32_t k) {
         const auto near = near_.find(walls_.position[k], found_);
+        const uint32_t guide = guide_of(k, near);
+        const Vec3 tangent = tangent_of(walls_.normal[k], offset(k, guide), scene_.dimension);
+        const float reach = (std::floor(merged_pitch * scene_.spacing / pitch(k)) - 0.5F) * pitch(k);
         Vec3 moment;
         float area = 0;
         for (const uint32_t other : near) {
+            const float apart =
+                std::max(std::abs(dot(offset(k, other), tangent)), norm(cross(offset(k, other), tangent)));
             const auto same = [&](const Attribute& attribute) {
                 return attribute.values[k] == attribute.values[other];
             };
-            if (merged_[other] || !is_dense(other) || alike(k, other) < 0.9F ||
-                norm(offset(k, other)) > 0.95F * scene_.spacing || !std::ranges::all_of(walls_.attributes, same))
+            if (merged_[other] || !is_dense(other) || alike(k, other) < 0.9F || apart > reach ||
+                !std::ranges::all_of(walls_.attributes, same))
                 continue;
             merged_[other] = true;
             moment += walls_.area[other] * offset(k, other);
             area += walls_.area[other];
         }
-        add(k, guide_of(k, near), moment / area, area);
+        add(k, guide, moment / area, area);
     }
 
     /// Whether a place, measured from the sample, is its own: nearer to it than to any other of its face, not past

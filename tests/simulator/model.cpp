@@ -1,4 +1,5 @@
 #include <boost/test/unit_test.hpp>
+#include <numbers>
 
 #include "core/files.hpp"
 #include "core/molecule.hpp"
@@ -123,11 +124,16 @@ BOOST_AUTO_TEST_CASE(the_paper_preset_has_the_size_of_the_paper) {
 
 BOOST_AUTO_TEST_CASE(sampling_a_wall_more_densely_leaves_its_features) {
     const Case coarse = sand_block(4);
-    Case fine = coarse;
-    fine.scene.boundary = make_plane({}, {0, 1, 0}, 0.4F, 3).sample_surface(0.007F);
     const Model model = zero_model({}, coarse.scene);
-    BOOST_TEST(relative_difference(features_of(model, coarse, boundary_branch),
-                                   features_of(model, fine, boundary_branch)) < 0.1);
+    const auto change_at = [&](float pitch) {
+        Case fine = coarse;
+        fine.scene.boundary = make_plane({}, {0, 1, 0}, 0.48F, 3).sample_surface(pitch);
+        return relative_difference(features_of(model, coarse, boundary_branch),
+                                   features_of(model, fine, boundary_branch));
+    };
+    BOOST_TEST(change_at(0.01F) < 1e-4);  // merged onto the same grid
+    BOOST_TEST(change_at(0.012F) < 0.1);  // what the usual grid misses of a smooth wall
+    for (const float pitch : {0.003F, 0.007F}) BOOST_TEST(change_at(pitch) < 0.1 * std::numbers::sqrt2);  // both grids
 }
 
 BOOST_AUTO_TEST_CASE(in_local_frames_a_rotated_and_moving_body_has_the_same_features) {
@@ -221,7 +227,7 @@ BOOST_AUTO_TEST_CASE(a_model_without_a_feature_and_an_output_steps_like_one_with
 }
 
 BOOST_AUTO_TEST_CASE(a_model_that_names_no_scale_for_an_attribute_takes_the_logarithm_over_a_factor_of_eight) {
-    Model model = random_model({}, rich_block(2).scene);
+    Model model = random_model({.pair_impulses = false}, rich_block(2).scene);
     const auto middle = [&](double high, float value, bool named) {
         model.domain.attributes.at(0) = {"modulus", "Pa", {1, high}, true};
         TensorFile file = pack_model(model, model_format);

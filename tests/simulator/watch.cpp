@@ -12,6 +12,7 @@ namespace {
 /// It knows a block of this size, at low speeds, on a floor that stands still.
 Model modest_model(const Scene& scene) {
     Model model = zero_model({}, scene);
+    model.weights[model.table.head_out.bias.value_or(0)][model.outputs[Output::hold].begin] = 1e-6F;  // so that it runs
     model.domain.depth = {0, 0.1};
     model.domain.wall_speed = {0, 0};
     model.domain.crowding = {0, 1.5};

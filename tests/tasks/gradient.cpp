@@ -11,7 +11,7 @@ namespace mote::test {
 namespace {
 
 /// A small body that slides down the side of a ball onto a floor.
-std::string scene_of(const std::string& material, const std::string& body, double dt) {
+std::string scene_of(const std::string& material, const std::string& body, double dt, double ball_x = 0.031) {
     return "frames = 7\nframe_dt = " + std::to_string(dt) + "\nspacing = 0.02\ngravity = [0, -9.81, 0]\n[material]\n" +
            material + "\n[[body]]\ndrop = 0.002\nvelocity = [0.3, -0.4, 0.1]\n" + body + R"(
 [[obstacle]]
@@ -21,8 +21,8 @@ width = 0.5
 [[obstacle]]
 shape = "sphere"
 radius = 0.08
-center = [0.031, 0.1, 0.017]
-)";
+center = [)" +
+           std::to_string(ball_x) + ", 0.1, 0.017]\n";
 }
 
 /// The loss jumps a little where a particle changes its nearest wall sample. The median of
@@ -69,17 +69,23 @@ double gradient_error(const Model& model, const DrawnScene& drawn, const std::st
     return std::sqrt(error / size);
 }
 
-void check(const Model& model, const DrawnScene& drawn, const std::string& name, double step) {
-    Recording still("still", drawn.start.scene());
-    for (size_t frame = 0; frame < drawn.frames; ++frame) still.write(drawn.start.state(), {});
-    BOOST_TEST(gradient_error(model, drawn, name, step, *trajectory_goal(still, still.scene(), drawn.frames)) < 0.05,
-               name);
+/// The median over the scenes, if there are several.
+void check(const Model& model, const std::vector<DrawnScene>& scenes, const std::string& name, double step) {
+    std::vector<double> errors;
+    for (const DrawnScene& drawn : scenes) {
+        Recording still("still", drawn.start.scene());
+        for (size_t frame = 0; frame < drawn.frames; ++frame) still.write(drawn.start.state(), {});
+        errors.push_back(
+            gradient_error(model, drawn, name, step, *trajectory_goal(still, still.scene(), drawn.frames)));
+    }
+    std::ranges::sort(errors);
+    BOOST_TEST(errors[errors.size() / 2] < 0.05, name);
 }
 
-void check_motion(const Model& model, const DrawnScene& drawn) {
+void check_motion(const Model& model, const std::vector<DrawnScene>& scenes) {
     const std::vector<std::pair<std::string, double>> steps{
         {"velocity", 1e-3}, {"spin", 0.02}, {"position", 2e-5}, {"obstacle.1", 2e-5}, {"force", 0.03}};
-    for (const auto& [name, step] : steps) check(model, drawn, name, step);
+    for (const auto& [name, step] : steps) check(model, scenes, name, step);
 }
 
 /// Without merging, whose choice of partners flips too often for any difference to fit between two flips.
@@ -97,8 +103,8 @@ BOOST_AUTO_TEST_SUITE(gradient_suite)
 BOOST_AUTO_TEST_CASE(six_steps_of_sand) {
     const Model model = shipped("sand");
     const DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01));
-    check(model, drawn, "friction_angle", 0.2);
-    check_motion(model, drawn);
+    check(model, {drawn}, "friction_angle", 0.2);
+    check_motion(model, {drawn});
 }
 
 BOOST_AUTO_TEST_CASE(a_rollout_that_ends_within_a_stride) {
@@ -106,23 +112,26 @@ BOOST_AUTO_TEST_CASE(a_rollout_that_ends_within_a_stride) {
     const Model model = shipped("sand");
     drawn.frames = model.spec.stride + 3;
     BOOST_REQUIRE(model.spec.stride > 2);
-    check(model, drawn, "velocity", 1e-3);
+    check(model, {drawn}, "velocity", 1e-3);
 }
 
 BOOST_AUTO_TEST_CASE(six_steps_of_an_elastic_body) {
     const Model model = shipped("elastic");
-    const DrawnScene drawn = draw(scene_of("kind = 'elastic'", "shape = 'box'\nsize = [0.06, 0.04, 0.04]", 0.01));
-    check(model, drawn, "youngs_modulus", 1000);
-    check_motion(model, drawn);
+    // In about a third of such scenes a difference is off by 5% or more, with or without the sweep.
+    std::vector<DrawnScene> scenes;
+    for (const double x : {0.028, 0.031, 0.034, 0.037, 0.04})
+        scenes.push_back(draw(scene_of("kind = 'elastic'", "shape = 'box'\nsize = [0.06, 0.04, 0.04]", 0.01, x)));
+    check(model, scenes, "youngs_modulus", 1000);
+    check_motion(model, scenes);
 }
 
 BOOST_AUTO_TEST_CASE(six_steps_of_cloth) {
     const Model model = shipped("cloth");
     const std::string sheet = "shape = 'sheet'\nwidth = 0.12\ndepth = 0.1";
-    check_motion(model, draw(scene_of("kind = 'cloth'", sheet, 0.02)));
+    check_motion(model, {draw(scene_of("kind = 'cloth'", sheet, 0.02))});
     // A limp sheet wrinkles, so that its slope in the stiffness turns within any interval that rounding leaves usable.
     const std::string stiff = "kind = 'cloth'\nbending_stiffness = 1e-3\nstretch_stiffness = 50";
-    check(model, draw(scene_of(stiff, sheet, 0.02)), "bending_stiffness", 5e-6);
+    check(model, {draw(scene_of(stiff, sheet, 0.02))}, "bending_stiffness", 5e-6);
 }
 
 BOOST_AUTO_TEST_CASE(an_attribute_of_the_walls) {

@@ -69,7 +69,7 @@ void check_two_steps(Case block) {
         }
         return state.velocity + 100 * state.position;
     };
-    check(two_steps, {to_tensor(block.state.position), to_tensor(block.state.velocity)}, {2e-5, 2e-3}, 0.01);
+    check(two_steps, {to_tensor(block.state.position), to_tensor(block.state.velocity)}, {6e-6, 6e-4}, 0.01);
     BOOST_TEST(projections > 0U);
 }
 

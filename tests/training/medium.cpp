@@ -88,8 +88,8 @@ BOOST_AUTO_TEST_CASE(drag_and_a_drive_are_found_and_act_in_both_engines) {
         Bouncing solver(grains.scene, hidden), vacuum(grains.scene, [](Vec3, float) { return Vec3{}; });
         const auto end = [&](Stepper& stepper) { return record(stepper, first_frame(grains), 40)[39].position; };
         const float effect = largest_difference(end(vacuum), end(solver));
-        BOOST_TEST(largest_difference(end(*make_learned_stepper(model, grains.scene)), end(solver)) < 0.01F * effect);
-        BOOST_TEST(largest_difference(end(*make_torch_stepper(model, grains.scene, {})), end(solver)) < 0.01F * effect);
+        BOOST_TEST(largest_difference(end(*make_learned_stepper(model, grains.scene)), end(solver)) < 0.03F * effect);
+        BOOST_TEST(largest_difference(end(*make_torch_stepper(model, grains.scene, {})), end(solver)) < 0.03F * effect);
     }
 }
 

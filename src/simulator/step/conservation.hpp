@@ -34,13 +34,17 @@ private:
     /// Over a body, by mass.
     struct Sums {
         Vector center, shift, velocity, kick;  ///< predicted, and what the correction added
-        Vector spin;                           ///< the angular momentum that it added, and then the angular velocity
-        std::array<Vector, 3> inertia;
-        double energy, allowed;
+        Vector pivot, spin;                    ///< the corrected centre, and an angular velocity about it
+        std::array<double, 9> inertia;
+        double energy, spin_energy, allowed;
+
+        Vec3 turning_at(Vec3 point);
     };
 
     void sum_motion(const StepGeometry& step, const State& state);
-    void remove_torque(const StepGeometry& step, State& state);
+
+    /// The rigid turning that carries each free body's angular momentum, less that of another state.
+    void find_spins(const StepGeometry& step, const State& state, const State* less);
 
     std::vector<Sums> sums_;
     std::vector<float> damping_;

@@ -75,15 +75,18 @@ public:
     Eigen::VectorXf residuals(const Model& model) const {
         const float scale = 0.2F * observed_.scene().spacing, unit = scale * std::sqrt(static_cast<float>(points_));
         const auto springs = make_learned_stepper(model, observed_.scene(), predictor_only);
+        SideKeeper sides(observed_.scene());
         State state = start_;
         std::vector<float> errors;
         errors.reserve(points_);
         for (size_t step = 0; step < clouds_.size(); ++step) {
+            const State before = state;
             springs->advance(forcings_[step], state);
             const Gaps gaps = observations_.surface().match(state.position, clouds_[step]);
             for (const Gaps::Point& point : gaps.points)
                 errors.push_back(point.gap / unit / std::sqrt(1 + std::hypot(1.0F, point.gap / scale)));
             follow_rigidly(observed_.scene(), gaps, state);
+            sides.apply(forcings_[step], before, state);
         }
         return as_vector(errors);
     }
@@ -93,6 +96,7 @@ private:
     std::vector<State> track(const Model& model) {
         const Scene& scene = observed_.scene();
         const auto springs = make_learned_stepper(model, scene, predictor_only);
+        SideKeeper sides(scene);
         std::vector<State> states(1);
         observed_.read(0, states[0]);
         Forcing forcing;
@@ -112,6 +116,7 @@ private:
             if (std::min(from_fall, from_rest) > most)
                 std::tie(most, hardest_) = std::pair(std::min(from_fall, from_rest), step);
             follow_rigidly(scene, observations_.surface().match(state.position, observations_.cloud(step + 1)), state);
+            sides.apply(forcing, states.back(), state);
             states.push_back(std::move(state));
         }
         return states;

@@ -5,6 +5,7 @@
 #include "geometry/point_clouds/points.hpp"
 #include "geometry/point_clouds/rigid.hpp"
 #include "geometry/point_clouds/warp.hpp"
+#include "simulator/step/constraints.hpp"
 
 namespace mote {
 namespace {
@@ -116,6 +117,7 @@ std::vector<State> track(const Observations& observations, Stepper* stepper) {
     std::vector<State> states(observed.frames());
     observed.read(0, states[0]);
     Tracker tracker(observations, states[0]);
+    SideKeeper sides(observed.scene());
     Forcing forcing;
     size_t modelled = 0;  // frames
     for (size_t frame = 1; frame < states.size(); ++frame) {
@@ -127,9 +129,17 @@ std::vector<State> track(const Observations& observations, Stepper* stepper) {
             tracker.extrapolate(forcing, state);
         }
         tracker.correct(frame, forcing, modelled == frame, state);
+        if (modelled == frame) sides.apply(forcing, states[frame - 1], state);
     }
     centre_velocities(observed.scene(), modelled + 1, states);
     return states;
+}
+
+SideKeeper::SideKeeper(const Scene& scene) : scene_(scene), walls_(scene, -0.9F * far_side_depth(0, scene.spacing)) {}
+
+void SideKeeper::apply(const Forcing& forcing, const State& before, State& state) {
+    if (!forcing.boundary.empty()) walls_.move(forcing.boundary, static_cast<float>(scene_.dt));
+    WallSweep().apply(scene_, walls_, before.position, state, {});
 }
 
 void follow_rigidly(const Scene& scene, const Gaps& gaps, State& state) {
