@@ -46,7 +46,11 @@ WallReach::WallReach(const Model& model, const Scene& scene)
       near(touch + (model.spec.pair_impulses ? 0.75F : -0.5F) * scene.spacing),
       far(near + 0.5F * scene.spacing) {}
 
-float pair_radius(const Model& model) { return 2 * model.scales.radius / 3; }
+/// A short radius, as in a small periodic box, is used whole, or the nearest neighbours would hardly weigh.
+float pair_radius(const Model& model) {
+    const float radius = model.scales.radius;
+    return std::clamp(static_cast<float>(2 * model.domain.spacing.low), 2 * radius / 3, radius);
+}
 
 float pair_normalisation(const Model& model, const Scene& scene) {
     // The window integrates to 32π/105 over the unit ball, and to π/3 over the disc.

@@ -9,17 +9,6 @@
 // free body, which the network cannot, so they are fitted and act in the predictor. For both engines.
 namespace mote {
 
-/// Each term is an acceleration. `Scales::medium` has its coefficient for the velocity, over dt, and after all of those
-/// for the position, over dt². Each coefficient is a constant, and then a slope for each attribute.
-enum MediumTerm : uint8_t {
-    medium_drive = 0,  ///< along x, y and z
-    medium_force = 3,  ///< times the external acceleration
-    medium_drag,       ///< times v
-    medium_quadratic_drag,
-    medium_friction,  ///< times the direction of v
-    medium_terms
-};
-
 /// Below this speed, friction fades out.
 inline float medium_creep(const Scales& scales) { return 0.05F * scales.velocity; }
 

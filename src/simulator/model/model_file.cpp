@@ -9,7 +9,6 @@
 #include "core/molecule.hpp"
 #include "core/shipped.hpp"
 #include "physics/springs/springs.hpp"
-#include "simulator/features/medium.hpp"
 #include "simulator/model/migration.hpp"
 
 namespace mote {

@@ -1,8 +1,20 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 namespace mote {
+
+/// The accelerations of a medium. `Scales::medium` has each one's coefficient for the velocity, over dt, and after all
+/// of those for the position, over dt². Each coefficient is a constant, and then a slope for each attribute.
+enum MediumTerm : uint8_t {
+    medium_drive = 0,  ///< along x, y and z
+    medium_force = 3,  ///< times the external acceleration
+    medium_drag,       ///< times v
+    medium_quadratic_drag,
+    medium_friction,  ///< times the direction of v
+    medium_terms
+};
 
 /// Typical sizes in the training data, in its units. They make the network's inputs and outputs of order one.
 struct Scales {

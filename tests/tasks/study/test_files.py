@@ -60,7 +60,7 @@ scale = { "body.size" = 3, spacing = 2 }
 
     def test_the_shipped_studies_expand_and_have_a_reference(self):
         files = sorted(ROOT.glob("workflows/studies/*.toml"))
-        names = {"ablation", "density", "forces", "geometry", "materials", "timescale"}
+        names = {"ablation", "density", "forces", "geometry", "materials", "mechanics", "timescale"}
         self.assertEqual({file.stem for file in files}, names)
         for file in [*files, ROOT / "examples/study.toml"]:
             with self.subTest(file.name):
@@ -68,6 +68,8 @@ scale = { "body.size" = 3, spacing = 2 }
                 self.assertEqual(set(states(result).values()), {"missing"})
                 for script in result["scripts"]:
                     subprocess.run(["bash", "-n", script], check=True)
+                if file.stem == "mechanics":  # it varies only the seed
+                    continue
                 study = tomllib.loads(file.read_text())
                 references = {data["name"] for data in study["dataset"] if "reference" in data}
                 for model in study["model"]:
