@@ -78,6 +78,16 @@ BOOST_AUTO_TEST_CASE(data_without_hidden_forces_gets_no_medium) {
     BOOST_TEST(calibrated([](Vec3, float) { return Vec3{}; }).scales.medium.empty());
 }
 
+BOOST_AUTO_TEST_CASE(data_that_heats_up_gets_no_medium_that_would_run_away) {
+    const Model model = calibrated([](Vec3 v, float) { return 0.5F * v; });
+    Case grains = thrown_grains(99, 5);
+    grains.scene.gravity = {};
+    grains.scene.boundary = {};
+    std::ranges::fill(grains.state.velocity, Vec3{0, 0, 20});
+    make_learned_stepper(model, grains.scene)->advance({}, grains.state);
+    BOOST_TEST(grains.state.velocity[0].z <= 20);
+}
+
 BOOST_AUTO_TEST_CASE(drag_and_a_drive_are_found_and_act_in_both_engines) {
     const std::vector<Hidden> forces{
         [](Vec3 v, float) { return -3 * v; }, [](Vec3 v, float) { return -2 * norm(v) * v + Vec3{1.5F, 0, 0}; },

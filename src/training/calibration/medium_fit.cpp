@@ -36,8 +36,9 @@ DeviationFit least_deviations(const MatrixXd& terms, const VectorXd& target, dou
     return {coefficients, errors.head(errors.size() * 9 / 10).mean() + rounding};
 }
 
-/// Forward selection, so that data without such forces gets exactly none.
-VectorXd select_terms(const MatrixXd& terms, const VectorXd& target, double rounding) {
+/// Forward selection, so that data without such forces gets exactly none. A fit whose coefficients have a positive
+/// product with `forbidden` is passed over.
+VectorXd select_terms(const MatrixXd& terms, const VectorXd& target, double rounding, const VectorXd& forbidden) {
     std::vector<Eigen::Index> chosen;
     DeviationFit best = least_deviations(terms(Eigen::placeholders::all, chosen), target, rounding);
     const double needed = 1 - std::max(least_gain, chance_gain / static_cast<double>(terms.rows()));
@@ -50,7 +51,7 @@ VectorXd select_terms(const MatrixXd& terms, const VectorXd& target, double roun
             std::vector<Eigen::Index> trial = before;
             trial.push_back(column);
             const DeviationFit fit = least_deviations(terms(Eigen::placeholders::all, trial), target, rounding);
-            if (!(fit.error < to_beat)) continue;
+            if (!(fit.error < to_beat) || forbidden(trial).dot(fit.coefficients) > 0) continue;
             to_beat = 0.99 * fit.error;  // of terms that do as well, the first is the plainer
             best = fit;
             chosen = trial;
@@ -127,13 +128,21 @@ std::optional<std::vector<float>> MediumFit::coefficients() const {
     // What 32 bits and a solver's substeps leave of a true free fall.
     const Scales& scales = model_.scales;
     const double dt = model_.step(), rounding = 1e-4 * (scales.velocity / dt + scales.acceleration);
-    const VectorXd velocity = select_terms(table.leftCols(width), table.col(width), rounding);
+    // A thermostat that heats in the data must not speed a body up for ever, so no medium pushes one that is fast.
+    VectorXd push = VectorXd::Zero(width);
+    const double fast = 2 * std::max<double>(model_.domain.speed.high, scales.velocity);
+    const Eigen::Index each = width / medium_terms;
+    push[medium_friction * each] = 1;
+    push[medium_drag * each] = fast;
+    push[medium_quadratic_drag * each] = fast * fast;
+    const VectorXd velocity = select_terms(table.leftCols(width), table.col(width), rounding, push);
     // A force that lasts moves the position by half as much. What is left counts only if it is as large as the lag of
     // a backward difference, since the little that a solver's own integrator adds is no physics.
     const VectorXd left = table.col(width + 1) - table.leftCols(width) * velocity / 2;
     const double force = model_.domain.gravity.high > 0 ? model_.domain.gravity.high : scales.acceleration;
     const double position_rounding = 0.07 * force * model_.domain.dt / dt + 1e-4 * scales.radius / (dt * dt);
-    const VectorXd position = velocity / 2 + select_terms(table.leftCols(width), left, position_rounding);
+    const VectorXd position =
+        velocity / 2 + select_terms(table.leftCols(width), left, position_rounding, VectorXd::Zero(width));
     if (velocity.isZero(0) && position.isZero(0)) return std::vector<float>();
     std::vector<float> all;
     for (const VectorXd* part : {&velocity, &position}) all.insert(all.end(), part->begin(), part->end());
