@@ -231,7 +231,7 @@ class Water(Shipped, Case):
 
 class Mechanics(Case):
     def test_far_from_their_training_sand_and_water_obey_mechanics(self):
-        command = [sys.executable, ROOT / "workflows/mechanics/cases.py", ".", "--json"]
+        command = [sys.executable, ROOT / "workflows/mechanics/far_scenes.py", ".", "--json"]
         path = f"{Path(shutil.which(MOTE)).parent}:{os.environ['PATH']}"
         rows = json.loads(subprocess.check_output(command, env=os.environ | {"PATH": path}))
         allowed = {

@@ -1,6 +1,6 @@
 """Runs a model of sand and one of water on scenes far from their training, where mechanics says what must happen.
 
-python workflows/mechanics/cases.py DIR [--sand MODEL] [--water MODEL] [--json]
+python workflows/mechanics/far_scenes.py DIR [--sand MODEL] [--water MODEL] [--json]
 
 DIR keeps the solver's runs, which serve any number of models.
 """
