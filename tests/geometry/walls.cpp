@@ -18,6 +18,7 @@ constexpr float spacing = 0.02F, clearance = 0.006F;
 Scene scene_with(const std::vector<Solid>& solids, float pitch = spacing) {
     Scene scene = sand_block(1, solids.front().dimension).scene;
     std::vector<Obstacle> obstacles;
+    obstacles.reserve(solids.size());
     for (const Solid& solid : solids) obstacles.push_back({solid});
     std::vector<size_t> owners;
     scene.boundary = sample_obstacles(obstacles, pitch, owners);

@@ -288,8 +288,8 @@ BOOST_AUTO_TEST_CASE(no_body_gains_energy_without_bound) {
             float most = 0;
             for (size_t step = 0; step < (setting.torch ? 25 : 150) && most < 1e3F; ++step) {
                 state = after(*stepper, state, setting.stride);
-                std::vector<Vec3> squares;
-                for (const Vec3 velocity : state.velocity) squares.push_back({squared_norm(velocity), 0, 0});
+                std::vector<Vec3> squares = state.velocity;
+                for (Vec3& square : squares) square.x = squared_norm(square);
                 most = std::max(most, center_of(block.scene, squares).x);
             }
             return std::sqrt(most);
