@@ -37,7 +37,7 @@ mote_test(physics SUITES classical meshing mpm scene_file sph vbd vbd_contact LI
 mote_test(simulator SUITES model molecule_step simulator springs stepper watch LINK mote_api mote_systems)
 mote_test(io SUITES dataset)
 mote_test(evaluation SUITES measures statistics LINK mote_evaluation)
-mote_test(training SUITES device gradients mechanics medium parity training LINK mote_training mote_evaluation torch hwy::hwy)
+mote_test(training SUITES device gradients mechanics medium parity tokens training LINK mote_training mote_evaluation torch hwy::hwy)
 mote_test(tasks SUITES gradient search LINK mote_inverse mote_training)
 
 set(MOTE_TESTED_PYTHON ${PROJECT_BINARY_DIR}/python CACHE PATH "Where the tests find the Python package")
@@ -94,7 +94,7 @@ endforeach()
 get_property(quick DIRECTORY PROPERTY TESTS)
 list(FILTER quick INCLUDE REGEX "^(architecture|(core|kernels|geometry|simulator|evaluation)\\..*)$")
 set_property(TEST ${quick} physics.classical physics.meshing physics.scene_file physics.vbd
-  training.device training.gradients training.mechanics training.parity tasks.gradient tasks.search tasks.study.page
+  training.device training.gradients training.mechanics training.parity training.tokens tasks.gradient tasks.search tasks.study.page
   io.dataset io.formats.learning_npz io.formats.md_hdf5 io.formats.meshes io.formats.solver_files io.formats.vtk
   io.import.attributes io.import.origin io.import.scenes tools.export tools.generate tools.help tools.rollout
   plugins.Reference faults.released manual.Text PROPERTY LABELS quick)

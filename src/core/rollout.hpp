@@ -18,6 +18,9 @@ public:
     /// Moves `state` on by one frame. A stepper with memory of its own, such as stress, expects the state it left.
     virtual void advance(const Forcing& forcing, State& state) = 0;
 
+    /// The frames that it has worked out beyond the last one. At 0 it can go on from the state alone.
+    virtual size_t frames_ahead() const { return 0; }
+
     /// How many times so far a particle was stopped by the sweep against the walls.
     virtual size_t projections() const { return 0; }
 

@@ -30,8 +30,7 @@ void normalize_normals(std::vector<Vec3>& normals, const std::string& place) {
     }
 }
 
-void predict(const Scene& scene, const Forcing& forcing, State& state) {
-    const auto dt = static_cast<float>(scene.dt);
+void predict(const Scene& scene, const Forcing& forcing, float dt, State& state) {
     for (size_t i = 0; i < state.size(); ++i) {
         if (scene.is_prescribed(i)) {
             state.position[i] = forcing.prescribed.position[i];

@@ -109,6 +109,11 @@ inline Vec3 external_acceleration(const Scene& scene, const Forcing& forcing, si
 }
 
 /// The predictor: v~ = v + dt F/m and x~ = x + dt (v + v~)/2, with prescribed particles put where they belong.
-void predict(const Scene& scene, const Forcing& forcing, State& state);
+void predict(const Scene& scene, const Forcing& forcing, float dt, State& state);
+
+/// Over one frame.
+inline void predict(const Scene& scene, const Forcing& forcing, State& state) {
+    predict(scene, forcing, static_cast<float>(scene.dt), state);
+}
 
 }  // namespace mote

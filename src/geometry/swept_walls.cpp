@@ -12,9 +12,6 @@ constexpr float rounding = 1e-5F;       // of a length
 constexpr float parallel_sine = 0.03F;  // two opposed walls at a lesser angle form a slot, not a wedge
 constexpr size_t most_substeps = 64, most_hits = 128, most_turns = 24;
 
-/// The radius that is surely a facet's own: that of its cell on a square grid. The rest of the disc is its rim.
-float core_radius(const Facet& facet, int dimension) { return (dimension == 3 ? 0.72F : 0.51F) * facet.pitch; }
-
 Vec3 lateral_part(Vec3 offset, Vec3 normal) { return offset - dot(offset, normal) * normal; }
 
 /// Whether each of two facets is behind the other, as around an edge or through a plate. `apart` leads from a to b.
@@ -43,7 +40,6 @@ struct SweptWalls::Hit {
 
 SweptWalls::SweptWalls(const Scene& scene, float clearance)
     : tree_(scene.boundary, scene.dimension, scene.box.period()),
-      dimension_(scene.dimension),
       spacing_(scene.spacing),
       clearance_(std::abs(clearance) < 1e-3F * scene.spacing ? 1e-3F * scene.spacing : clearance),
       far_side_(far_side_depth(clearance, scene.spacing)),
@@ -54,7 +50,7 @@ SweptWalls::SweptWalls(const Scene& scene, float clearance)
 bool SweptWalls::owns(const Facet& facet, Vec3 offset, float time) const {
     const Vec3 normal = facet.normal_at(time), lateral = lateral_part(offset, normal);
     const float height = dot(offset, normal), reach = 2 * facet.radius;
-    const bool in_core = norm(lateral) <= core_radius(facet, dimension_);
+    const bool in_core = norm(lateral) <= tree_.core_radius(facet);
     bool enclosed = in_core, taken = false;
     float radius = (in_core ? facet.radius : reach) + std::abs(height);
     tree_.around(
@@ -64,7 +60,7 @@ bool SweptWalls::owns(const Facet& facet, Vec3 offset, float time) const {
             if ((enclosed && !higher) || &other == &facet) return;
             const Vec3 apart = offset - theirs, across = lateral_part(theirs, their_normal);
             const float alike = dot(normal, their_normal), span = facet.radius + other.radius,
-                        core = core_radius(other, dimension_);
+                        core = tree_.core_radius(other);
             const bool is_convex = convex(apart, normal, their_normal, facet.pitch),
                        adjacent = squared_norm(apart) < span * span;
             taken = taken || (higher && is_convex && (alike < 0.5F ? adjacent : squared_norm(across) < core * core));
@@ -86,7 +82,7 @@ std::optional<SweptWalls::Hit> SweptWalls::hit_on(const Facet& facet, Vec3 origi
     if (std::min(height, height + rise) >= clearance_ || std::max(height, height + rise) <= -back_) return std::nullopt;
 
     const Vec3 across = start - height * normal, slide = step - rise * normal;
-    const float radius = rim ? facet.radius : core_radius(facet, dimension_), length = squared_norm(slide);
+    const float radius = rim ? facet.radius : tree_.core_radius(facet), length = squared_norm(slide);
     const float closest = length > 1e-8F * radius * radius ? -dot(across, slide) / length : 0;
     const float room = radius * radius - squared_norm(across + closest * slide);
     if (!(room > 0)) return std::nullopt;
@@ -225,11 +221,51 @@ SweptWalls::Path SweptWalls::whole_path(Vec3 from, Vec3 to) const {
     return {.origin = from, .to = step, .tolerance = rounding * (spacing_ + length)};
 }
 
+/// Most paths meet only a floor, or the sides of a tank. Where those are whole and at right angles, sliding along them
+/// is a projection. False, with nothing changed, for any other path.
+bool SweptWalls::slide_on_planes(const Path& path, Vec3& position, Vec3& velocity, std::vector<WallPush>* pushes,
+                                 std::optional<Stop>& stop) const {
+    std::array<WallTree::Plane, 3> planes;
+    size_t count = 0;
+    bool simple = true;
+    Vec3 travel = path.to;
+    const auto meet = [&](const WallTree::Plane& plane) {
+        const float depth = clearance_ - plane.height - dot(path.to, plane.normal);
+        simple = simple && plane.height > -far_side_ && count < planes.size();
+        if (!simple || depth <= path.tolerance) return;
+        for (size_t k = 0; k < count; ++k) simple = simple && std::abs(dot(planes[k].normal, plane.normal)) < rounding;
+        travel += depth * plane.normal;
+        planes[count++] = plane;
+    };
+    if (!tree_.planes_along(path.origin, position, clearance_, back_, meet) || !simple) return false;
+    if (count == 0) return true;
+    const Vec3 end = path.origin + travel;
+    const auto met = std::span(planes).first(count);
+    const auto meets_another = [&](const WallTree::Plane& plane) {
+        simple = simple && plane.height + dot(travel, plane.normal) > clearance_ - 2 * path.tolerance;
+    };
+    if (!tree_.planes_along(path.origin, end, clearance_, back_, meets_another) || !simple) return false;
+    if (!std::ranges::all_of(met, [&](const auto& plane) { return plane.lattice->covers(path.origin, end); }))
+        return false;
+    for (const WallTree::Plane& plane : met) {
+        const float approach = -dot(velocity, plane.normal);
+        if (approach > 0) velocity += approach * plane.normal;
+        if (pushes == nullptr) continue;
+        const uint32_t sample = tree_.facet(plane.lattice->point_under(end)).sample;
+        pushes->push_back({sample, plane.normal, plane.normal, false});
+        if (approach > 0) pushes->push_back({sample, plane.normal, plane.normal, true});
+    }
+    position = end;
+    stop.emplace();
+    return true;
+}
+
 /// A facet keeps one normal for a substep, so walls that turn fast take several.
 std::optional<SweptWalls::Stop> SweptWalls::sweep(Vec3 from, Vec3& position, Vec3& velocity,
                                                   std::vector<WallPush>* pushes) const {
     Path path = whole_path(from, position);
     if (!is_finite(path.to)) return std::nullopt;
+    if (std::optional<Stop> stop; slide_on_planes(path, position, velocity, pushes, stop)) return stop;
     const size_t substeps =
         1 + static_cast<size_t>(std::min(tree_.tilt() / (greatest_tilt * spacing_), float{most_substeps}));
     const Vec3 piece = std::exchange(path.to, {}) / static_cast<float>(substeps);
@@ -253,10 +289,16 @@ bool SweptWalls::blocks(Vec3 from, Vec3 to, float begin, float end) const {
 }
 
 bool SweptWalls::is_clear(Vec3 point, std::span<const Vec3> offsets) const {
+    const Vec3 middle = (offsets.front() + offsets.back()) / 2;
+    float spread = -1;  // of the offsets about that, once it is needed
     return !tree_.any_near(point, offsets, clearance_, back_, [&](const Facet& facet, Vec3 image) {
-        const auto height = [&](Vec3 offset) { return dot((image - facet.position) + offset, facet.normal); };
+        const Vec3 start = image - facet.position;
+        const auto height = [&](Vec3 offset) { return dot(start + offset, facet.normal); };
         const auto [lowest, highest] = std::ranges::minmax(offsets | std::views::transform(height));
-        return !(lowest >= clearance_ || highest <= -back_);
+        if (lowest >= clearance_ || highest <= -back_) return false;
+        for (size_t k = spread < 0 ? 0 : offsets.size(); k < offsets.size(); ++k)
+            spread = std::max(spread, norm(offsets[k] - middle));
+        return norm(lateral_part(start + middle, facet.normal)) < facet.radius + spread;
     });
 }
 
@@ -270,7 +312,7 @@ const Facet* SweptWalls::nearest(Vec3 point, float time, float enough, float& di
         const float height = dot(own, facet.normal_at(time));
         if (std::abs(height) >= radius) return;
         const float across = std::sqrt(std::max(squared_norm(own) - height * height, 0.0F));
-        const float beyond = std::max(across - core_radius(facet, dimension_), 0.0F);
+        const float beyond = std::max(across - tree_.core_radius(facet), 0.0F);
         const float length = std::sqrt(height * height + beyond * beyond);
         if (length >= radius) return;
         distance = length;

@@ -25,6 +25,14 @@ struct WallPush {
     }
 };
 
+/// Takes a particle's gradient back through its sweep. What the walls block goes to their samples, if there are any.
+inline void sweep_backward(std::span<const WallPush> pushes, Vec3& position, Vec3& velocity, std::span<Vec3> samples) {
+    for (size_t k = pushes.size(); k-- > 0;) {
+        const Vec3 blocked = pushes[k].backward(pushes[k].of_velocity ? velocity : position);
+        if (!pushes[k].of_velocity && !samples.empty()) samples[pushes[k].sample] += blocked;
+    }
+}
+
 /// Walls that no path crosses, from either side, however they move. Each is the union of its facets. Around a convex
 /// edge a point belongs to the face that has it furthest out, so that no disc forms a ledge.
 class SweptWalls {
@@ -45,6 +53,8 @@ public:
     /// The distances that particles keep from the front of a wall, which is never exactly 0, and from its back.
     float clearance() const { return clearance_; }
     float back() const { return back_; }
+    float far_side() const { return far_side_; }
+    const WallTree& tree() const { return tree_; }
 
     struct Stop {
         Vec3 wall_velocity;  ///< of the last wall that was met
@@ -80,6 +90,8 @@ private:
     struct Hit;
     class Slide;
 
+    bool slide_on_planes(const Path& path, Vec3& position, Vec3& velocity, std::vector<WallPush>* pushes,
+                         std::optional<Stop>& stop) const;
     Path whole_path(Vec3 from, Vec3 to) const;
     std::optional<Hit> first_hit(Path path) const;
     std::optional<Hit> hit_on(const Facet& facet, Vec3 origin, const Path& path, bool rim) const;
@@ -87,7 +99,6 @@ private:
     bool owns(const Facet& facet, Vec3 offset, float time) const;
 
     WallTree tree_;
-    int dimension_ = 3;
     float spacing_ = 1, clearance_ = 0, far_side_ = 0, back_ = 0, duration_ = 1;
 };
 

@@ -1,6 +1,7 @@
 #include "geometry/wall_tree.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "geometry/walls.hpp"
 
@@ -30,7 +31,11 @@ size_t gather_plane(std::span<Facet> facets) {
 
 /// The radius of the discs, in pitches. On a square grid 1.25 also spans the strip along a wall that an obstacle has
 /// buried the samples of. Scattered or stretched samples have nearer neighbours, and wider holes between them.
-float covering_radius(std::span<const Facet> facets) {
+constexpr float grid_radius = 1.25F;
+float covering_radius(float nearest_neighbour) { return grid_radius + 3 * std::max(0.85F - nearest_neighbour, 0.0F); }
+
+/// The mean distance to it, in pitches.
+float nearest_neighbour_of(std::span<const Facet> facets) {
     const size_t probes = std::min<size_t>(facets.size(), 8);
     float sum = 0;
     for (size_t k = 0; k < probes; ++k) {
@@ -42,7 +47,7 @@ float covering_radius(std::span<const Facet> facets) {
         }
         sum += std::sqrt(least) / probe.pitch;
     }
-    return 1.25F + 3 * std::max(0.85F - sum / static_cast<float>(probes), 0.0F);
+    return sum / static_cast<float>(probes);
 }
 
 /// How far the disc reaches from its centre along a unit vector, at any time in the step.
@@ -51,9 +56,14 @@ float disc_extent(const Facet& facet, Vec3 direction) {
     return facet.radius * std::min(norm(cross(facet.normal, direction)) + tilt, 1.0F);
 }
 
+bool has_same_disc(const Facet& facet, const Facet* other) {
+    return other != nullptr && facet.normal == other->normal && facet.turn == other->turn &&
+           facet.radius == other->radius;
+}
+
 }  // namespace
 
-WallTree::WallTree(const Boundary& boundary, int dimension, Vec3 period) : period_(period) {
+WallTree::WallTree(const Boundary& boundary, int dimension, Vec3 period) : dimension_(dimension), period_(period) {
     facets_.reserve(boundary.size());
     for (uint32_t k = 0; k < boundary.size(); ++k) {
         facets_.push_back({minimum_image(boundary.position[k], period),
@@ -75,17 +85,54 @@ WallTree::WallTree(const Boundary& boundary, int dimension, Vec3 period) : perio
 }
 
 void WallTree::add_root(std::span<Facet> facets, bool flat) {
-    const float radius = covering_radius(facets);
+    const auto first = static_cast<uint32_t>(facets.data() - facets_.data());
+    std::vector<Vec3> positions(flat ? facets.size() : 0);
+    for (size_t k = 0; k < positions.size(); ++k) positions[k] = facets[k].position;
+    auto lattice = flat ? PlaneLattice::fit(positions, grid_radius * facets[0].pitch, dimension_) : std::nullopt;
+    const float radius = covering_radius(lattice ? lattice->pitch() / facets[0].pitch : nearest_neighbour_of(facets));
     for (Facet& facet : facets) {
         facet.radius = radius * facet.pitch;
         facet.root = static_cast<uint32_t>(roots_.size());
     }
     roots_.push_back({static_cast<uint32_t>(nodes_.size()), flat});
-    std::vector<Center> centers(facets.size());
-    for (uint32_t k = 0; k < facets.size(); ++k) centers[k] = {facets[k].position, k};
-    split(centers, static_cast<uint32_t>(facets.data() - facets_.data()));
+    std::vector<uint32_t> order;
+    order.reserve(facets.size());
+    if (lattice) {
+        split(*lattice, lattice->whole(), first, order);
+        roots_.back().lattice = static_cast<int>(lattices_.size());
+        lattices_.push_back(std::move(*lattice));
+    } else {
+        std::vector<Center> centers(facets.size());
+        for (uint32_t k = 0; k < facets.size(); ++k) centers[k] = {facets[k].position, k};
+        split(centers, first);
+        for (const Center& center : centers) order.push_back(center.facet);
+    }
     const std::vector<Facet> unsorted(facets.begin(), facets.end());
-    for (size_t k = 0; k < facets.size(); ++k) facets[k] = unsorted[centers[k].facet];
+    for (size_t k = 0; k < facets.size(); ++k) facets[k] = unsorted[order[k]];
+}
+
+/// By halves of the grid, which needs no sorting. The lattice's points become the places that `order` gives them.
+// NOLINTNEXTLINE(misc-no-recursion): its depth is logarithmic
+void WallTree::split(PlaneLattice& lattice, PlaneLattice::Block block, uint32_t first, std::vector<uint32_t>& order) {
+    const uint32_t count = lattice.count(block), begin = first + static_cast<uint32_t>(order.size());
+    const size_t side = block.high[1] - block.low[1] > block.high[0] - block.low[0] ? 1 : 0, index = nodes_.size();
+    PlaneLattice::Block lower = block, upper = block;
+    lower.high[side] = upper.low[side] = (block.low[side] + block.high[side]) / 2;
+    if (const uint32_t below = lattice.count(lower); count > leaf_facets && (below == 0 || below == count))
+        return split(lattice, below == 0 ? upper : lower, first, order);
+    nodes_.push_back({{}, begin, begin + count});
+    if (count > leaf_facets) {
+        split(lattice, lower, first, order);
+        nodes_[index].second = static_cast<uint32_t>(nodes_.size());
+        split(lattice, upper, first, order);
+        return;
+    }
+    for (int a = block.low[0]; a < block.high[0]; ++a) {
+        for (int b = block.low[1]; b < block.high[1]; ++b) {
+            if (uint32_t& point = lattice.point(a, b); point != PlaneLattice::none)
+                order.push_back(std::exchange(point, first + static_cast<uint32_t>(order.size())));
+        }
+    }
 }
 
 /// At the middle of the longest axis, or at the median if that would be lopsided.
@@ -109,13 +156,14 @@ void WallTree::split(std::span<Center> centers, uint32_t begin) {
     }
     split(centers.first(first), begin);
     nodes_[index].second = static_cast<uint32_t>(nodes_.size());
-    nodes_[index].axis = axis;
     split(centers.subspan(first), begin + static_cast<uint32_t>(first));
 }
 
 void WallTree::move(const Boundary& boundary, float duration) {
     for (Facet& facet : facets_) {
-        facet.position = minimum_image(boundary.position[facet.sample], period_);
+        const Vec3 position = minimum_image(boundary.position[facet.sample], period_);
+        if (position != facet.position || boundary.velocity_of(facet.sample) != Vec3{}) roots_[facet.root].lattice = -1;
+        facet.position = position;
         facet.normal = boundary.normal[facet.sample];
         facet.shift = duration * boundary.velocity_of(facet.sample);
         facet.turn = duration * boundary.turning_of(facet.sample);
@@ -125,21 +173,28 @@ void WallTree::move(const Boundary& boundary, float duration) {
 
 void WallTree::fit() {
     float squared_tilt = 0;
+    const Facet* measured = nullptr;  // the facets of a plane have one extent
+    Vec3 extent;
     for (size_t index = nodes_.size(); index-- > 0;) {
         Node& node = nodes_[index];
         if (node.second != 0) {
-            node.box = nodes_[index + 1].box;
-            node.box.include(std::array{nodes_[node.second].box.low, nodes_[node.second].box.high});
+            const Bounds &first = nodes_[index + 1].box, &second = nodes_[node.second].box;
+            node.box = first;
+            node.box.include(std::array{second.low, second.high});
+            node.apart = second.center() - first.center();
+            node.middle = dot(node.apart, first.center() + second.center()) / 2;
             continue;
         }
         node.box = {};
         for (const Facet& facet : std::span(facets_).subspan(node.begin, node.end - node.begin)) {
-            const Vec3 extent{disc_extent(facet, {1, 0, 0}), disc_extent(facet, {0, 1, 0}),
-                              disc_extent(facet, {0, 0, 1})};
-            const Vec3 start = facet.position_at(0);
-            node.box.include(
-                std::array{facet.position - extent, facet.position + extent, start - extent, start + extent});
-            squared_tilt = std::max(squared_tilt, facet.radius * facet.radius * squared_norm(facet.turn));
+            if (!has_same_disc(facet, std::exchange(measured, &facet))) {
+                extent = {disc_extent(facet, {1, 0, 0}), disc_extent(facet, {0, 1, 0}), disc_extent(facet, {0, 0, 1})};
+                squared_tilt = std::max(squared_tilt, facet.radius * facet.radius * squared_norm(facet.turn));
+            }
+            node.box.include(facet.position - extent);
+            node.box.include(facet.position + extent);
+            if (facet.shift != Vec3{})
+                node.box.include(std::array{facet.position_at(0) - extent, facet.position_at(0) + extent});
         }
     }
     tilt_ = std::sqrt(squared_tilt);
@@ -148,16 +203,32 @@ void WallTree::fit() {
         const Node& top = nodes_[root.node];
         all_.include(std::array{top.box.low, top.box.high});
         if (!root.flat) continue;
-        root = {root.node, true, facets_[top.begin].position, facets_[top.begin].normal};
+        root = {root.node, true, facets_[top.begin].position, facets_[top.begin].normal, 0, 0, true, root.lattice};
+        float thickness = 0;
+        measured = nullptr;
         for (const Facet& facet : std::span(facets_).subspan(top.begin, top.end - top.begin)) {
             const float end = dot(facet.position - root.anchor, root.normal),
                         start = end - dot(facet.shift, root.normal);
-            const float extent = disc_extent(facet, root.normal);
-            root.low = std::min(root.low, std::min(start, end) - extent);
-            root.high = std::max(root.high, std::max(start, end) + extent);
-            root.parallel = root.parallel && extent < 0.01F * facet.pitch && dot(facet.normal, root.normal) > 0;
+            if (!has_same_disc(facet, std::exchange(measured, &facet))) thickness = disc_extent(facet, root.normal);
+            root.low = std::min(root.low, std::min(start, end) - thickness);
+            root.high = std::max(root.high, std::max(start, end) + thickness);
+            root.parallel = root.parallel && thickness < 0.01F * facet.pitch && dot(facet.normal, root.normal) > 0;
         }
     }
+}
+
+const Facet* WallTree::nearest_in(const Root& root, Vec3 point, float time, float radius) const {
+    const Facet* found = nullptr;
+    float least = std::pow(radius + facets_[nodes_[root.node].begin].pitch, 2.0F);
+    descend(
+        root, point, [&](const Bounds& box) { return squared_distance(box, point) < least; },
+        [&](const Facet& facet) {
+            if (const float squared = squared_norm(point - facet.position_at(time)); squared < least) {
+                least = squared;
+                found = &facet;
+            }
+        });
+    return found;
 }
 
 bool WallTree::may_be_behind(Vec3 point, float radius, float depth) const {

@@ -8,6 +8,7 @@
 
 #include "core/scene.hpp"
 #include "geometry/periodic_search.hpp"
+#include "geometry/plane_lattice.hpp"
 
 namespace mote {
 
@@ -100,6 +101,68 @@ public:
         });
     }
 
+    /// The radius that is surely a facet's own: that of its cell on a square grid. The rest of the disc is its rim.
+    float core_radius(const Facet& facet) const { return (dimension_ == 3 ? 0.72F : 0.51F) * facet.pitch; }
+
+    /// For each plane, and for the remaining walls together, calls visit(facet, start, over) with the facet that is
+    /// nearest to the point at `share` of a path, if the path may come within `reach`. `start` is where the path
+    /// begins, from that facet; `over` says that the point surely lies over it. A plane that the start is over `depth`
+    /// behind is left out, and sets `skipped` if the point may lie over it.
+    template <class Visit>
+    void nearest_of_each(Vec3 from, Vec3 travel, float share, float reach, float depth, bool& skipped,
+                         const Visit& visit) const {
+        const Bounds extent = segment_bounds({}, travel, reach);
+        each_image(from, extent, [&](const Root& root, Vec3 start) {
+            const float height = root.flat ? dot(start - root.anchor, root.normal) : 0;
+            if (root.flat) {
+                const float end = height + dot(travel, root.normal);
+                if (std::min(height, end) > root.high + reach || std::max(height, end) < root.low - reach) return;
+            }
+            const Vec3 probe = start + share * travel;
+            const PlaneLattice* lattice = lattice_of(root);
+            const uint32_t under = lattice != nullptr ? lattice->point_under(probe) : PlaneLattice::none;
+            if (under == PlaneLattice::none &&
+                !overlap(nodes_[root.node].box, {start + extent.low, start + extent.high}))
+                return;
+            if (root.flat && root.parallel && height < root.low - depth) {
+                skipped = skipped || lattice == nullptr || under != PlaneLattice::none;
+                return;
+            }
+            const Facet* facet = under != PlaneLattice::none
+                                     ? &facets_[under]
+                                     : nearest_in(root, probe, share, reach + (1 - share) * norm(travel));
+            if (facet != nullptr) visit(*facet, start - facet->position_at(0), under != PlaneLattice::none);
+        });
+    }
+
+    /// A regular plane that stands still.
+    struct Plane {
+        Vec3 normal;
+        float height;  ///< of the segment's start
+        const PlaneLattice* lattice;
+    };
+
+    /// Calls visit(plane) for the regular planes that a segment comes within `front` or `back` of. Returns false if it
+    /// may come that near to any other wall.
+    template <class Visit>
+    bool planes_along(Vec3 from, Vec3 to, float front, float back, const Visit& visit) const {
+        if (period_ != Vec3{}) return false;
+        const Bounds box = segment_bounds(from, to, std::max(front, back));
+        for (const Root& root : roots_) {
+            const float height = root.flat ? dot(from - root.anchor, root.normal) : 0;
+            if (root.flat) {
+                const float end = dot(to - root.anchor, root.normal);
+                const auto [bottom, top] = root.slab(front, back);
+                if (std::min(height, end) >= top || std::max(height, end) <= bottom) continue;
+            }
+            if (!overlap(nodes_[root.node].box, box)) continue;
+            if (lattice_of(root) == nullptr) return false;
+            visit(Plane{root.normal, height, lattice_of(root)});
+        }
+        return true;
+    }
+    const Facet& facet(uint32_t index) const { return facets_[index]; }
+
     /// False if the point is surely in front of every facet within `radius`, or less than `depth` behind it.
     bool may_be_behind(Vec3 point, float radius, float depth) const;
 
@@ -108,7 +171,8 @@ private:
     struct Node {
         Bounds box;
         uint32_t begin, end, second = 0;
-        uint32_t axis = 0;  ///< along which the children were split
+        Vec3 apart{};      ///< from its first child to its second
+        float middle = 0;  ///< the dot product of that with a point between them
     };
 
     struct Center {
@@ -123,6 +187,7 @@ private:
         Vec3 anchor{}, normal{};
         float low = 0, high = 0;
         bool parallel = true;  ///< they still face the same way, though they may have moved apart
+        int lattice = -1;      ///< of a regular plane that has never moved
 
         std::pair<float, float> slab(float front, float back) const {
             return parallel ? std::pair(low - back, high + front)
@@ -180,22 +245,29 @@ private:
                 for (uint32_t k = node.begin; k < node.end; ++k) visit(facets_[k]);
                 continue;
             }
-            const bool first_is_nearer =
-                2 * point[node.axis] < nodes_[index + 1].box.high[node.axis] + nodes_[node.second].box.low[node.axis];
+            const bool first_is_nearer = dot(point, node.apart) < node.middle;
             stack[size++] = first_is_nearer ? node.second : index + 1;
             stack[size++] = first_is_nearer ? index + 1 : node.second;
         }
     }
 
     bool is_flat(const Facet& facet) const { return roots_[facet.root].flat && roots_[facet.root].parallel; }
+    const PlaneLattice* lattice_of(const Root& root) const {
+        return root.lattice < 0 ? nullptr : &lattices_[static_cast<size_t>(root.lattice)];
+    }
+    const Facet* nearest_in(const Root& root, Vec3 point, float time, float radius) const;
+
     void add_root(std::span<Facet> facets, bool flat);
+    void split(PlaneLattice& lattice, PlaneLattice::Block block, uint32_t first, std::vector<uint32_t>& order);
     void split(std::span<Center> centers, uint32_t begin);
     void fit();
 
     std::vector<Facet> facets_;
     std::vector<Node> nodes_;
     std::vector<Root> roots_;
+    std::vector<PlaneLattice> lattices_;  ///< whose points are facets
     Bounds all_;
+    int dimension_ = 3;
     Vec3 period_;
     float tilt_ = 0;
 };

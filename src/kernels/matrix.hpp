@@ -38,6 +38,11 @@ public:
     MatrixBuffer() = default;
     MatrixBuffer(size_t rows, size_t cols) : values_(rows * cols + line) {}
 
+    /// Makes room, with some to spare if it has grown before. It may lose the values.
+    void reserve(size_t rows, size_t cols) {
+        if (const size_t size = rows * cols + line; size > values_.size()) values_.assign(size + values_.size() / 2, 0);
+    }
+
     Matrix view(size_t rows, size_t cols) { return {values_.data() + slack(), rows, cols}; }
     ConstMatrix view(size_t rows, size_t cols) const { return {values_.data() + slack(), rows, cols}; }
 

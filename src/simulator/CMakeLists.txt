@@ -1,10 +1,12 @@
 mote_library(simulator
   SOURCES model/compatibility.cpp model/migration.cpp model/model.cpp model/model_file.cpp model/parameters.cpp
-          model/safetensors.cpp model/spec.cpp model/transfer.cpp features/atom_features.cpp
-          features/bodies.cpp features/feature_builder.cpp features/geometry.cpp network/native_engine.cpp
-          step/conservation.cpp step/constraints.cpp step/guarded_langevin.cpp step/learned_stepper.cpp
+          model/safetensors.cpp model/similarity.cpp model/spec.cpp model/transfer.cpp features/atom_features.cpp
+          features/bodies.cpp features/feature_builder.cpp features/geometry.cpp features/motion.cpp
+          network/native_engine.cpp
+          step/conservation.cpp step/constraints.cpp step/frames.cpp step/guarded_langevin.cpp step/learned_stepper.cpp
           step/material_step.cpp step/molecule_step.cpp step/pair_impulses.cpp step/stride_stepper.cpp step/strides.cpp
-          step/watch.cpp
+          step/token_step.cpp step/watch.cpp tokens/corrector.cpp tokens/grid.cpp tokens/token_geometry.cpp
+          tokens/token_scene.cpp tokens/traced_step.cpp
   PUBLIC mote_molecular mote_springs
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 

@@ -1,7 +1,7 @@
 mote_library(autodiff IN autodiff
   SOURCES compute.cpp fused_operations.cpp fused_springs.cpp plain_operations.cpp tensor_constraints.cpp
           tensor_engine.cpp tensor_features.cpp tensor_memory.cpp tensor_pairs.cpp tensor_springs.cpp tensor_step.cpp
-          torch_adjoint.cpp torch_stepper.cpp
+          token_adjoint.cpp torch_adjoint.cpp torch_stepper.cpp
   PUBLIC mote_simulator
   PRIVATE mote_ranks torch)
 
@@ -9,7 +9,8 @@ mote_library(training
   SOURCES calibration/calibration.cpp calibration/estimates.cpp calibration/fine_tuning.cpp
           calibration/fitting_windows.cpp calibration/linear_fit.cpp calibration/mechanics_fit.cpp
           calibration/medium_fit.cpp calibration/spring_fit.cpp calibration/survey.cpp
-          calibration/tracking.cpp losses/molecule_gradient.cpp losses/molecule_samples.cpp losses/objective.cpp
+          calibration/token_calibration.cpp calibration/token_choice.cpp calibration/tracking.cpp
+          losses/cloud_loss.cpp losses/token_objective.cpp losses/molecule_gradient.cpp losses/molecule_samples.cpp losses/objective.cpp
           losses/physical_terms.cpp losses/rollout_gradient.cpp loop/checkpoint.cpp loop/episode.cpp loop/job.cpp
           loop/optimizer.cpp loop/sharing.cpp loop/train.cpp loop/training_data.cpp loop/validation.cpp
   PUBLIC mote_autodiff mote_recipe mote_dataset

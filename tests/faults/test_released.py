@@ -16,7 +16,7 @@ import numpy as np
 from harness import MOTE, Case, read, read_safetensors, write_safetensors
 
 RELEASED = Path(__file__).with_name("released")
-CURRENT = 4
+CURRENT = 5
 TUNE = ["train", "data.h5", "--init-from", "model.safetensors", "-o", "tuned.safetensors", "--config", "train.toml"]
 
 
@@ -117,6 +117,10 @@ class Plain(Resumed, Case):
 
 class Stride(Resumed, Case):
     folder, version, stride = "stride", 2, 3
+
+
+class Pairs(Released, Case):
+    folder, version = "pairs", 4
 
 
 class Springs(Released, Case):

@@ -120,6 +120,21 @@ Case elastic_box(Vec3 size) {
 
 Case cloth_sheet(float width) { return resting(make_sheet({0, clearance, 0}, {}, width, width, 0.02F), 0.25F); }
 
+static Scales pooled_scales(Scales scales, const ModelSpec& spec, const Scene& scene) {
+    scales.radius = static_cast<float>(spec.token_size) * scene.spacing;
+    scales.residual = 0.05F;
+    scales.standoff = scene.spacing / 2;
+    scales.density_ceiling = 1;
+    return scales;
+}
+
+ModelSpec pooled_spec(size_t frames) {
+    ModelSpec spec = pooled_preset();
+    spec.token_size = 2.5;
+    spec.step = 0.14 * static_cast<double>(frames);
+    return spec;
+}
+
 Model zero_model(const ModelSpec& spec, const Scene& scene) {
     Domain domain;
     domain.dt = scene.dt;
@@ -145,7 +160,9 @@ Model zero_model(const ModelSpec& spec, const Scene& scene) {
                         .lag = 0.5F,
                         .drift = 0.2F,
                         .clearance = clearance};
-    return {spec, scales, domain};
+    if (!spec.pooled()) return {spec, scales, domain};
+    domain.reference = {scene.spacing, norm(scene.gravity), 0, static_cast<double>(scene.size()), true};
+    return {spec, pooled_scales(scales, spec, scene), domain};
 }
 
 Model random_model(const ModelSpec& spec, const Scene& scene, uint64_t seed) {

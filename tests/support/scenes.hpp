@@ -47,6 +47,9 @@ Case boxed(Case block, float length, uint64_t seed = 0);
 Case elastic_box(Vec3 size);
 Case cloth_sheet(float width);
 
+/// Pooled tokens whose step is about so many frames of the blocks.
+ModelSpec pooled_spec(size_t frames);
+
 /// A model for that scene whose weights are all zero.
 Model zero_model(const ModelSpec& spec, const Scene& scene);
 

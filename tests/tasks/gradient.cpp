@@ -110,8 +110,19 @@ BOOST_AUTO_TEST_CASE(six_steps_of_sand) {
 BOOST_AUTO_TEST_CASE(a_rollout_that_ends_within_a_stride) {
     DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01));
     const Model model = shipped("sand");
-    drawn.frames = model.spec.stride + 3;
-    BOOST_REQUIRE(model.spec.stride > 2);
+    drawn.frames = 11;
+    const auto stepper = make_learned_stepper(model, drawn.start.scene());
+    record(*stepper, drawn.start, drawn.frames);
+    BOOST_REQUIRE(stepper->frames_ahead() > 0);
+    check(model, {drawn}, "velocity", 1e-3);
+}
+
+BOOST_AUTO_TEST_CASE(frames_of_several_steps_of_paste_at_another_scale) {
+    const Model model = shipped("paste");
+    DrawnScene drawn =
+        draw(scene_of("kind = 'paste'\ndensity = 2400", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.1));
+    drawn.frames = 2;
+    check(model, {drawn}, "yield_stress", 5);
     check(model, {drawn}, "velocity", 1e-3);
 }
 

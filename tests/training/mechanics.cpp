@@ -10,7 +10,8 @@
 using namespace mote;
 using namespace mote::test;
 
-// What holds whatever the weights: in both engines, with pair impulses and with the direct outputs of stored models.
+// What holds whatever the weights: in both engines, with pair impulses, with the direct outputs of stored models, and
+// on pooled tokens.
 namespace {
 
 /// One way to run a scene.
@@ -20,6 +21,7 @@ struct Setting {
     bool periodic;
     size_t stride;
     uint64_t seed;
+    bool pooled = false;
 
     /// Just above a floor, which fills the box if there is one.
     Case block(size_t side) const {
@@ -30,8 +32,12 @@ struct Setting {
     }
 
     Model model(const Scene& scene) const {
-        Model made = random_model({.stride = stride, .pair_impulses = pairs}, scene, seed);
+        Model made = random_model(pooled ? pooled_spec(stride) : ModelSpec{.stride = stride, .pair_impulses = pairs},
+                                  scene, seed);
         made.scales.release = 0.5F;
+        for (size_t k = 0; pooled && k < made.weights[made.table.unpool.out.weight].size(); ++k)
+            made.weights[made.table.unpool.out.weight][k] *= 0.1F;  // its gains multiply, and so amplify rounding
+        if (pooled && norm(scene.gravity) > 0) made.spec.step *= std::sqrt(norm(scene.gravity) / 9.81);
         return made;
     }
 
@@ -55,6 +61,15 @@ void in_every_setting(const Body& body) {
                             body(Setting{torch, pairs, dimension, periodic, stride, ++seed});
                         }
                     }
+                }
+            }
+        }
+    }
+    for (const int dimension : {3, 2}) {
+        for (const bool periodic : {false, true}) {
+            for (const size_t stride : {1, 3}) {
+                BOOST_TEST_CONTEXT("pooled, " << dimension << "D, periodic " << periodic << ", stride " << stride) {
+                    body(Setting{false, true, dimension, periodic, stride, ++seed, true});
                 }
             }
         }
@@ -110,6 +125,15 @@ Case without_ends(Case block, float length) {
     }
     block.scene.box = Box::with_period({0, 0, length});
     return block;
+}
+
+/// On pooled tokens the hold is the twelfth output of unpooling.
+void hold_firmly(Model& model) {
+    std::ranges::fill(model.weights[model.table.unpool.out.weight], 0);
+    std::vector<float>& bias = model.weights[model.table.unpool.out.bias.value_or(0)];
+    std::ranges::fill(bias, 0);
+    bias[11] = 0.9F;
+    model.scales.residual = 0.2F;
 }
 
 Case enclosed(Case block, const Boundary& walls) {
@@ -197,7 +221,8 @@ BOOST_AUTO_TEST_CASE(a_deposit_that_rests_on_a_still_wall_rests_on_a_conveyor_an
         for (float& weight : model.weights[model.table.head_out.weight]) weight *= 1e-3F;
         std::vector<float>& bias = model.weights[model.table.head_out.bias.value_or(0)];
         for (float& weight : bias) weight *= 1e-3F;
-        bias[model.outputs[Output::hold].begin] = 0.9F;
+        if (setting.pooled) hold_firmly(model);
+        if (!setting.pooled) bias[model.outputs[Output::hold].begin] = 0.9F;
         for (const Motion& motion :
              {Motion{}, Motion{setting.flat({0.5F, 0.1F, -0.3F}), {}, {}, {}}, Motion{{}, {0, 0, 0.5F}, {}, {}}}) {
             if (setting.periodic && motion.spin != Vec3{}) continue;
@@ -255,11 +280,12 @@ BOOST_AUTO_TEST_CASE(the_loads_on_the_walls_balance_the_change_of_momentum) {
             const Model model =
                 block == &solid ? with_priors(setting.model(block->scene)) : setting.model(block->scene);
             const auto stepper = setting.stepper(model, block->scene);
-            const State end = after(*stepper, block->state, 12, [&](size_t step) {
-                return moved_walls(block->scene, {{0.3F, 0.5F, 0}, {}, {}, {.period = 0.1}}, step);
-            });
+            State end = block->state;
+            size_t frames = 0;
+            for (; frames < 12 || stepper->frames_ahead() > 0; ++frames)
+                stepper->advance(moved_walls(block->scene, {{0.3F, 0.5F, 0}, {}, {}, {.period = 0.1}}, frames), end);
             const Vec3 change = center_of(block->scene, end.velocity) - center_of(block->scene, block->state.velocity) -
-                                0.12F * block->scene.gravity;
+                                0.01F * static_cast<float>(frames) * block->scene.gravity;
             BOOST_TEST(norm(change) > 0.1F);
             BOOST_TEST(norm(stepper->wall_load().impulse / static_cast<float>(total_mass(block->scene)) - change) <
                        2e-5F);

@@ -32,6 +32,7 @@ def heats(track: Track, options: argparse.Namespace) -> dict[str, Callable[[], A
     }
     found |= {f"solver-{name}": partial(race_solvers.contest, track, name) for name in MATERIALS}
     found |= {f"solver-{name}-threads": partial(race_solvers.on_two_threads, track, name) for name in MATERIALS}
+    found |= {f"duel-{name}": partial(race_solvers.duel, track, name) for name in ("sand", "paste", "water")}
     if not options.no_gns:
         found |= {f"gns-step-{count}": partial(race_gns.step_times, track, count) for count in (1, 2)}
         for name in race_gns.MATERIALS:

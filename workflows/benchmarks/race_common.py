@@ -45,6 +45,10 @@ def scene_file(material: str) -> Path:
     return ROOT / f"workflows/{material}/scene.toml"
 
 
+def test_seed(material: str) -> int:
+    return 3018 if scene_file(material).with_name("wide.toml").exists() else 1
+
+
 def generated(path: Path, scene: Path, *options: object) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,11 +75,12 @@ class Track:
         return self.out / "race"
 
     def training_set(self, material: str) -> Path:
-        return generated(self.out / material / "train.h5", scene_file(material), "--seed", 0)
+        size = ("--count", 400, "--frames", 60) if material == "water" else ()
+        return generated(self.out / material / "train.h5", scene_file(material), "--seed", 0, *size)
 
     def test_set(self, material: str) -> Path:
         horizon = ("--frames", 31) if material == "water" else ()
-        options = ("--seed", 1, "--count", 60, "--split", "test", *horizon)
+        options = ("--seed", test_seed(material), "--count", 60, "--split", "test", *horizon)
         return generated(self.out / material / "new.h5", scene_file(material), *options)
 
     def block(self, *cells: int) -> Path:

@@ -30,7 +30,10 @@ def engines(track: Track) -> dict[str, float]:
 
 
 def stages(track: Track, threads: int) -> Any:
-    return probe(track.collapse(*TEN_THOUSAND), "--model", shipped("sand"), "--stages", "--threads", threads)
+    """Of the network with a token for each particle, whose time does not depend on its weights."""
+    settings = write(track.folder / "stages.toml", "steps = 1\n[model]\ntoken_size = 1\n")
+    mote("train", floor_data(track), "-o", model := track.folder / "stages.safetensors", "--config", settings)
+    return probe(track.collapse(*TEN_THOUSAND), "--model", model, "--stages", "--threads", threads)
 
 
 def threads(track: Track) -> dict[str, float]:

@@ -86,6 +86,37 @@ def against_solver(name: str, contest: Any, both: Any = None) -> dict[str, str]:
     }
 
 
+def duels(results: Results) -> list[Row]:
+    entries = [
+        (name, model, duel["rivals"][0])
+        for heat, duel in results.items()
+        if heat.startswith("duel-")
+        for name, model in duel["models"].items()
+    ]
+    rows = [
+        (
+            name,
+            f"{model['error']:.3f}",
+            ms(model["seconds"]),
+            ms(solver["seconds"]),
+            times(model["times_as_fast"]),
+            f"{model['rival_error']:.3f}",
+            f"{model['error'] / model['rival_error']:.2f}",
+        )
+        for name, model, solver in entries
+    ]
+    heading = (
+        "",
+        "Error",
+        "ms a frame",
+        "The solver's",
+        "Speed over it",
+        "Coarsened solver at that cost",
+        "Error over that",
+    )
+    return [heading, *rows] if rows else []
+
+
 def plot_frontiers(contests: Results, path: Path) -> None:
     figure = Figure(figsize=(1 + 2.6 * len(contests), 3.3), layout="constrained")
     panels = figure.subplots(1, len(contests), sharey=True, squeeze=False)[0]
@@ -130,6 +161,8 @@ def report(results: Results, folder: Path) -> str:
         rows = [(key, *(column[key] for column in columns.values())) for key in next(iter(columns.values()))]
         tables.append(table([("", *columns), *rows]))
         plot_frontiers(contests, folder / "frontier.png")
+    if dueled := duels(results):
+        tables.append(table(dueled))
     if "scaling" in results:
         plot_scaling(results["scaling"], folder / "scaling.png")
     return write(folder / "tables.md", "\n".join(filter(None, tables))).read_text()

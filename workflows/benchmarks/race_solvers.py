@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from race_common import Track, measured, models_of, probe, scene_file, shipped, write
+from race_common import Track, measured, models_of, probe, scene_file, shipped, test_seed, write
 
 # A longer substep is accurate if its error is within this, or within SLACK times what twice the work changes.
 ACCURATE, SLACK = 0.01, 1.25
@@ -30,12 +30,13 @@ def variants(solver: str) -> list[Variant]:
     """The solver that made the data, the same with about twice the work, and then all that is cheaper."""
     if solver == "mpm":
         grids = [(1, 3), (1, 4), (1.5, 1.5), (1.5, 2), (2, 1.25), (2, 1.6), (3, 1.25)]
-        cheap = product((1, 0.3, 0.1), grids)
+        coarsest = [(2, 2), (2.5, 1.25), (2.5, 1.6), (3, 1.25), (3, 1.6), (4, 1.25)]
+        cheap = dict.fromkeys([*product((1, 0.3, 0.1), grids), *product((0.3, 0.1, 0.03), coarsest)])
         longer = [Variant({"courant": courant}) for courant in (0.4, 0.2, 0.7, 0.85, 1)]
         return longer + [Variant({"courant": 0.8}, soften, *grid) for soften, grid in cheap]
     if solver == "sph":
         steps = [(0.5, 2e-4), (0.25, 2e-4)]
-        loose = product((1, 1.1, 1.25, 1.5, 2, 3), ((0.7, 2e-3), (2, 0.03)))
+        loose = product((1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3), ((0.7, 2e-3), (2, 0.03)))
         exact = [Variant({"courant": courant, "tolerance": tolerance}) for courant, tolerance in steps]
         return exact + [Variant({"courant": c, "tolerance": t}, coarsen=coarsen) for coarsen, (c, t) in loose]
     sweeps: list[dict[str, float]] = [{"iterations": 1}, {"substeps": 30, "iterations": 1}]
@@ -58,7 +59,7 @@ def run_solver(track: Track, material: str, variant: Variant, threads: int = 1) 
     settings = variant.settings | ({"cell_size": variant.cell_size} if solver == "mpm" else {})
     text += f"\n[{solver}]\n" + "".join(f"{key} = {value}\n" for key, value in settings.items())
     spacing = tomllib.loads(text)["spacing"] * variant.coarsen
-    changes: list[object] = ["--soften", variant.soften, "--threads", threads]
+    changes: list[object] = ["--seed", test_seed(material), "--soften", variant.soften, "--threads", threads]
     if variant.coarsen > 1 and solver == "vbd":
         remeshed = f"spacing = {spacing}\n" + re.sub(r"(?m)^(spacing|m.._particles) = .*$", "", text)
         changes += ["--remeshed", write(track.folder / f"{material}-remeshed.toml", remeshed)]
@@ -79,6 +80,33 @@ def training_seconds(name: str) -> float:
     """CPU time, over both stages where there are two."""
     training = measured("mote", "info", shipped(name), "--json")[0]["training"]
     return float(training["cpu_seconds"] + training.get("parent", {}).get("cpu_seconds", 0))
+
+
+def duel(track: Track, material: str) -> dict[str, Any]:
+    """The models against the solver and its best cheap settings, on all 60 new scenes.
+
+    Every cheap setting is tried on the first few. Of those on the frontier, the two on either side of each model's cost
+    then run on all, in turns with the models. The solver as it made the data is timed on all too.
+    """
+    first, whole = Track(track.out, 6), Track(track.out, 60)
+    exact, *others = variants(solver_of(material))
+    trials = [run_solver(first, material, variant) for variant in others if not variant.same_physics]
+    best = frontier([{}, *trials])
+    places = {
+        sum(rival["seconds"] < model["seconds"] for rival in best) + side
+        for model in run_models(first, material).values()
+        for side in (-2, -1, 0, 1)
+    }
+    rivals, ours = [run_solver(whole, material, exact)], []
+    for place in sorted(places & set(range(len(best)))):
+        ours.append(run_models(whole, material))
+        rivals.append(run_solver(whole, material, Variant(**best[place]["variant"])))
+    models = ours[0]
+    for name, model in models.items():
+        model["seconds"] = statistics.median(run[name]["seconds"] for run in ours)
+        model["times_as_fast"] = rivals[0]["seconds"] / model["seconds"]
+        model["rival_error"] = error_at(rivals, model["seconds"])
+    return {"models": models, "rivals": rivals}
 
 
 def contest(track: Track, material: str) -> dict[str, Any]:

@@ -5,22 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/unit.hpp"
+
 namespace mote {
-
-/// A product of lengths, times and masses.
-struct Unit {
-    double si = 1;                ///< its size in metres, seconds and kilograms
-    std::array<int, 3> powers{};  ///< of length, time and mass
-
-    /// Its size in the units of a dataset, "si" or "md".
-    double in(std::string_view system) const;
-};
-
-inline constexpr std::array<int, 3> length_powers{1, 0, 0}, time_powers{0, 1, 0}, mass_powers{0, 0, 1},
-    velocity_powers{1, -1, 0};
-
-/// Such as "mm", "Angstrom", "kg/m^3", "nm ps-1", "0.1 nm" or "nanometers/picosecond". Nothing if it is unknown.
-std::optional<Unit> parse_unit(std::string_view text);
 
 /// What the numbers of a file are in: times these factors, they are in the dataset's units that `system` names.
 struct Units {

@@ -96,7 +96,9 @@ Recording first_frame(const Simulator::Setup& setup, const Domain& domain) {
     change_origin(state.position, {}, scene.origin);
     scene.units = domain.units;
     scene.dimension = domain.dimension;
-    scene.dt = domain.dt;
+    if (!(setup.frame_dt >= 0 && std::isfinite(setup.frame_dt)))
+        refuse("frame_dt", fmt::format("expected a time above 0, found {}", setup.frame_dt));
+    scene.dt = setup.frame_dt > 0 ? setup.frame_dt : domain.dt;
     scene.spacing = setup.spacing != 0 ? checked_values({setup.spacing}, 1, "spacing", true)[0]
                                        : estimate_spacing(state.position, scene.dimension);
     if (scene.spacing == 0) scene.spacing = static_cast<float>(domain.spacing.low);  // one particle has none

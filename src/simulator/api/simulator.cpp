@@ -115,7 +115,7 @@ void Simulator::step(const Drive& drive) {
     with_plain_errors([&] { impl_->step(drive); });
 }
 
-double Simulator::step_size() const { return impl_->model.domain.dt; }
+double Simulator::step_size() const { return impl_->start.scene().dt; }
 double Simulator::time() const { return static_cast<double>(impl_->steps) * step_size(); }
 const std::vector<Simulator::Vector>& Simulator::positions() const { return impl_->positions; }
 const std::vector<Simulator::Vector>& Simulator::velocities() const { return impl_->velocities; }

@@ -41,18 +41,18 @@ struct DisjointSets {
 }  // namespace
 
 /// With pair impulses a wall also stands in for the neighbours that it displaces, so it acts as far as they would.
-WallReach::WallReach(const Model& model, const Scene& scene)
+WallReach::WallReach(const ModelOutline& model, const Scene& scene)
     : touch(std::max(model.scales.clearance, 0.0F) + 1.25F * scene.spacing),
       near(touch + (model.spec.pair_impulses ? 0.75F : -0.5F) * scene.spacing),
       far(near + 0.5F * scene.spacing) {}
 
 /// A short radius, as in a small periodic box, is used whole, or the nearest neighbours would hardly weigh.
-float pair_radius(const Model& model) {
+float pair_radius(const ModelOutline& model) {
     const float radius = model.scales.radius;
     return std::clamp(static_cast<float>(2 * model.domain.spacing.low), 2 * radius / 3, radius);
 }
 
-float pair_normalisation(const Model& model, const Scene& scene) {
+float pair_normalisation(const ModelOutline& model, const Scene& scene) {
     // The window integrates to 32π/105 over the unit ball, and to π/3 over the disc.
     const float fineness = scene.spacing / pair_radius(model), per_pi = std::numbers::inv_pi_v<float>;
     return scene.dimension == 3 ? std::pow(fineness, 3.0F) * per_pi * 105 / 32 : fineness * fineness * per_pi * 3;
@@ -62,8 +62,24 @@ void Bodies::find(const Input& input, bool by_distance) {
     radius_ = pair_radius(input.model);
     join(input, by_distance);
     find_walls(input);
-    find_supports(input);
+    const float touch = WallReach(input.model, input.scene).touch;
+    mark_supported(input, touch);
+    find_supports(input, touch);
     spread_supports(input, by_distance);
+    find_rest_velocities(input);
+}
+
+void Bodies::adopt(const Input& input, size_t count, std::vector<uint32_t>& labels,
+                   std::vector<std::optional<SweptWalls::Gap>>& walls) {
+    label_.swap(labels);
+    walls_.swap(walls);
+    crowding_.resize(label_.size());
+    bodies_.reserve(label_.size());
+    bodies_.assign(count, {});
+    mark_supported(input, INFINITY);
+    find_supports(input, INFINITY);
+    share_supports(input);
+    find_rest_velocities(input);
 }
 
 void Bodies::join(const Input& input, bool by_distance) {
@@ -102,15 +118,19 @@ void Bodies::find_walls(const Input& input) {
         for (size_t i = begin; i < begin + count; ++i)
             walls_[i] = input.walls.approach(input.start.position[i], input.predicted.position[i], reach.far, enough);
     });
+}
+
+void Bodies::mark_supported(const Input& input, float touch) {
+    const Scene& scene = input.scene;
+    const float overhang = least_overhang * norm(scene.gravity);
     for (size_t i = 0; i < scene.size(); ++i) {
         Body& body = bodies_[label_[i]];
         body.supported = body.supported || scene.is_prescribed(i);
         const auto& wall = walls_[i];
-        if (!wall || wall->distance >= reach.touch) continue;
+        if (!wall || wall->distance >= touch) continue;
         const Vec3 velocity =
             (input.start.velocity[i] + input.predicted.velocity[i]) / 2 - input.boundary.velocity_of(wall->sample);
-        const bool drops =
-            dot(wall->normal, scene.gravity) > least_overhang * norm(scene.gravity) && dot(wall->normal, velocity) > 0;
+        const bool drops = dot(wall->normal, scene.gravity) > overhang && dot(wall->normal, velocity) > 0;
         (drops && !input.model.domain.saw_hanging ? body.dropping : body.supported) = true;
     }
     for (size_t i = 0; i < scene.size(); ++i) {
@@ -122,19 +142,19 @@ void Bodies::find_walls(const Input& input) {
 Vec3 Bodies::velocity_from(const Input& input, uint32_t support, size_t particle) const {
     if (input.scene.is_prescribed(support)) return input.predicted.velocity[support];
     const Boundary& boundary = input.boundary;
+    if (boundary.velocity.empty()) return {};
     const uint32_t sample = walls_[support].value_or(SweptWalls::Gap{}).sample;
     const Vec3 velocity = boundary.velocity_of(sample),
                spin = cross(boundary.normal[sample], boundary.turning_of(sample));
     if (spin == Vec3{}) return velocity;
-    const auto dt = static_cast<float>(input.scene.dt);
+    const float dt = input.duration;
     const Vec3 arm = minimum_image(input.start.position[particle] - boundary.position[sample] + dt * velocity,
                                    input.scene.box.period());
     return velocity + cross(spin, arm + (dt / 2) * cross(spin, arm));
 }
 
-void Bodies::find_supports(const Input& input) {
+void Bodies::find_supports(const Input& input, float touch) {
     const Scene& scene = input.scene;
-    const float touch = WallReach(input.model, scene).touch;
     support_.assign(scene.size(), unsupported);
     queue_.reserve(scene.size());
     queue_.clear();
@@ -179,6 +199,28 @@ void Bodies::spread_supports(const Input& input, bool by_distance) {
             for (const uint32_t j : image.points) offer(support, j);
         });
     }
+}
+
+/// Without lists of neighbours, each takes the nearest of a sample of its body's supports.
+void Bodies::share_supports(const Input& input) {
+    constexpr size_t sampled = 128;
+    std::erase_if(queue_, [&](uint32_t i) { return of(i).spread == 0; });
+    const std::vector<Vec3>& x = input.start.position;
+    const Vec3 period = input.scene.box.period();
+    for (size_t i = 0; !queue_.empty() && i < label_.size(); ++i) {
+        if (support_[i] != unsupported) continue;
+        float least = INFINITY;
+        for (size_t k = 0; k < queue_.size(); k += 1 + queue_.size() / sampled) {
+            const float squared = squared_norm(minimum_image(x[queue_[k]] - x[i], period));
+            if (label_[queue_[k]] != label_[i] || squared >= least) continue;
+            least = squared;
+            support_[i] = queue_[k];
+        }
+    }
+}
+
+void Bodies::find_rest_velocities(const Input& input) {
+    if (input.boundary.velocity.empty() && input.scene.prescribed.empty()) std::ranges::fill(support_, unsupported);
     rest_velocity_.resize(label_.size());
     for (size_t i = 0; i < label_.size(); ++i)
         rest_velocity_[i] = support_[i] == unsupported ? of(i).velocity : velocity_from(input, support_[i], i);

@@ -14,16 +14,16 @@ namespace mote {
 /// Distances from the end of a particle's predicted path to a wall. Within `touch`, the wall supports the particle's
 /// body. It then acts in full on that body's particles within `near`, and not at all beyond `far`.
 struct WallReach {
-    WallReach(const Model& model, const Scene& scene);
+    WallReach(const ModelOutline& model, const Scene& scene);
 
     float touch, near, far;
 };
 
 /// The radius within which two particles exchange impulses, and belong to one body.
-float pair_radius(const Model& model);
+float pair_radius(const ModelOutline& model);
 
 /// Times (1 - e²)², the weights of the neighbours within that radius sum to about 1 in the bulk.
-float pair_normalisation(const Model& model, const Scene& scene);
+float pair_normalisation(const ModelOutline& model, const Scene& scene);
 
 /// The connected bodies of one step, and what each rests on. They define the velocity that is "at rest" for each
 /// particle, so that no absolute one is needed. Allocates only the first time.
@@ -38,15 +38,21 @@ public:
     };
 
     struct Input {
-        const Model& model;
+        const ModelOutline& model;
         const Scene& scene;
         const State &start, &predicted;
         const SweptWalls& walls;
         const Boundary& boundary;  ///< that they were made from
+        float duration;
     };
 
     /// Edges always join particles. Without `by_distance` nothing else does, and there is no crowding.
     void find(const Input& input, bool by_distance);
+
+    /// For pooled tokens, which find their own: `labels` number the `count` bodies, and `walls` has the nearest wall
+    /// that each particle's path touches. It takes the vectors' contents.
+    void adopt(const Input& input, size_t count, std::vector<uint32_t>& labels,
+               std::vector<std::optional<SweptWalls::Gap>>& walls);
 
     std::span<const Body> all() const { return bodies_; }
     uint32_t index(size_t particle) const { return label_[particle]; }
@@ -72,7 +78,10 @@ public:
 private:
     void join(const Input& input, bool by_distance);
     void find_walls(const Input& input);
-    void find_supports(const Input& input);
+    void mark_supported(const Input& input, float touch);
+    void find_supports(const Input& input, float touch);
+    void share_supports(const Input& input);
+    void find_rest_velocities(const Input& input);
     void spread_supports(const Input& input, bool by_distance);
     Vec3 velocity_from(const Input& input, uint32_t support, size_t particle) const;
 

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/images.hpp"
 #include "core/parallel.hpp"
 #include "simulator/features/medium.hpp"
 #include "simulator/features/native_math.hpp"
@@ -143,9 +142,8 @@ void SceneGeometry::link_topology() {
 void StepGeometry::predict(const State& state, const Forcing& forcing) {
     const Scene& scene = geometry_->scene();
     const auto dt = static_cast<float>(scene.dt);
-    forcing_ = &forcing;
-    walls_moved_ = !forcing.boundary.empty();
-    if (walls_moved_) move_walls(forcing.boundary);
+    fly(state, forcing, dt, model().spec.stride);
+    if (walls_moved()) move_walls(forcing.boundary);
     behind_.resize(state.size());
     parallel_tiles(state.size(), 256, [&](size_t begin, size_t count, size_t) {
         for (size_t i = begin; i < begin + count; ++i) {
@@ -153,22 +151,15 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
             behind_[i] = swept_walls().is_behind(state.position[i], reach) ? 1 : 0;
         }
     });
-    start_ = state;
-    predicted_ = state;
-    mote::predict(scene, forcing, predicted_);
-    for (size_t i = 0; scene.periodic() && i < size(); ++i) {
-        if (scene.is_prescribed(i))
-            predicted_.position[i] = nearest_image(scene.box, predicted_.position[i], state.position[i]);
-    }
-    change_ = predicted_;
+    change_ = predicted();
     const bool springs = geometry_->has_springs();
     if (springs)
         springs_.advance(geometry_->springs(), scene, forcing, {walls(), behind_, swept_walls().back()}, state,
-                         predicted_);
+                         prediction());
     for (size_t i = 0; i < size(); ++i) {
-        change_.position[i] = springs ? (predicted_.position[i] - state.position[i]) / dt
+        change_.position[i] = springs ? (predicted().position[i] - state.position[i]) / dt
                                       : state.velocity[i] + (0.5F * dt) * acceleration(i);
-        change_.velocity[i] = predicted_.velocity[i] - change_.velocity[i];
+        change_.velocity[i] = predicted().velocity[i] - change_.velocity[i];
     }
     if (!geometry_->model().scales.medium.empty()) add_medium();
 }
@@ -180,18 +171,16 @@ void StepGeometry::move_walls(const Boundary& boundary) {
     if (resampled) geometry_->resampling().apply(boundary, dt, moved_samples_);
     moved_walls_.build(resampled ? moved_samples_ : boundary, geometry_->model().scales.boundary_radius,
                        scene.dimension, scene.box.period());
-    if (moved_swept_walls_.empty()) moved_swept_walls_ = geometry_->swept_walls();
-    moved_swept_walls_.move(boundary, dt);
 }
 
 void StepGeometry::add_medium() {
     const ConstMatrix attributes = geometry_->attributes();
     for (size_t i = 0; i < size(); ++i) {
         if (geometry_->scene().is_prescribed(i)) continue;
-        const auto [dx, dv] = medium_change<NativeMath>(geometry_->model(), start_.velocity[i], acceleration(i),
+        const auto [dx, dv] = medium_change<NativeMath>(geometry_->model(), start().velocity[i], acceleration(i),
                                                         {attributes[i], attributes.cols});
-        predicted_.position[i] += dx;
-        predicted_.velocity[i] += dv;
+        prediction().position[i] += dx;
+        prediction().velocity[i] += dv;
         change_.position[i] += dx / static_cast<float>(geometry_->scene().dt);
         change_.velocity[i] += dv;
     }
@@ -200,14 +189,12 @@ void StepGeometry::add_medium() {
 bool StepGeometry::sees_back(size_t particle, uint32_t sample) const {
     const Boundary& samples = walls().boundary();
     const Vec3 position =
-        start_.position[particle] + static_cast<float>(geometry_->scene().dt) * samples.velocity_of(sample);
+        start().position[particle] + static_cast<float>(geometry_->scene().dt) * samples.velocity_of(sample);
     return behind_[particle] != 0 &&
            dot(position - walls().samples().position(sample, position), samples.normal[sample]) < 0;
 }
 
-void StepGeometry::find_bodies(bool by_distance) {
-    bodies_.find({geometry_->model(), geometry_->scene(), start_, predicted_, swept_walls(), boundary()}, by_distance);
-}
+void StepGeometry::find_bodies(bool by_distance) { own_bodies().find(body_input(), by_distance); }
 
 void StepGeometry::find_neighbours(const Basis& view) {
     const Scene& scene = geometry_->scene();
@@ -215,13 +202,13 @@ void StepGeometry::find_neighbours(const Basis& view) {
     view_ = view;
     place_tokens();
     curve_.sort(token_positions_, scene.spacing / model.scales.radius);
-    if (model.spec.spatial) neighbours_.build(predicted_.position, model.scales.radius, scene.box.period());
+    if (model.spec.spatial) neighbours_.build(predicted().position, model.scales.radius, scene.box.period());
     find_bodies(true);
 }
 
 void StepGeometry::place_tokens() {
     const Scene& scene = geometry_->scene();
-    token_positions_ = predicted_.position;
+    token_positions_ = predicted().position;
     if (scene.periodic()) {
         const Vec3 period = scene.box.period(), middle = periodic_center(token_positions_, period, scene.spacing);
         for (Vec3& position : token_positions_) position = minimum_image(position - middle, period);
@@ -234,7 +221,7 @@ void StepGeometry::place_tokens() {
 Basis StepGeometry::frame(size_t particle) const {
     if (!geometry_->has_local_frame(particle)) return view_;
     const auto [first, second] = geometry_->anchors(particle);
-    const std::vector<Vec3>& x = predicted_.position;
+    const std::vector<Vec3>& x = predicted().position;
     Basis local = basis_from(x[first] - x[particle], x[second] - x[particle]);
     if (view_.mirrors()) local.axis[2] = -local.axis[2];
     return local;

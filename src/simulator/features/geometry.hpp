@@ -9,7 +9,7 @@
 #include "geometry/wall_resampling.hpp"
 #include "geometry/walls.hpp"
 #include "physics/springs/springs.hpp"
-#include "simulator/features/bodies.hpp"
+#include "simulator/features/motion.hpp"
 #include "simulator/model/model.hpp"
 
 // Neighbours, token order and local frames: the discrete choices that both engines share.
@@ -90,10 +90,12 @@ private:
 };
 
 /// The predicted state of one step, indexed. Rows, and so tokens, are in the order of a Hilbert curve.
-class StepGeometry {
+class StepGeometry : public StepMotion {
 public:
     explicit StepGeometry(const SceneGeometry& geometry)
-        : geometry_(&geometry), reach_(geometry.model(), geometry.scene()) {}
+        : StepMotion(geometry.model(), geometry.scene(), geometry.swept_walls(), geometry.attributes()),
+          geometry_(&geometry),
+          reach_(geometry.model(), geometry.scene()) {}
 
     /// External forces, then springs and the medium. `forcing` must outlive the step. This and the next two allocate
     /// only the first time.
@@ -107,16 +109,9 @@ public:
 
     const SpringIntegrator& springs() const { return springs_; }
     const SceneGeometry& geometry() const { return *geometry_; }
-    const Bodies& bodies() const { return bodies_; }
-    const State& start() const { return start_; }
-    const State& predicted() const { return predicted_; }
     const Basis& view() const { return view_; }
     const PeriodicSearch& neighbours() const { return neighbours_; }
-    const Walls& walls() const { return walls_moved_ ? moved_walls_ : geometry_->walls(); }
-    const SweptWalls& swept_walls() const { return walls_moved_ ? moved_swept_walls_ : geometry_->swept_walls(); }
-
-    /// The samples that `swept_walls` and the bodies refer to.
-    const Boundary& boundary() const { return walls_moved_ ? forcing_->boundary : geometry_->scene().boundary; }
+    const Walls& walls() const { return walls_moved() ? moved_walls_ : geometry_->walls(); }
 
     /// For each particle, whether it began on the far side of its nearest wall.
     std::span<const uint8_t> behind() const { return behind_; }
@@ -126,24 +121,22 @@ public:
 
     /// With pair impulses a wall cannot act on a free body, which therefore does not see it.
     bool sees_walls(size_t particle) const {
-        return !geometry_->model().spec.pair_impulses || bodies_.of(particle).supported;
+        return !geometry_->model().spec.pair_impulses || bodies().of(particle).supported;
     }
 
     /// The velocity that the network and the hold measure a particle's from.
     Vec3 reference_velocity(size_t particle) const {
-        const bool absolute = geometry_->model().stages.absolute_supports && bodies_.of(particle).supported;
-        return absolute ? Vec3{} : bodies_.rest_velocity(particle);
+        const bool absolute = geometry_->model().stages.absolute_supports && bodies().of(particle).supported;
+        return absolute ? Vec3{} : bodies().rest_velocity(particle);
     }
 
     /// From the end of its predicted path to a wall, and no further than walls reach.
     float wall_distance(size_t particle) const {
-        return bodies_.wall(particle).value_or(SweptWalls::Gap{reach_.far, {}, 0}).distance;
+        return bodies().wall(particle).value_or(SweptWalls::Gap{reach_.far, {}, 0}).distance;
     }
     const WallReach& reach() const { return reach_; }
 
-    size_t size() const { return predicted_.size(); }
     uint32_t particle(size_t row) const { return curve_.order()[row]; }
-    Vec3 acceleration(size_t particle) const { return external_acceleration(geometry_->scene(), *forcing_, particle); }
 
     /// The predicted displacement over dt, and the part of the predicted velocity that is due to springs, their walls
     /// and the medium.
@@ -167,9 +160,7 @@ private:
 
     const SceneGeometry* geometry_;
     WallReach reach_;
-    const Forcing* forcing_ = nullptr;
-    State start_, predicted_, change_;
-    Bodies bodies_;
+    State change_;
     std::vector<uint8_t> behind_;
     SpringIntegrator springs_;
     Basis view_;
@@ -178,8 +169,6 @@ private:
     PeriodicSearch neighbours_;
     Boundary moved_samples_;
     Walls moved_walls_;
-    SweptWalls moved_swept_walls_;
-    bool walls_moved_ = false;
 };
 
 }  // namespace mote

@@ -14,8 +14,8 @@ inline float medium_creep(const Scales& scales) { return 0.05F * scales.velocity
 
 /// What the medium adds to the position and to the velocity in one step.
 template <class Math>
-auto medium_change(const Model& model, const typename Math::Vector& velocity, const typename Math::Vector& acceleration,
-                   const typename Math::Row& attributes) {
+auto medium_change(const ModelOutline& model, const typename Math::Vector& velocity,
+                   const typename Math::Vector& acceleration, const typename Math::Row& attributes) {
     using Scalar = Math::Scalar;
     const auto dt = static_cast<float>(model.step());
     const size_t width = model.domain.attributes.size() + 1;

@@ -13,18 +13,27 @@
 
 // The network's input features and outputs for each particle. A model file names the rows that it was trained with, so
 // a new row leaves stored models as they are. features/particle_features.hpp computes the features, and
-// step/correction.hpp applies the outputs.
+// step/correction.hpp applies the outputs. Pooled tokens have tokens/features.hpp and tokens/exchange.hpp for that, and
+// work in the units of their step, to which the scales here do not apply.
 namespace mote {
 
 /// Vectors and symmetric tensors are in the particle's frame. The last two have a column for each of the model's
 /// attributes.
-enum class Width : uint8_t { scalar, vector, symmetric, attributes, wall_attributes };
+enum class Width : uint8_t { scalar, vector, symmetric, tensor, fields, attributes, wall_attributes };
+
+/// The channels of the affine latent field that a pooled token gives. `fields` has their values, and then their slopes
+/// along each axis.
+inline constexpr size_t latent_channels = 16;
+
+/// The tokens that have a row.
+enum class TokenKind : uint8_t { particle, pooled, both };
 
 template <class Id>
 struct ColumnRow {
     Id id;
     std::string_view name;
     Width width;
+    TokenKind of = TokenKind::particle;
     float Scales::* scale = nullptr;     ///< what a value of 1 stands for; null for a pure number
     bool ModelSpec::* needs = nullptr;   ///< a setting without which a model leaves it out
     bool ModelSpec::* unless = nullptr;  ///< and one with which it does
@@ -54,34 +63,61 @@ enum class Feature : uint8_t {
     wall_attributes,
     wall_reach,
     crowding,
+    fineness,
+    offset,
+    shape,
+    exposure,
+    velocity_gradient,
+    strain_direction,
+    strain_rate,
+    pressure,
+    pressure_kick,
+    position_pressure,
+    pressure_shift,
+    supported_velocity,
 };
 
 /// In the order of `Feature`, and of the columns. Stress follows from relative motion, so pair impulses do without a
 /// particle's own velocity.
 inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
-    {Feature::velocity, "velocity", Width::vector, &Scales::velocity, nullptr, &ModelSpec::pair_impulses},
-    {Feature::direction, "direction", Width::vector, nullptr, nullptr, &ModelSpec::pair_impulses},
-    {Feature::acceleration, "acceleration", Width::vector, &Scales::acceleration},
-    {Feature::impulse, "impulse", Width::vector, &Scales::velocity},
-    {Feature::prescribed, "prescribed", Width::scalar},
+    {Feature::velocity, "velocity", Width::vector, TokenKind::particle, &Scales::velocity, nullptr,
+     &ModelSpec::pair_impulses},
+    {Feature::direction, "direction", Width::vector, TokenKind::particle, nullptr, nullptr, &ModelSpec::pair_impulses},
+    {Feature::acceleration, "acceleration", Width::vector, TokenKind::both, &Scales::acceleration},
+    {Feature::impulse, "impulse", Width::vector, TokenKind::particle, &Scales::velocity},
+    {Feature::prescribed, "prescribed", Width::scalar, TokenKind::both},
     {Feature::mass, "mass", Width::scalar},
-    {Feature::attributes, "attributes", Width::attributes},
-    {Feature::density, "density", Width::scalar},
+    {Feature::attributes, "attributes", Width::attributes, TokenKind::both},
+    {Feature::density, "density", Width::scalar, TokenKind::both},
     {Feature::density_rate, "density_rate", Width::scalar},
     {Feature::density_gradient, "density_gradient", Width::vector},
-    {Feature::wall_cover, "wall_cover", Width::scalar, nullptr, &ModelSpec::boundary},
-    {Feature::wall_normal, "wall_normal", Width::vector, nullptr, &ModelSpec::boundary},
-    {Feature::wall_near, "wall_near", Width::scalar, nullptr, &ModelSpec::boundary},
-    {Feature::wall_touch, "wall_touch", Width::scalar, nullptr, &ModelSpec::boundary},
-    {Feature::wall_touch_normal, "wall_touch_normal", Width::vector, nullptr, &ModelSpec::boundary},
-    {Feature::wall_depth, "wall_depth", Width::scalar, nullptr, &ModelSpec::boundary},
-    {Feature::wall_depth_normal, "wall_depth_normal", Width::vector, nullptr, &ModelSpec::boundary},
-    {Feature::wall_impact, "wall_impact", Width::scalar, nullptr, &ModelSpec::boundary},
-    {Feature::wall_impact_normal, "wall_impact_normal", Width::vector, nullptr, &ModelSpec::boundary},
-    {Feature::wall_slip, "wall_slip", Width::vector, nullptr, &ModelSpec::boundary},
-    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, nullptr, &ModelSpec::boundary},
-    {Feature::wall_reach, "wall_reach", Width::scalar, nullptr, &ModelSpec::pair_impulses},
-    {Feature::crowding, "crowding", Width::scalar, nullptr, &ModelSpec::pair_impulses},
+    {Feature::wall_cover, "wall_cover", Width::scalar, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_normal, "wall_normal", Width::vector, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_near, "wall_near", Width::scalar, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_touch, "wall_touch", Width::scalar, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_touch_normal, "wall_touch_normal", Width::vector, TokenKind::particle, nullptr,
+     &ModelSpec::boundary},
+    {Feature::wall_depth, "wall_depth", Width::scalar, TokenKind::particle, nullptr, &ModelSpec::boundary},
+    {Feature::wall_depth_normal, "wall_depth_normal", Width::vector, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_impact, "wall_impact", Width::scalar, TokenKind::particle, nullptr, &ModelSpec::boundary},
+    {Feature::wall_impact_normal, "wall_impact_normal", Width::vector, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_slip, "wall_slip", Width::vector, TokenKind::both, nullptr, &ModelSpec::boundary},
+    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, TokenKind::both, nullptr,
+     &ModelSpec::boundary},
+    {Feature::wall_reach, "wall_reach", Width::scalar, TokenKind::particle, nullptr, &ModelSpec::pair_impulses},
+    {Feature::crowding, "crowding", Width::scalar, TokenKind::both, nullptr, &ModelSpec::pair_impulses},
+    {Feature::fineness, "fineness", Width::scalar, TokenKind::pooled},
+    {Feature::offset, "offset", Width::vector, TokenKind::pooled},
+    {Feature::shape, "shape", Width::symmetric, TokenKind::pooled},
+    {Feature::exposure, "exposure", Width::scalar, TokenKind::pooled},
+    {Feature::velocity_gradient, "velocity_gradient", Width::tensor, TokenKind::pooled},
+    {Feature::strain_direction, "strain_direction", Width::symmetric, TokenKind::pooled},
+    {Feature::strain_rate, "strain_rate", Width::scalar, TokenKind::pooled},
+    {Feature::pressure, "pressure", Width::scalar, TokenKind::pooled},
+    {Feature::pressure_kick, "pressure_kick", Width::vector, TokenKind::pooled},
+    {Feature::position_pressure, "position_pressure", Width::scalar, TokenKind::pooled},
+    {Feature::pressure_shift, "pressure_shift", Width::vector, TokenKind::pooled},
+    {Feature::supported_velocity, "supported_velocity", Width::vector, TokenKind::pooled},
 });
 
 /// With pair impulses, the first two are the impulse of a wall.
@@ -94,20 +130,29 @@ enum class Output : uint8_t {
     viscosity,
     position_stress,
     position_push,
-    position_viscosity
+    position_viscosity,
+    pressure_gain,
+    position_pressure_gain,
+    latent
 };
 
 /// In the order of `Output`, and of the columns.
 inline constexpr auto output_table = std::to_array<ColumnRow<Output>>({
-    {Output::velocity, "velocity", Width::vector, &Scales::residual},
-    {Output::position, "position", Width::vector, &Scales::residual},
+    {Output::velocity, "velocity", Width::vector, TokenKind::both, &Scales::residual},
+    {Output::position, "position", Width::vector, TokenKind::both, &Scales::residual},
     {Output::hold, "hold", Width::scalar},
-    {Output::stress, "stress", Width::symmetric, &Scales::residual, &ModelSpec::pair_impulses},
-    {Output::push, "push", Width::vector, &Scales::residual, &ModelSpec::pair_impulses},
-    {Output::viscosity, "viscosity", Width::scalar, nullptr, &ModelSpec::pair_impulses},
-    {Output::position_stress, "position_stress", Width::symmetric, &Scales::residual, &ModelSpec::pair_impulses},
-    {Output::position_push, "position_push", Width::vector, &Scales::residual, &ModelSpec::pair_impulses},
-    {Output::position_viscosity, "position_viscosity", Width::scalar, nullptr, &ModelSpec::pair_impulses},
+    {Output::stress, "stress", Width::symmetric, TokenKind::both, &Scales::residual, &ModelSpec::pair_impulses},
+    {Output::push, "push", Width::vector, TokenKind::both, &Scales::residual, &ModelSpec::pair_impulses},
+    {Output::viscosity, "viscosity", Width::scalar, TokenKind::both, nullptr, &ModelSpec::pair_impulses},
+    {Output::position_stress, "position_stress", Width::symmetric, TokenKind::both, &Scales::residual,
+     &ModelSpec::pair_impulses},
+    {Output::position_push, "position_push", Width::vector, TokenKind::both, &Scales::residual,
+     &ModelSpec::pair_impulses},
+    {Output::position_viscosity, "position_viscosity", Width::scalar, TokenKind::both, nullptr,
+     &ModelSpec::pair_impulses},
+    {Output::pressure_gain, "pressure_gain", Width::scalar, TokenKind::pooled},
+    {Output::position_pressure_gain, "position_pressure_gain", Width::scalar, TokenKind::pooled},
+    {Output::latent, "latent", Width::fields, TokenKind::pooled},
 });
 
 /// A molecule uses the first two outputs.
@@ -137,9 +182,10 @@ public:
     template <class Table>
     ColumnLayout(const Table& table, const std::vector<std::string>& names, const ModelSpec& spec, size_t attributes,
                  size_t wall_attributes) {
-        const std::array<size_t, 5> widths{1, 3, 6, attributes, wall_attributes};
+        const std::array<size_t, 7> widths{1, 3, 6, 9, 4 * latent_channels, attributes, wall_attributes};
         for (const ColumnRow<Id>& row : table) {
             const bool used = std::ranges::find(names, row.name) != names.end() &&
+                              row.of != (spec.pooled() ? TokenKind::particle : TokenKind::pooled) &&
                               (row.needs == nullptr || spec.*row.needs) &&
                               (row.unless == nullptr || !(spec.*row.unless));
             width_ = columns_.emplace_back(Range{width_, used ? widths[static_cast<size_t>(row.width)] : 0}).end();

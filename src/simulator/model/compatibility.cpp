@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/molecule.hpp"
+#include "simulator/model/similarity.hpp"
 
 namespace mote {
 namespace {
@@ -41,19 +42,67 @@ void warn_if_outside(const std::string& what, Interval range, Interval values, d
     if (values.high > range.high + margin) warnings.push_back(outside_text(what, range, values.high));
 }
 
-void warn_of_attributes(std::vector<AttributeRange> trained, const std::vector<AttributeRange>& constants,
-                        const std::vector<Attribute>& given, const char* kind, std::vector<std::string>& warnings) {
+Interval range_of(const Attribute& attribute) {
+    Interval values;
+    for (const float value : attribute.values) values.include(value);
+    return values;
+}
+
+/// An attribute's values and the range that they may have, as the dimensionless number that they form, if any.
+struct Comparison {
+    Comparison(const Similarity& similarity, const AttributeRange& trained, const Attribute& given, const char* kind)
+        : what(fmt::format("{} '{}'", kind, given.name)), range(trained.range), values(range_of(given)) {
+        const auto number = similarity.number_of(trained);
+        if (!number) return;
+        what += fmt::format(", as the number {},", number->name);
+        const Interval covered = similarity.covered(trained);
+        const auto as_number = [&](double value) {
+            return (value >= covered.low && value <= covered.high ? std::clamp(value, range.low, range.high) : value) /
+                   number->unit;
+        };
+        values = {as_number(values.low), as_number(values.high)};
+        range = {range.low / number->unit, range.high / number->unit};
+        is_number = true;
+    }
+
+    std::string what;
+    Interval range, values;
+    bool is_number = false;
+};
+
+/// Far outside a dimensionless number's range the material is in another regime, of which the model knows nothing.
+void require_similar(const Similarity& similarity, const Domain& local, const Trajectory& trajectory,
+                     const std::string& owner) {
+    constexpr double furthest = 30;
+    for (const AttributeRange& trained : local.attributes) {
+        const Attribute* given = find_attribute(trajectory.scene().attributes, trained.name);
+        if (given == nullptr) continue;
+        const Comparison number(similarity, trained, *given, "attribute");
+        const bool low = number.values.low < number.range.low / furthest;
+        if (!number.is_number || !trained.logarithmic || !(low || number.values.high > number.range.high * furthest))
+            continue;
+        throw Error(Fault::input,
+                    fmt::format("{}: expected {} within a factor of {} of {:.3g} to {:.3g}, as in {}, found {:.3g}",
+                                trajectory.label(), number.what, furthest, number.range.low, number.range.high, owner,
+                                low ? number.values.low : number.values.high),
+                    "rho is the density, g gravity and s the spacing; check their units, or train on such scenes with "
+                    "--init-from");
+    }
+}
+
+void warn_of_attributes(const Similarity& similarity, std::vector<AttributeRange> trained,
+                        const std::vector<AttributeRange>& constants, const std::vector<Attribute>& given,
+                        const char* kind, std::vector<std::string>& warnings) {
     trained.insert(trained.end(), constants.begin(), constants.end());
     for (const Attribute& attribute : given) {
         const auto known = std::ranges::find(trained, attribute.name, &AttributeRange::name);
-        const std::string what = fmt::format("{} '{}'", kind, attribute.name);
         if (known == trained.end()) {
-            warnings.push_back(what + " was not in the training data and has no effect");
+            warnings.push_back(
+                fmt::format("{} '{}' was not in the training data and has no effect", kind, attribute.name));
             continue;
         }
-        Interval values;
-        for (const float value : attribute.values) values.include(value);
-        warn_if_outside(what, known->range, values, 1e-3, warnings);
+        const Comparison compared(similarity, *known, attribute, kind);
+        warn_if_outside(compared.what, compared.range, compared.values, 1e-3, warnings);
     }
 }
 
@@ -94,14 +143,17 @@ void require_tractable(const Domain& domain, const Trajectory& trajectory) {
     if (trajectory.frames() == 0) return;  // a scene alone, as a study checks it
     State state;
     trajectory.read(trajectory.start(), state);
-    const double trained = std::isfinite(domain.spacing.low) ? domain.spacing.low : 0;
+    const double trained = std::isfinite(domain.spacing.low) && !domain.scale_free() ? domain.spacing.low : 0;
     require_uncrowded(state.position, std::max<double>(scene.spacing, trained), trajectory.label());
 }
 
 }  // namespace
 
-void require_compatible(const Domain& domain, const Trajectory& trajectory, const std::string& owner) {
+void require_compatible(const Domain& trained, const Trajectory& trajectory, const std::string& owner) {
+    constexpr double longest_frame = 1000;  // in those of the reference
     const Scene& scene = trajectory.scene();
+    const Similarity similarity(trained, scene);
+    const Domain domain = similarity.in_scene(trained);
     const auto refuse = [&](const std::string& expected, const std::string& found, const std::string& hint) {
         throw Error(Fault::input,
                     fmt::format("{}: expected {}, as in {}, found {}", trajectory.label(), expected, owner, found),
@@ -118,6 +170,12 @@ void require_compatible(const Domain& domain, const Trajectory& trajectory, cons
     if (std::abs(scene.dt - domain.dt) > 1e-4 * domain.dt) {
         refuse(fmt::format("a step (frame_dt) of {:.6g}", domain.dt), fmt::format("{:.6g}", scene.dt),
                "a model takes steps of one length; resample the data, or train a model for this step");
+    }
+    if (const double most = longest_frame * trained.dt * similarity.time(); scene.dt > most) {
+        const double unit = std::sqrt(scene.spacing / similarity.gravity());
+        refuse(fmt::format("the number frame_dt/sqrt(s/g) to be at most {:.3g}", most / unit),
+               fmt::format("{:.3g}", scene.dt / unit),
+               "s is the spacing and g gravity; check their units, or take frames that are closer together");
     }
     if (domain.molecule) {
         if (scene.size() != domain.molecule->size()) {
@@ -138,7 +196,7 @@ void require_compatible(const Domain& domain, const Trajectory& trajectory, cons
         for (const AttributeRange& attribute : needed) {
             const Attribute* found = find_attribute(given, attribute.name);
             const std::string expected = fmt::format("the {} '{}'", kind, attribute.name);
-            if (found == nullptr) {
+            if (found == nullptr && !attribute.optional) {
                 refuse(expected, "none",
                        fmt::format("add it; it ran from {:.4g} to {:.4g}", attribute.range.low, attribute.range.high));
             }
@@ -155,6 +213,7 @@ void require_compatible(const Domain& domain, const Trajectory& trajectory, cons
     if (scene.topology.empty() && domain.saw_topology && !domain.saw_no_topology) {
         refuse("a topology", "none", "add topology/edges, or import with --rigid or --topology");
     }
+    require_similar(similarity, domain, trajectory, owner);
     require_tractable(domain, trajectory);
 }
 
@@ -164,18 +223,22 @@ void require_molecular(const Model& model, const std::string& owner) {
                 "train one on what 'mote prepare' and 'mote generate' make");
 }
 
-std::vector<std::string> compatibility_warnings(const Domain& domain, const Trajectory& trajectory) {
+std::vector<std::string> compatibility_warnings(const Domain& trained, const Trajectory& trajectory) {
     const Scene& scene = trajectory.scene();
+    const Similarity similarity(trained, scene);
+    const Domain domain = similarity.in_scene(trained);
     std::vector<std::string> warnings;
     const auto warn_if = [&](bool condition, const std::string& text) {
         if (condition) warnings.push_back(text);
     };
-    warn_of_attributes(domain.attributes, domain.constants, scene.attributes, "attribute", warnings);
-    warn_of_attributes(domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes,
+    warn_of_attributes(similarity, domain.attributes, domain.constants, scene.attributes, "attribute", warnings);
+    warn_of_attributes(similarity, domain.boundary_attributes, domain.boundary_constants, scene.boundary.attributes,
                        "boundary attribute", warnings);
     const double gravity = norm(scene.gravity);
-    warn_if_outside("the spacing", domain.spacing, {scene.spacing, scene.spacing}, 0.15, warnings);
-    warn_if_outside("gravity", domain.gravity, {gravity, gravity}, 0.01, warnings);
+    // Data that states nothing of its material may hide a length or a time of its own.
+    const Domain& scales = trained.reference.complete ? domain : trained;
+    warn_if_outside("the spacing", scales.spacing, {scene.spacing, scene.spacing}, 0.15, warnings);
+    warn_if_outside("gravity", scales.gravity, {gravity, gravity}, 0.01, warnings);
 
     State state;
     Forcing forcing;

@@ -8,16 +8,17 @@
 
 namespace mote {
 
-/// Throws if the trajectory has another step, other units or another dimension than the domain, or lacks an attribute
+/// Throws if the trajectory has other units or another dimension than the domain, or another step unless that is
+/// scale-free, or a dimensionless number far outside its range, or lacks an attribute
 /// or the topology that it needs, or has a periodic box that no model handles, or too many particles for memory or in
 /// one place. `owner` says whose domain it is.
-void require_compatible(const Domain& domain, const Trajectory& trajectory, const std::string& owner);
+void require_compatible(const Domain& trained, const Trajectory& trajectory, const std::string& owner);
 
 /// Throws unless the model is of a molecule. `owner` names it.
 void require_molecular(const Model& model, const std::string& owner);
 
 /// The ways in which a trajectory lies outside the training distribution. Ratios are rounded, so that trajectories with
 /// the same cause give few distinct warnings.
-std::vector<std::string> compatibility_warnings(const Domain& domain, const Trajectory& trajectory);
+std::vector<std::string> compatibility_warnings(const Domain& trained, const Trajectory& trajectory);
 
 }  // namespace mote

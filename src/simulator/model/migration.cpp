@@ -5,11 +5,13 @@
 namespace mote {
 namespace {
 
+constexpr std::array attribute_lists{"attributes", "boundary_attributes", "constants", "boundary_constants"};
+
 /// Version 2 added the stride. Files of version 1 may also lack `slots`, and an attribute's `logarithmic`.
 void from_version_1(nlohmann::json& spec, nlohmann::json& domain) {
     spec["stride"] = 1;
     spec.emplace("slots", 0);
-    for (const char* list : {"attributes", "boundary_attributes", "constants", "boundary_constants"}) {
+    for (const char* list : attribute_lists) {
         for (nlohmann::json& attribute : domain.at(list)) {
             const double low = attribute.at("range").at("low"), high = attribute.at("range").at("high");
             attribute.emplace("logarithmic", low > 0 && high >= 8 * low);
@@ -51,6 +53,16 @@ void from_version_3(nlohmann::json& spec, nlohmann::json& scales, nlohmann::json
     domain["wall_speed"] = moving_walls ? unknown : still;
 }
 
+/// Version 5 added pooled tokens, and with them models that are free of a scale.
+void from_version_4(nlohmann::json& spec, nlohmann::json& scales, nlohmann::json& domain) {
+    spec.update({{"token_size", 1}, {"step", 0}, {"particle_width", 16}});
+    scales["standoff"] = 0;
+    domain["reference"] = {{"spacing", 0}, {"gravity", 0}, {"density", 0}, {"particles", 0}, {"complete", false}};
+    for (const char* list : attribute_lists) {
+        for (nlohmann::json& attribute : domain.at(list)) attribute.update({{"optional", false}, {"usual", 0}});
+    }
+}
+
 /// A checkpoint from before validations were planned for.
 void from_early_checkpoint(nlohmann::json& run) {
     run.emplace("parent", nlohmann::json::object());
@@ -62,14 +74,15 @@ void from_early_checkpoint(nlohmann::json& run) {
 
 void migrate(std::map<std::string, std::string>& metadata, std::string& key) {
     const std::string version = metadata["version"];
-    if (version != "1" && version != "2" && version != "3") return;
+    if (version != "1" && version != "2" && version != "3" && version != "4") return;
     const auto parse = [&](const char* name) { return nlohmann::json::parse(metadata[key = name]); };
     nlohmann::json domain = parse("domain"), scales = parse("scales"), spec = parse("spec");
-    nlohmann::json stages = version == "3" ? parse("stages") : nlohmann::json();
+    nlohmann::json stages = version >= "3" ? parse("stages") : nlohmann::json();
     key = "spec, scales or domain";
     if (version == "1") from_version_1(spec, domain);
-    if (version != "3") stages = stages_of_version_2(spec, scales);
-    from_version_3(spec, scales, domain, stages);
+    if (version < "3") stages = stages_of_version_2(spec, scales);
+    if (version < "4") from_version_3(spec, scales, domain, stages);
+    from_version_4(spec, scales, domain);
     metadata["stages"] = stages.dump();
     metadata["spec"] = spec.dump();
     metadata["scales"] = scales.dump();

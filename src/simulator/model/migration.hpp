@@ -5,7 +5,7 @@
 namespace mote {
 
 /// Of models and training checkpoints. It is the only version that mote writes.
-inline constexpr int model_version = 4;
+inline constexpr int model_version = 5;
 
 /// Brings the metadata of an earlier version up to that one. All that mote knows of earlier versions is here.
 /// Throws what the JSON library does if it is damaged, with `key` naming the entry.

@@ -23,6 +23,8 @@ struct AttributeRange {
     std::string name, unit;
     Interval range;
     bool logarithmic = false;
+    bool optional = false;  ///< most of the training scenes had the value `usual`, which stands in if a scene has none
+    double usual = 0;
 
     bool spans_factor(double factor) const { return range.low > 0 && range.high >= factor * range.low; }
     bool constant() const { return range.high - range.low <= 1e-6 * std::abs(range.high); }
@@ -31,20 +33,32 @@ struct AttributeRange {
     float normalize(float value) const;
 };
 
-/// What the training data was like. A scene must match the first four, and is warned about outside the rest.
+/// The scene in whose units a scale-free model keeps its ranges and scales; see similarity.hpp. A value is 0 if the
+/// data has none.
+struct Reference {
+    double spacing = 0, gravity = 0, density = 0;
+    double particles = 0;
+    bool complete = false;  ///< the data stated a property of the material with its unit, or showed several scales
+};
+
+/// What the training data was like. A scene must match its units, dimension and attributes, and its step unless it is
+/// scale-free. It is warned about outside the rest.
 struct Domain {
+    bool scale_free() const { return reference.spacing > 0; }
+
+    Reference reference{};
     double dt = 0;
     std::string units = "si";
     int dimension = 3;
-    std::vector<AttributeRange> attributes, boundary_attributes;  ///< those that vary, which the network reads
-    std::vector<AttributeRange> constants, boundary_constants;    ///< those that do not, which a scene may lack
-    Interval spacing, gravity, speed;
-    Interval depth, wall_speed, crowding;  ///< as step/watch.hpp measures them; empty if they are not known
+    std::vector<AttributeRange> attributes{}, boundary_attributes{};  ///< those that vary, which the network reads
+    std::vector<AttributeRange> constants{}, boundary_constants{};    ///< those that do not, which a scene may lack
+    Interval spacing{}, gravity{}, speed{};
+    Interval depth{}, wall_speed{}, crowding{};  ///< as step/watch.hpp measures them; empty if they are not known
     bool saw_boundary = false, saw_moving_boundary = false, saw_prescribed = false, saw_force = false;
     bool saw_hanging = false;  ///< a body that sticks to an overhang
     bool saw_topology = false, saw_no_topology = false;
     bool saw_true_velocity = false, saw_derived_velocity = false;
-    std::shared_ptr<const Molecule> molecule;  ///< the one that a molecular model knows
+    std::shared_ptr<const Molecule> molecule{};  ///< the one that a molecular model knows
 };
 
 /// What a model's step is made of, besides its network.
@@ -58,6 +72,9 @@ struct Stages {
 /// All of a model but its weights.
 struct ModelOutline {
     ModelOutline(const ModelSpec& spec, Scales scales, Domain domain, Stages stages = {});
+
+    /// The time that one pass of the network covers, if a token is a particle.
+    double step() const { return domain.dt * static_cast<double>(spec.stride); }
 
     ModelSpec spec;
     Scales scales;
@@ -77,9 +94,6 @@ struct Model : ModelOutline {
 
     /// Draws the initial weights of training.
     void initialize(uint64_t seed);
-
-    /// The time that one pass of the network covers.
-    double step() const { return domain.dt * static_cast<double>(spec.stride); }
 
     ConstMatrix matrix(size_t parameter) const {
         return {weights[parameter].data(), table.parameters[parameter].rows, table.parameters[parameter].cols};

@@ -14,7 +14,7 @@
 namespace mote {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scales, radius, boundary_radius, rest_radius, velocity, acceleration, residual, lag,
-                                   drift, clearance, density_ceiling, springs, release, medium)
+                                   drift, clearance, density_ceiling, springs, release, medium, standoff)
 
 /// An empty interval has infinite ends, which JSON writes as null.
 void to_json(nlohmann::json& object, const Interval& interval) {
@@ -25,9 +25,10 @@ void from_json(const nlohmann::json& object, Interval& interval) {
     interval = empty ? Interval{} : Interval{object.at("low"), object.at("high")};
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range, logarithmic)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttributeRange, name, unit, range, logarithmic, optional, usual)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, spacing, gravity, density, particles, complete)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stages, springs, incompressible, absolute_supports, features, outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, dt, units, dimension, attributes, boundary_attributes, constants,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Domain, reference, dt, units, dimension, attributes, boundary_attributes, constants,
                                    boundary_constants, spacing, gravity, speed, depth, wall_speed, crowding,
                                    saw_boundary, saw_moving_boundary, saw_prescribed, saw_force, saw_hanging,
                                    saw_topology, saw_no_topology, saw_true_velocity, saw_derived_velocity)
@@ -78,6 +79,11 @@ bool usable(const Scales& s, const Domain& domain, const Stages& stages) {
            std::ranges::all_of(domain.attributes, has_logarithm) &&
            std::ranges::all_of(domain.boundary_attributes, has_logarithm) && positive(domain.dt) &&
            (domain.dimension == 2 || domain.dimension == 3);
+}
+
+bool usable_pooled(const ModelSpec& spec, const Scales& scales, const Reference& reference, const Stages& stages) {
+    return spec.step > 0 && reference.gravity >= 0 && reference.density >= 0 && reference.particles >= 1 &&
+           scales.medium.empty() && !stages.springs && !spec.topology;
 }
 
 bool usable(const Molecule& molecule, double dt) {
@@ -164,6 +170,9 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
     }
     if (!usable(scales, domain, stages))
         refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
+    if (spec.pooled() != domain.scale_free() ||
+        (spec.pooled() && !usable_pooled(spec, scales, domain.reference, stages)))
+        refuse(path, "metadata: expected a reference scene, a step and no springs with pooled tokens, and only there");
     if (spec.stride > 1 && stages.springs) refuse(path, "metadata: expected a stride or springs, found both");
     if (domain.molecule && !usable(*domain.molecule, domain.dt)) {
         refuse(path, "metadata 'molecule': expected a position for each atom, bonds between them and a substep");
@@ -174,7 +183,8 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
     if (outline.outputs[Output::position].end() != atom_outputs)
         refuse(path, "metadata 'stages': expected the outputs velocity and position");
     for (const auto& row : output_table) {
-        if (row.needs != nullptr && spec.*row.needs && outline.outputs[row.id].count == 0)
+        const bool needed = spec.pooled() ? row.of != TokenKind::particle : row.needs != nullptr && spec.*row.needs;
+        if (needed && outline.outputs[row.id].count == 0)
             refuse(path, fmt::format("metadata 'stages': expected the output {}, found none", row.name));
     }
     for (const Parameter& parameter : outline.table.parameters) stored_parameter(file, "", parameter, path);

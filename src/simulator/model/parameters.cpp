@@ -72,14 +72,14 @@ ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_
     Builder build(spec, parameters);
     const size_t bins = lattice_size(spec.lattice);
     if (spec.spatial) branches[spatial_branch] = build.branch(spatial_branch, "spatial", bins);
-    if (spec.boundary) branches[boundary_branch] = build.branch(boundary_branch, "boundary", bins);
+    if (spec.boundary && !spec.pooled()) branches[boundary_branch] = build.branch(boundary_branch, "boundary", bins);
     if (spec.topology) branches[topology_branch] = build.branch(topology_branch, "topology", bins);
     if (spec.kind == ModelKind::molecule) {
         atoms = build.atoms(atom_count);
     } else {
         branches[own_branch] = build.branch(own_branch, "own", own_features);
     }
-    branch_inputs = {spec.spatial ? bins : 0, spec.boundary ? bins : 0, spec.topology ? bins : 0,
+    branch_inputs = {spec.spatial ? bins : 0, branches[boundary_branch] ? bins : 0, spec.topology ? bins : 0,
                      spec.kind == ModelKind::molecule ? atom_feature_count(spec) : own_features};
     first_dense = parameters.size();
     for (size_t i = 0; i < spec.token_layers; ++i) {
@@ -103,6 +103,9 @@ ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_
         head_hidden.push_back(build.linear(fmt::format("head.{}", i), inputs, width, 1, true));
     }
     head_out = build.linear("head.out", inputs, outputs, 0, true, Role::other);
+    if (!spec.pooled()) return;
+    unpool = {build.linear("unpool.in", unpool_inputs, 2 * spec.particle_width, 1, true),
+              build.linear("unpool.out", spec.particle_width, unpool_outputs, 0, true, Role::other)};
 }
 
 size_t ParameterTable::trained_size() const {

@@ -52,6 +52,9 @@ struct AtomLayer {
 /// Four vectors for each neighbour slot, one of the atom's own, and a constant 1; see features/atom_features.hpp.
 inline size_t atom_feature_count(const ModelSpec& spec) { return 3 * (4 * spec.slots + 1) + 1; }
 
+/// The columns that the unpooling layers take and give; see tokens/unpool.hpp.
+inline constexpr size_t unpool_inputs = latent_channels + 24, unpool_outputs = 16;
+
 struct FeedForwardLayer {
     LinearLayer in, out;
 };
@@ -88,6 +91,7 @@ struct ParameterTable {
     std::vector<DecoderLayer> decoder;
     std::vector<LinearLayer> head_hidden;
     LinearLayer head_out;
+    FeedForwardLayer unpool;  ///< for pooled tokens: from their fields to each particle
 };
 
 }  // namespace mote

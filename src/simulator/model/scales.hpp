@@ -32,6 +32,7 @@ struct Scales {
 
     float release = 1e18F;        ///< the RMS speed that a body may gain from energy which it had stored
     std::vector<float> medium{};  ///< empty if free bodies follow the stated forces; see features/medium.hpp
+    float standoff = 0;           ///< for pooled tokens: how far from a wall particles rest
 };
 
 }  // namespace mote

@@ -54,6 +54,8 @@ ModelSpec preset(const std::string& name) {
             .hold = false};
 }
 
+ModelSpec pooled_preset() { return {.springs = false, .spatial = false, .topology = false, .super_tokens = false}; }
+
 const std::vector<NamedMember<ModelSpec>>& spec_fields() {
     using S = ModelSpec;
     static const std::vector<NamedMember<ModelSpec>> fields{
@@ -90,6 +92,9 @@ const std::vector<NamedMember<ModelSpec>>& spec_fields() {
         {"head_gated", &S::head_gated},
         {"pair_impulses", &S::pair_impulses},
         {"hold", &S::hold},
+        {"token_size", &S::token_size, 1, 16},
+        {"step", &S::step, 0, 8},
+        {"particle_width", &S::particle_width, 8, 256},
     };
     return fields;
 }
@@ -119,6 +124,10 @@ std::string spec_problem(const ModelSpec& spec) {
     }
     if (spec.kind == ModelKind::molecule && spec.stride > 1)
         return fmt::format("expected a stride of 1 for a molecule, found {}", spec.stride);
+    if (spec.pooled() && (spec.kind == ModelKind::molecule || spec.token_size < 1.5))
+        return fmt::format("expected a token_size of 1, or of 1.5 or more for a material, found {}", spec.token_size);
+    if (spec.pooled() && (!spec.pair_impulses || !spec.boundary || spec.lattice != 3 || spec.concatenate))
+        return "expected pair_impulses, boundary, a lattice of 3 and no concatenate, which pooled tokens need";
     if (spec.merge_window % 2 != 0) return fmt::format("expected an even merge_window, found {}", spec.merge_window);
     return {};
 }

@@ -13,6 +13,9 @@ enum class ModelKind : uint8_t { material, molecule };
 
 /// The sizes of the network's four stages. The initial values are the preset "default".
 struct ModelSpec {
+    /// Whether a token stands for many particles; see simulator/tokens/.
+    bool pooled() const { return token_size > 1; }
+
     ModelKind kind = ModelKind::material;
     size_t width = 64;
     size_t stride = 1;  ///< the frames that one pass of the network covers; see simulator/step/strides.hpp
@@ -50,11 +53,22 @@ struct ModelSpec {
     bool pair_impulses = true;  ///< it gives stresses, which pairs exchange, and not each particle's own correction
     bool hold = true;           ///< the head can bring a slow particle to exact rest
 
+    // Pooled tokens
+    double token_size = 1;       ///< in spacings, for a scene of the usual number of particles; 1 makes each a token
+    double step = 0;             ///< the longest, in units of sqrt(token size / gravity)
+    size_t particle_width = 16;  ///< of the hidden layer that takes the tokens' fields to each particle
+
     bool operator==(const ModelSpec&) const = default;
 };
 
 inline const std::vector<std::string> preset_names{"default", "paper", "molecule"};
 ModelSpec preset(const std::string& name);
+
+/// Training pools only scenes of at least this many particles, unless it is told to.
+inline constexpr size_t least_pooled_particles = 400;
+
+/// The sizes that suit pooled tokens, without their size and step.
+ModelSpec pooled_preset();
 
 const std::vector<NamedMember<ModelSpec>>& spec_fields();
 

@@ -126,7 +126,7 @@ void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std
     };
 
     for (const auto& row : feature_table) {
-        if (row.width != Width::scalar && row.width != Width::vector) continue;
+        if (row.width == Width::attributes || row.width == Width::wall_attributes) continue;
         const Range from = parent.features[row.id];
         for (size_t k = 0; k < from.count; ++k) move_row(from.begin + k, child.features[row.id].begin + k, 1);
     }

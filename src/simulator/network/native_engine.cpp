@@ -7,23 +7,25 @@
 
 namespace mote {
 
-NativeEngine::Level::Level(size_t count, size_t width)
-    : count(count),
-      width(width),
-      features(count, width),
-      position(count * 3),
-      multiplicity(count, 1),
-      log_multiplicity(count) {}
+void NativeEngine::Level::resize(size_t tokens) {
+    count = tokens;
+    features.reserve(count, width);
+    position.resize(count * 3);
+    multiplicity.resize(count, 1);
+    log_multiplicity.resize(count);
+}
 
 NativeEngine::NativeEngine(const Model& model, TokenInput& input)
     : model_(model),
       input_(input),
       packed_(model.weights.size()),
-      head_bias_((model.outputs.width() + PackedMatrix::panel - 1) / PackedMatrix::panel * PackedMatrix::panel),
-      output_(input.size(), head_bias_.size()) {
+      head_bias_((model.outputs.width() + PackedMatrix::panel - 1) / PackedMatrix::panel * PackedMatrix::panel) {
+    const ModelSpec& spec = model.spec;
     pack_weights();
-    allocate_levels();
+    levels_.assign(spec.super_tokens ? 1 + std::max<size_t>(spec.early_merges, 1) + spec.encoder_layers : 1,
+                   {spec.width});
     allocate_scratch();
+    fit_levels();
 }
 
 void NativeEngine::pack_weights() {
@@ -41,33 +43,38 @@ void NativeEngine::pack_weights() {
     if (table.head_out.bias) std::ranges::copy(model_.weights[*table.head_out.bias], head_bias_.begin());
 }
 
-void NativeEngine::allocate_levels() {
+void NativeEngine::fit_levels() {
     const ModelSpec& spec = model_.spec;
-    levels_.emplace_back(input_.size(), spec.width);
-    if (!spec.super_tokens) return;
-    if (spec.early_merges == 0) levels_.emplace_back(input_.size(), spec.width);
-    for (size_t i = 0; i < spec.early_merges + spec.encoder_layers; ++i) {
-        const size_t count = levels_.back().count;
-        const bool merges = count > spec.merge_floor;
-        levels_.back().target.resize(merges ? count : 0);
-        levels_.back().share.resize(merges ? count : 0);
-        levels_.emplace_back(merges ? merged_count(count) : count, spec.width);
+    levels_.front().resize(input_.size());
+    for (size_t k = 0; k + 1 < levels_.size(); ++k) {
+        Level& level = levels_[k];
+        const bool merges = level.count > spec.merge_floor && (k > 0 || spec.early_merges > 0);
+        level.target.resize(merges ? level.count : 0);
+        level.share.resize(merges ? level.count : 0);
+        levels_[k + 1].resize(merges ? merged_count(level.count) : level.count);
+    }
+    output_.reserve(input_.size(), head_bias_.size());
+    if (!spec.super_tokens && !spec.decoder_self_attention) return;
+
+    const size_t keys = levels_[spec.decoder_self_attention ? 0 : spec.early_merges].count;
+    keys_.reserve(keys, spec.width);
+    values_.reserve(keys, spec.width);
+    blocks_.reserve(input_.size() / block_queries + 1);
+    if (const size_t window = spec.attention_window == 0 ? keys : std::min(keys, spec.attention_window);
+        window > window_) {
+        window_ = window;
+        for (Worker& worker : workers_) worker.attention = Attention(window, spec.width);
     }
 }
 
 void NativeEngine::allocate_scratch() {
     const ModelSpec& spec = model_.spec;
-    const bool all_are_keys = spec.decoder_self_attention || spec.early_merges == 0 || !spec.super_tokens;
-    const size_t keys = levels_[all_are_keys ? 0 : spec.early_merges].count;
-    keys_ = values_ = MatrixBuffer(keys, spec.width);
-    blocks_.reserve(input_.size() / block_queries + 1);
-
     std::array<MatrixBuffer, branch_count> features;
     for (size_t b = 0; b < branch_count; ++b) features[b] = MatrixBuffer(block_queries, input_.width(model_.table, b));
     const MatrixBuffer rows(block_queries,
                             2 * std::max({spec.width, spec.encoder_hidden, spec.decoder_hidden, spec.head_width}));
-    const Attention attention(spec.attention_window == 0 ? keys : std::min(keys, spec.attention_window), spec.width);
-    for (size_t i = 0; i < thread_count(); ++i) workers_.push_back({attention, features, {rows, rows, rows}, rows});
+    for (size_t i = 0; i < thread_count(); ++i)
+        workers_.push_back({Attention(0, 0), features, {rows, rows, rows}, rows});
 }
 
 const float* NativeEngine::bias_of(const LinearLayer& layer) const {

@@ -11,8 +11,8 @@
 
 namespace mote {
 
-/// The operations of network.hpp on the SIMD kernels. It allocates only in the constructor, and no result depends on
-/// the number of threads. The model and the input must outlive it.
+/// The operations of network.hpp on the SIMD kernels. It allocates only when the input has more tokens than before,
+/// and no result depends on the number of threads. The model and the input must outlive it.
 class NativeEngine final : public Network {
     struct Level;
     struct Worker;
@@ -57,7 +57,10 @@ public:
 
     NativeEngine(const Model& model, TokenInput& input);
 
-    ConstMatrix run() override { return run_network(*this); }
+    ConstMatrix run() override {
+        if (input_.size() != levels_.front().count) fit_levels();
+        return run_network(*this);
+    }
 
     const Model& model() const { return model_; }
     static Tokens particle_tokens() { return 0; }
@@ -87,15 +90,15 @@ public:
 
 private:
     struct Level {
-        Level(size_t count, size_t width);
+        void resize(size_t tokens);
         Matrix tokens() { return features.view(count, width); }
         Matrix positions() { return {position.data(), count, 3}; }
 
-        size_t count, width;
-        MatrixBuffer features;
-        std::vector<float> position, multiplicity, log_multiplicity;
-        std::vector<uint32_t> target;  ///< into the next level; empty where there are too few tokens to merge
-        std::vector<float> share;
+        size_t width, count = 0;
+        MatrixBuffer features{};
+        std::vector<float> position{}, multiplicity{}, log_multiplicity{};
+        std::vector<uint32_t> target{};  ///< into the next level; empty where there are too few tokens to merge
+        std::vector<float> share{};
     };
 
     /// One thread's memory for one tile.
@@ -107,7 +110,7 @@ private:
     };
 
     void pack_weights();
-    void allocate_levels();
+    void fit_levels();
     void allocate_scratch();
     void merge_part(Level& from, Range rows, Level& to) const;
     const float* bias_of(const LinearLayer& layer) const;
@@ -121,6 +124,7 @@ private:
     std::vector<Worker> workers_;
     std::vector<AttentionBlock> blocks_;
     MatrixBuffer keys_, values_, output_;
+    size_t window_ = 0;  ///< the keys that the workers have room for
 };
 
 }  // namespace mote

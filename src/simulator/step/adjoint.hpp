@@ -16,14 +16,14 @@ struct Sensitivity {
     std::vector<double> attributes, boundary_attributes;  ///< to a uniform change of each normalised attribute
 };
 
-/// The backward pass of one step, which covers a stride.
+/// The backward pass of one stride.
 class Adjoint {
 public:
     virtual ~Adjoint() = default;
 
-    /// Turns the gradient with respect to the state after a step into that with respect to `before`. Of the other
-    /// members it fills those that are not empty.
-    virtual void step_back(const State& before, const Forcing& forcing, Sensitivity& sensitivity) = 0;
+    /// Turns the gradient with respect to the state after a stride of so many frames into that with respect to
+    /// `before`. Of the other members it fills those that are not empty.
+    virtual void step_back(const State& before, const Forcing& forcing, size_t frames, Sensitivity& sensitivity) = 0;
 };
 
 }  // namespace mote

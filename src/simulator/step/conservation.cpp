@@ -28,7 +28,7 @@ float share_within(double allowed, double energy) {
 
 /// A velocity that is a backward difference lags by half a frame, so under a force the path runs ahead of the
 /// predictor. A fitted medium includes that.
-float lead_time(const Model& model) {
+float lead_time(const ModelOutline& model) {
     const bool lags =
         model.domain.saw_derived_velocity && !model.domain.saw_true_velocity && model.scales.medium.empty();
     return lags ? static_cast<float>(model.domain.dt / 2) : 0;
@@ -36,10 +36,10 @@ float lead_time(const Model& model) {
 
 }  // namespace
 
-void Conservation::sum_motion(const StepGeometry& step, const State& state) {
-    const Scene& scene = step.geometry().scene();
+void Conservation::sum_motion(const StepMotion& step, const State& state) {
+    const Scene& scene = step.scene();
     const State& predicted = step.predicted();
-    const float lead = lead_time(step.geometry().model()) * static_cast<float>(scene.dt);
+    const float lead = lead_time(step.model()) * step.duration();
     sums_.reserve(state.size());
     sums_.assign(step.bodies().all().size(), {});
     for (size_t i = 0; i < state.size(); ++i) {
@@ -53,14 +53,14 @@ void Conservation::sum_motion(const StepGeometry& step, const State& state) {
     }
 }
 
-void Conservation::balance(const StepGeometry& step, State& state) {
+void Conservation::balance(const StepMotion& step, State& state) {
     if (std::ranges::all_of(step.bodies().all(), &Bodies::Body::supported)) return;
     sum_motion(step, state);
     for (size_t i = 0; i < state.size(); ++i) {
         state.position[i] -= rounded(sums_[step.bodies().index(i)].shift);
         state.velocity[i] -= rounded(sums_[step.bodies().index(i)].kick);
     }
-    if (!keeps_spin(step.geometry().scene())) return;
+    if (!keeps_spin(step.scene())) return;
     find_spins(step, state, &step.predicted());
     for (size_t i = 0; i < state.size(); ++i)
         state.velocity[i] -= sums_[step.bodies().index(i)].turning_at(state.position[i]);
@@ -68,8 +68,8 @@ void Conservation::balance(const StepGeometry& step, State& state) {
 
 /// In double precision and about the exact centre, since a body of two or three particles may need a fast turn, which
 /// about any other point would change its momentum.
-void Conservation::find_spins(const StepGeometry& step, const State& state, const State* less) {
-    const Scene& scene = step.geometry().scene();
+void Conservation::find_spins(const StepMotion& step, const State& state, const State* less) {
+    const Scene& scene = step.scene();
     const auto each_free = [&](const auto& visit) {
         for (size_t i = 0; i < state.size(); ++i) {
             if (!step.bodies().of(i).supported) visit(i, sums_[step.bodies().index(i)]);
@@ -104,8 +104,8 @@ Vec3 Conservation::Sums::turning_at(Vec3 point) {
 
 /// Energies are taken in the frame of a body's supports, or in its own if it is free, which then keeps its momentum.
 /// A free body's rigid turning is slowed last, so it keeps its angular momentum unless that alone is too much.
-void Conservation::limit_energy(const StepGeometry& step, State& state) {
-    const Scene& scene = step.geometry().scene();
+void Conservation::limit_energy(const StepMotion& step, State& state) {
+    const Scene& scene = step.scene();
     const Bodies& bodies = step.bodies();
     const State& predicted = step.predicted();
     sum_motion(step, state);
@@ -124,7 +124,7 @@ void Conservation::limit_energy(const StepGeometry& step, State& state) {
     }
     for (size_t b = 0; b < sums_.size(); ++b) {
         const Bodies::Body& body = bodies.all()[b];
-        const double speed = step.geometry().model().scales.release + 2 * body.spread;
+        const double speed = step.model().scales.release + 2 * body.spread;
         sums_[b].allowed = std::max(sums_[b].allowed, 0.5 * body.mass * speed * speed);
     }
     damping_.reserve(state.size());

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "simulator/features/geometry.hpp"
+#include "simulator/features/motion.hpp"
 
 namespace mote {
 
@@ -19,11 +19,11 @@ class Conservation {
 public:
     /// Gives each free body the centre, momentum and angular momentum of its prediction, by a rigid motion. Pair
     /// impulses have kept the first two already.
-    void balance(const StepGeometry& step, State& state);
+    void balance(const StepMotion& step, State& state);
 
     /// Scales down the motion within a body that has more kinetic energy than its prediction and the work of forces
     /// allow, unless it is slower than it could be from what it can store, or from its walls.
-    void limit_energy(const StepGeometry& step, State& state);
+    void limit_energy(const StepMotion& step, State& state);
 
     /// The factor of that, for each body.
     std::span<const float> damping() const { return damping_; }
@@ -41,10 +41,10 @@ private:
         Vec3 turning_at(Vec3 point);
     };
 
-    void sum_motion(const StepGeometry& step, const State& state);
+    void sum_motion(const StepMotion& step, const State& state);
 
     /// The rigid turning that carries each free body's angular momentum, less that of another state.
-    void find_spins(const StepGeometry& step, const State& state, const State* less);
+    void find_spins(const StepMotion& step, const State& state, const State* less);
 
     std::vector<Sums> sums_;
     std::vector<float> damping_;

@@ -34,13 +34,22 @@ void WallSweep::apply(const Scene& scene, const SweptWalls& walls, std::span<con
     }
 }
 
-MaterialConstraints::MaterialConstraints(const SceneGeometry& geometry, bool project)
-    : project_(project), density_(geometry.scene()) {}
+MaterialConstraints::MaterialConstraints(const Scene& scene, bool project) : project_(project), density_(scene) {}
 
 void MaterialConstraints::apply(const StepGeometry& step, State& state, bool corrected, std::span<const Vec3> between,
                                 WallPushes* pushes) {
     load_ = step.springs().load();
     if (step.geometry().model().stages.incompressible) relieve_crowding(step, state);
+    enforce(step, state, corrected, between, pushes);
+}
+
+void MaterialConstraints::apply_pooled(const StepMotion& step, State& state, bool corrected, WallPushes* pushes) {
+    load_ = {};
+    enforce(step, state, corrected, {}, pushes);
+}
+
+void MaterialConstraints::enforce(const StepMotion& step, State& state, bool corrected, std::span<const Vec3> between,
+                                  WallPushes* pushes) {
     if (corrected) {
         conservation_.balance(step, state);
         before_ = step.predicted().velocity;
@@ -55,8 +64,8 @@ void MaterialConstraints::apply(const StepGeometry& step, State& state, bool cor
 }
 
 /// Whatever changed a supported particle's velocity, other than its neighbours, came from its support.
-void MaterialConstraints::book_supports(const StepGeometry& step, const State& state, std::span<const Vec3> between) {
-    const Scene& scene = step.geometry().scene();
+void MaterialConstraints::book_supports(const StepMotion& step, const State& state, std::span<const Vec3> between) {
+    const Scene& scene = step.scene();
     for (size_t i = 0; i < state.size(); ++i) {
         if (!step.bodies().of(i).supported || scene.is_prescribed(i)) continue;
         const Vec3 impulse = scene.mass[i] * (state.velocity[i] - before_[i] - (between.empty() ? Vec3{} : between[i]));
@@ -65,21 +74,22 @@ void MaterialConstraints::book_supports(const StepGeometry& step, const State& s
 }
 
 /// The frames of a stride follow a curve, which may pass around an edge that the straight line cuts.
-void MaterialConstraints::sweep(const StepGeometry& step, State& state, WallPushes* pushes) {
+void MaterialConstraints::sweep(const StepMotion& step, State& state, WallPushes* pushes) {
     const auto curve_is_clear = [&step, &state](size_t i) {
-        const Model& model = step.geometry().model();
-        const auto stride = static_cast<float>(model.spec.stride);
+        if (step.model().spec.pooled() && step.bodies().wall(i)) return false;  // its curve ends on that wall
+        const auto stride = static_cast<float>(step.frames());
         Vec3 to = state.position[i];
-        for (size_t taken = model.spec.stride; taken-- > 0;) {
-            const Vec3 from = HermiteWeights(model, taken).position_of(step.start(), state, i);
+        for (size_t taken = step.frames(); taken-- > 0;) {
+            const Vec3 from =
+                HermiteWeights(step.duration(), static_cast<float>(taken) / stride).position_of(step.start(), state, i);
             const auto begin = static_cast<float>(taken);
             if (step.swept_walls().blocks(from, to, begin / stride, (begin + 1) / stride)) return false;
             to = from;
         }
         return true;
     };
-    sweep_.apply(step.geometry().scene(), step.swept_walls(), step.start().position, state, {}, pushes,
-                 step.geometry().model().spec.stride > 1 ? curve_is_clear : std::function<bool(size_t)>());
+    sweep_.apply(step.scene(), step.swept_walls(), step.start().position, state, {}, pushes,
+                 step.frames() > 1 ? curve_is_clear : std::function<bool(size_t)>());
     load_ += sweep_.load();
 }
 
@@ -87,7 +97,7 @@ void MaterialConstraints::sweep(const StepGeometry& step, State& state, WallPush
 /// ceiling. Without it, small volume losses accumulate over hundreds of steps. Velocities are unchanged.
 void MaterialConstraints::relieve_crowding(const StepGeometry& step, State& state) {
     constexpr float relaxation = 0.5F, softening = 0.05F;
-    const Scene& scene = step.geometry().scene();
+    const Scene& scene = step.scene();
     const float ceiling = step.geometry().model().scales.density_ceiling;
     density_.measure(state, step.walls(), step.behind());
     pressure_.resize(state.size());

@@ -6,6 +6,7 @@
 
 #include "core/rollout.hpp"
 #include "geometry/density.hpp"
+#include "simulator/features/geometry.hpp"
 #include "simulator/step/conservation.hpp"
 
 // What a material's step enforces after the network. Nothing here allocates after its first call.
@@ -42,12 +43,15 @@ private:
 /// In order: the density constraint of an incompressible model, the momentum of free bodies, the walls, and energy.
 class MaterialConstraints {
 public:
-    MaterialConstraints(const SceneGeometry& geometry, bool project);
+    MaterialConstraints(const Scene& scene, bool project);
 
     /// `between` is each particle's change of velocity by pair impulses, or empty if there are none. `corrected` says
     /// whether the network acted.
     void apply(const StepGeometry& step, State& state, bool corrected, std::span<const Vec3> between,
                WallPushes* pushes = nullptr);
+
+    /// For pooled tokens, which have no springs and see to crowding themselves.
+    void apply_pooled(const StepMotion& step, State& state, bool corrected, WallPushes* pushes = nullptr);
 
     size_t projections() const { return sweep_.count(); }
     const Conservation& conservation() const { return conservation_; }
@@ -57,8 +61,10 @@ public:
 
 private:
     void relieve_crowding(const StepGeometry& step, State& state);
-    void sweep(const StepGeometry& step, State& state, WallPushes* pushes);
-    void book_supports(const StepGeometry& step, const State& state, std::span<const Vec3> between);
+    void enforce(const StepMotion& step, State& state, bool corrected, std::span<const Vec3> between,
+                 WallPushes* pushes);
+    void sweep(const StepMotion& step, State& state, WallPushes* pushes);
+    void book_supports(const StepMotion& step, const State& state, std::span<const Vec3> between);
 
     bool project_;
     DensityField density_;

@@ -2,17 +2,11 @@
 
 #include <utility>
 
+#include "simulator/features/hold.hpp"
 #include "simulator/model/model.hpp"
 
 // What the outputs of model/columns.hpp do to a particle, for both engines.
 namespace mote {
-
-/// The speed, in residuals, below which the output `hold` acts. It is a learned static friction.
-inline constexpr float hold_speed = 0.25F;
-
-/// A particle whose hold exceeds `firm_hold`, and leaves it under this fraction of that speed, is put to rest exactly.
-/// Otherwise a settled deposit would creep for ever.
-inline constexpr float firm_hold = 0.5F, stopping_fraction = 0.25F;
 
 /// The few particles beside a wall carry all the others, so their impulses are larger than a residual.
 inline constexpr float wall_gain = 2;

@@ -1,9 +1,10 @@
 #include "simulator/step/learned_stepper.hpp"
 
 #include "simulator/network/native_engine.hpp"
+#include "simulator/step/frames.hpp"
 #include "simulator/step/material_step.hpp"
 #include "simulator/step/molecule_step.hpp"
-#include "simulator/step/strides.hpp"
+#include "simulator/step/token_step.hpp"
 
 namespace mote {
 namespace {
@@ -27,7 +28,9 @@ std::unique_ptr<Network> make_native_network(const Model& model, TokenInput& inp
 
 std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, const StepOptions& options) {
     if (model.spec.kind == ModelKind::molecule) return std::make_unique<MoleculeStepper>(model, scene, options);
-    return frame_by_frame(std::make_unique<MaterialStep>(model, scene, options), options.project);
+    if (model.spec.pooled())
+        return frame_by_frame(std::make_unique<TokenStep>(model, scene, options), model, scene, options.project);
+    return frame_by_frame(std::make_unique<MaterialStep>(model, scene, options), model, scene, options.project);
 }
 
 }  // namespace mote

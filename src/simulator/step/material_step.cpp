@@ -37,10 +37,10 @@ struct OutputRow {
 }  // namespace
 
 MaterialStep::MaterialStep(const Model& model, const Scene& scene, const StepOptions& options)
-    : StrideStepper(model, scene),
+    : geometry_(model, scene),
       view_(canonical_view(scene)),
-      step_(geometry()),
-      constraints_(geometry(), options.project) {
+      step_(geometry_),
+      constraints_(geometry_.scene(), options.project) {
     if (options.use_network && !corrects_nothing(model))
         network_ = options.make_network(model, features_.emplace(step_, thread_count()));
 }
@@ -57,13 +57,13 @@ void MaterialStep::predict() {
 }
 
 void MaterialStep::correct(ConstMatrix output) {
-    const Model& model = geometry().model();
+    const Model& model = geometry_.model();
     const auto pairs = model.spec.pair_impulses ? pairs_.exchange(step_, output) : std::span<const PairResult>();
     between_.resize(pairs.size());
     parallel_tiles(output.rows, 128, [&](size_t begin, size_t count, size_t) {
         for (size_t row = begin; row < begin + count; ++row) {
             const size_t i = step_.particle(row);
-            const bool free = !geometry().scene().is_prescribed(i);
+            const bool free = !geometry_.scene().is_prescribed(i);
             const OutputRow outputs{model, output[row], pairs.empty() ? nullptr : &pairs[i], step_.frame(i), free};
             const PredictedParticle<NativeMath> predicted{
                 step_.predicted().position[i],

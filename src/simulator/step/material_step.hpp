@@ -14,6 +14,8 @@ public:
     MaterialStep(const Model& model, const Scene& scene, const StepOptions& options);
 
     void advance(const Forcing& forcing, State& state) override;
+    size_t plan(const State& /*state*/, const Forcing& /*first*/) override { return geometry_.model().spec.stride; }
+    const SweptWalls& walls() const override { return geometry_.swept_walls(); }
     size_t projections() const override { return constraints_.projections(); }
 
 private:
@@ -26,6 +28,7 @@ private:
     void correct(ConstMatrix output);
     void constrain();
 
+    SceneGeometry geometry_;
     Basis view_;
     StepGeometry step_;
     std::optional<FeatureBuilder> features_;

@@ -3,7 +3,7 @@
 #include <array>
 #include <memory>
 
-#include "simulator/step/stride_stepper.hpp"
+#include "core/trajectory.hpp"
 
 // A model with a stride covers that many frames in one pass of its network. The frames between come from cubic Hermite
 // interpolation, which is exact in free fall.
@@ -11,9 +11,8 @@ namespace mote {
 
 /// The Hermite basis: weights on the start's position and velocity, and then on the end's.
 struct HermiteWeights {
-    /// For the frame that lies `taken` frames after the start. For the share `onset` of the stride the particle flies
-    /// freely, and the cubic covers the rest.
-    HermiteWeights(const Model& model, size_t taken, float onset = 0);
+    /// For the frame at the fraction `passed` of a stride of this duration.
+    HermiteWeights(float duration, float passed);
 
     Vec3 position_of(const State& start, const State& end, size_t i) const {
         return start.position[i] + position[2] * (end.position[i] - start.position[i]) +
@@ -25,19 +24,16 @@ struct HermiteWeights {
     }
 
     std::array<float, 4> position, velocity;
-    float position_of_fall, velocity_of_fall;  ///< weights on the external acceleration, which an onset adds
 };
 
 /// Extrapolates a stride's first forcing over the whole stride: forces and velocities stay constant, but for those
 /// of walls that turn, which turn with them.
-void extend_forcing(const Model& model, const Forcing& first, Forcing& whole);
+void extend_forcing(const Forcing& first, double dt, size_t frames, Forcing& whole);
 
 /// The recorded forcing of the `stride` frames after `frame`, with forces and the walls' rates averaged.
 void read_stride_forcing(const Trajectory& trajectory, size_t frame, size_t stride, Forcing& whole);
 
-/// Turns a stepper of whole strides into one of frames. A change of force within a stride acts ballistically until the
-/// next stride. A state other than the last one returned starts a new stride. With `project`, the path from frame to
-/// frame is swept against the walls.
-std::unique_ptr<Stepper> frame_by_frame(std::unique_ptr<StrideStepper> strides, bool project);
+/// The forcing of one of the equal `parts` of a frame, which begins at `state`.
+void split_forcing(const Forcing& frame, const State& state, float dt, size_t part, size_t parts, Forcing& result);
 
 }  // namespace mote

@@ -24,22 +24,22 @@ Extreme fastest_of(const State& state) {
 }
 
 /// The acceleration of a particle by everything but other particles and walls.
-Vec3 field_on(const StepGeometry& step, size_t i) {
-    const Model& model = step.geometry().model();
+Vec3 field_on(const StepMotion& step, size_t i) {
+    const ModelOutline& model = step.model();
     if (model.scales.medium.empty()) return step.acceleration(i);
-    const ConstMatrix attributes = step.geometry().attributes();
+    const ConstMatrix attributes = step.attributes();
     const Vec3 kick = medium_change<NativeMath>(model, step.start().velocity[i], step.acceleration(i),
                                                 {attributes[i], attributes.cols})
                           .second;
-    return step.acceleration(i) + kick / static_cast<float>(model.step());
+    return step.acceleration(i) + kick / step.duration();
 }
 
 }  // namespace
 
-StepExtremes extremes_of(const StepGeometry& step, std::vector<float>& tops) {
+StepExtremes extremes_of(const StepMotion& step, std::vector<float>& tops) {
     const Bodies& bodies = step.bodies();
     const State& start = step.start();
-    const Vec3 up = -normalized(step.geometry().scene().gravity);
+    const Vec3 up = -normalized(step.scene().gravity);
     tops.reserve(step.size());
     tops.assign(bodies.all().size(), -INFINITY);
     for (size_t i = 0; i < step.size(); ++i)
@@ -55,8 +55,8 @@ StepExtremes extremes_of(const StepGeometry& step, std::vector<float>& tops) {
     return most;
 }
 
-double energy_gain(const StepGeometry& step, const State& end) {
-    const Scene& scene = step.geometry().scene();
+double energy_gain(const StepMotion& step, const State& end) {
+    const Scene& scene = step.scene();
     const State& start = step.start();
     double gain = 0;
     for (size_t i = 0; i < end.size(); ++i) {
@@ -67,11 +67,9 @@ double energy_gain(const StepGeometry& step, const State& end) {
     return gain;
 }
 
-void Watch::observe(const StepGeometry& step, const State& end, const WallLoad& load) {
+void Watch::observe(const StepMotion& step, const State& end, const WallLoad& load) {
     // A stride's last frame may differ a little from its end, by a late force or wall.
-    const auto is_near = [&](Vec3 a, Vec3 b) {
-        return squared_norm(a - b) < std::pow(geometry_.scene().spacing, 2.0F);
-    };
+    const auto is_near = [&](Vec3 a, Vec3 b) { return squared_norm(a - b) < std::pow(step.scene().spacing, 2.0F); };
     if (!std::ranges::equal(step.start().position, last_, is_near)) {
         std::erase_if(excursions_, [](const Excursion& old) { return old.kind == Excursion::Kind::runaway; });
         work_.assign(end.size(), 0);
@@ -91,24 +89,24 @@ void Watch::note(Excursion::Kind kind, Extreme extreme, double limit, const Stat
         excursions_.push_back({kind, extreme.value, limit, extreme.particle, state.position[extreme.particle]});
 }
 
-void Watch::watch_range(const StepGeometry& step) {
+void Watch::watch_range(const StepMotion& step) {
     using enum Excursion::Kind;
-    const Domain& domain = geometry_.model().domain;
+    const Domain& domain = step.model().domain;
     const StepExtremes most = extremes_of(step, tops_);
     const auto check = [&](Excursion::Kind kind, Extreme extreme, Interval known, double margin, double slack) {
         if (!known.empty() && extreme.value > margin * known.high + slack)
             note(kind, extreme, known.high, step.start());
     };
     check(speed, most.speed, domain.speed, speed_margin, 0);
-    check(depth, most.depth, domain.depth, sampled_margin, geometry_.scene().spacing);
+    check(depth, most.depth, domain.depth, sampled_margin, step.scene().spacing);
     check(wall_speed, most.wall_speed, domain.wall_speed, sampled_margin, 0);
     check(crowding, most.crowding, domain.crowding, sampled_margin, 0);
 }
 
 /// Loose material may not win back what it has lost, but a body with a topology can. The work of handles is not known,
 /// so the count begins again while they move.
-void Watch::watch_energy(const StepGeometry& step, const State& end, const WallLoad& load, Extreme fastest) {
-    const Scene& scene = geometry_.scene();
+void Watch::watch_energy(const StepMotion& step, const State& end, const WallLoad& load, Extreme fastest) {
+    const Scene& scene = step.scene();
     double mass = 0;
     bool handles_move = false;
     for (size_t i = 0; i < end.size(); ++i) {
@@ -118,20 +116,20 @@ void Watch::watch_energy(const StepGeometry& step, const State& end, const WallL
     gain_ += (energy_gain(step, end) - load.work) / mass;
     if (scene.topology.empty()) least_gain_ = std::min(least_gain_, gain_);
     if (handles_move) least_gain_ = scene.topology.empty() ? gain_ : HUGE_VAL;
-    const double limit = std::pow(unexplained_speed * geometry_.model().scales.velocity, 2) / 2;
+    const double limit = std::pow(unexplained_speed * step.model().scales.velocity, 2) / 2;
     if (const double rise = gain_ - least_gain_; rise > limit)
         note(Excursion::Kind::energy, {static_cast<float>(rise), fastest.particle}, limit, end);
 }
 
 /// What the scene accounts for: its first speeds, the work of forces, and a rebound from a wall or a handle.
-void Watch::watch_speed(const StepGeometry& step, const State& end, Extreme fastest) {
+void Watch::watch_speed(const StepMotion& step, const State& end, Extreme fastest) {
     for (size_t i = 0; i < end.size(); ++i) {
         work_[i] += dot(field_on(step, i), end.position[i] - step.start().position[i]);
         greatest_work_ = std::max(greatest_work_, work_[i]);
         if (step.bodies().of(i).supported)
             driven_speed_ = std::max(driven_speed_, norm(step.bodies().rest_velocity(i)));
     }
-    const Interval known = geometry_.model().domain.speed;
+    const Interval known = step.model().domain.speed;
     const double explained = std::sqrt(first_speed_ * first_speed_ + 2 * greatest_work_) + 2 * driven_speed_;
     if (!known.empty() && fastest.value > runaway_factor * (explained + known.high))
         note(Excursion::Kind::runaway, fastest, explained + known.high, end);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/excursion.hpp"
-#include "simulator/features/geometry.hpp"
+#include "simulator/features/motion.hpp"
 
 namespace mote {
 
@@ -27,30 +27,29 @@ struct StepExtremes {
 };
 
 /// The step's bodies must have been found. `tops` is scratch space.
-StepExtremes extremes_of(const StepGeometry& step, std::vector<float>& tops);
+StepExtremes extremes_of(const StepMotion& step, std::vector<float>& tops);
 
 /// The kinetic energy that the particles gained from the start of the step to `end`, less the work of external forces
 /// and of the medium.
-double energy_gain(const StepGeometry& step, const State& end);
+double energy_gain(const StepMotion& step, const State& end);
 
 /// Follows a rollout, and notes when it first leaves what the model knows, gains energy from nowhere, or runs away. A
 /// step from another state than the last begins a new rollout. Allocates only the first time.
 class Watch {
 public:
-    explicit Watch(const SceneGeometry& geometry) : geometry_(geometry) { excursions_.reserve(Excursion::kinds); }
+    Watch() { excursions_.reserve(Excursion::kinds); }
 
-    void observe(const StepGeometry& step, const State& end, const WallLoad& load);
+    void observe(const StepMotion& step, const State& end, const WallLoad& load);
 
     std::span<const Excursion> excursions() const { return excursions_; }
     const WallLoad& load() const { return load_; }
 
 private:
     void note(Excursion::Kind kind, Extreme extreme, double limit, const State& state);
-    void watch_range(const StepGeometry& step);
-    void watch_energy(const StepGeometry& step, const State& end, const WallLoad& load, Extreme fastest);
-    void watch_speed(const StepGeometry& step, const State& end, Extreme fastest);
+    void watch_range(const StepMotion& step);
+    void watch_energy(const StepMotion& step, const State& end, const WallLoad& load, Extreme fastest);
+    void watch_speed(const StepMotion& step, const State& end, Extreme fastest);
 
-    const SceneGeometry& geometry_;
     std::vector<Excursion> excursions_;
     WallLoad load_;
     std::vector<float> tops_;

@@ -127,7 +127,7 @@ bool Candidate::overlaps() const {
     if (scene_.boundary.empty() || (!varies(VariableKind::position) && !varies(VariableKind::obstacle))) return false;
     State state;
     read(start(), state);
-    const float allowed = std::min(least_gap(space_.source.scene(), first_), space_.model.scales.clearance);
+    const float allowed = std::min(least_gap(space_.source.scene(), first_), local().scales.clearance);
     return least_gap(scene_, state) < allowed - 0.05F * scene_.spacing;
 }
 
@@ -155,7 +155,7 @@ void Candidate::collect_step(size_t step, const Sensitivity& sensitivity, std::s
 }
 
 void Candidate::collect_start(const Sensitivity& sensitivity, std::span<double> gradient) const {
-    const Domain& domain = space_.model.domain;
+    const Domain domain = local().domain;
     Vec3 grad_position, grad_velocity, grad_spin;
     for (size_t i = 0; i < scene_.size(); ++i) {
         if (scene_.is_prescribed(i)) continue;

@@ -17,7 +17,10 @@ public:
     void read(size_t frame, State& state) const override;
     void read_forcing(size_t step, Forcing& forcing) const override;
 
-    const Model& model() const { return space_.model; }
+    /// The model's ranges and scales, in this scene's units.
+    ModelOutline local() const {
+        return Similarity(space_.model.domain, scene_).in_scene(static_cast<const ModelOutline&>(space_.model));
+    }
 
     /// The number of variables.
     size_t size() const { return values_.size(); }

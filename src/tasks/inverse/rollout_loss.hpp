@@ -11,9 +11,15 @@ using AdjointFactory = std::function<std::unique_ptr<Adjoint>(const Scene&)>;
 
 /// A candidate's rollout and its loss.
 struct Outcome {
+    struct Checkpoint {
+        size_t frame;
+        State state;
+    };
+
     double loss = 0;  ///< infinite if it diverged
     RolloutResult rollout;
-    std::vector<State> checkpoints;  ///< the start, and about the square root of the number of frames after it
+    std::vector<Checkpoint>
+        checkpoints;  ///< at the starts of strides, about the square root of the number of frames apart
     State last;
 };
 

@@ -37,7 +37,7 @@ StrideGradient::StrideGradient(Adjoint& adjoint, const Candidate& candidate, con
     : adjoint_(adjoint),
       candidate_(candidate),
       goal_(goal),
-      walls_(candidate.scene(), candidate.model().scales.clearance) {}
+      walls_(candidate.scene(), candidate.local().scales.clearance) {}
 
 void StrideGradient::walls_backward(const State& before, const State& interpolated, State& grad,
                                     Sensitivity& sensitivity) {
@@ -52,25 +52,22 @@ void StrideGradient::walls_backward(const State& before, const State& interpolat
         Vec3 position = interpolated.position[i], velocity = interpolated.velocity[i];
         pushes.clear();
         walls_.sweep(before.position[i], position, velocity, &pushes);
-        for (const WallPush& push : pushes | std::views::reverse) {
-            const Vec3 blocked = push.backward(push.of_velocity ? grad.velocity[i] : grad.position[i]);
-            if (!push.of_velocity && !sensitivity.boundary.empty()) sensitivity.boundary[push.sample] += blocked;
-        }
+        sweep_backward(pushes, grad.position[i], grad.velocity[i], sensitivity.boundary);
     }
 }
 
 void StrideGradient::backward(size_t first, std::span<const State> states, size_t count, Sensitivity& sensitivity,
                               std::span<double> gradient) {
-    const Model& model = candidate_.model();
-    const size_t size = candidate_.scene().size();
-    const auto dt = static_cast<float>(model.domain.dt);
+    const size_t size = candidate_.scene().size(), stride = states.size() - 1;
+    const auto dt = static_cast<float>(candidate_.scene().dt);
     const State zero{std::vector<Vec3>(size), std::vector<Vec3>(size)}, &start = states.front(), &end = states.back();
     State grad = sensitivity.state, grad_start = zero, grad_end = zero, grad_drift = zero, interpolated = zero;
     std::vector<Vec3> grad_changes(sensitivity.acceleration.size());  // of the force, from that of the first frame
     for (size_t taken = count; taken > 0; --taken) {
-        const HermiteWeights weights(model, taken);
+        const HermiteWeights weights(dt * static_cast<float>(stride),
+                                     static_cast<float>(taken) / static_cast<float>(stride));
         if (taken < count) goal_.loss(first + taken, states[taken].position, (grad = zero).position);
-        if (taken < model.spec.stride) {
+        if (taken < stride) {
             for (size_t i = 0; i < size; ++i) {
                 interpolated.position[i] = weights.position_of(start, end, i);
                 interpolated.velocity[i] = weights.velocity_of(start, end, i);
@@ -86,9 +83,9 @@ void StrideGradient::backward(size_t first, std::span<const State> states, size_
     }
 
     candidate_.read_forcing(first, forcing_);
-    extend_forcing(model, forcing_, stride_forcing_);
+    extend_forcing(forcing_, candidate_.scene().dt, stride, stride_forcing_);
     sensitivity.state = std::move(grad_end);
-    adjoint_.step_back(start, stride_forcing_, sensitivity);
+    adjoint_.step_back(start, stride_forcing_, stride, sensitivity);
     for (size_t i = 0; i < grad_changes.size(); ++i) sensitivity.acceleration[i] -= grad_changes[i];
     candidate_.collect_step(first, sensitivity, gradient);
     for (size_t i = 0; i < size; ++i) {

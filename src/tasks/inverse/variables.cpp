@@ -33,7 +33,8 @@ void add_attributes(const std::vector<AttributeRange>& ranges, const std::vector
 /// All that could be varied in a scene.
 std::vector<Variable> all_variables(const DesignSpace& space) {
     const Scene& scene = space.source.scene();
-    const Domain& domain = space.model.domain;
+    const Similarity similarity(space.model.domain, scene);
+    const Domain domain = similarity.in_scene(space.model.domain);
     std::vector<Variable> all;
     add_attributes(domain.attributes, scene.attributes, VariableKind::attribute, "", all);
     add_attributes(domain.boundary_attributes, scene.boundary.attributes, VariableKind::boundary_attribute, "boundary.",
@@ -59,7 +60,8 @@ std::vector<Variable> all_variables(const DesignSpace& space) {
     add_vector("velocity", VariableKind::velocity, 0, "m/s", body.velocity, {}, speed);
     add_vector("spin", VariableKind::spin, 0, "rad/s", body.spin, {}, speed / size);
     for (size_t knot = 0; knot < space.knots; ++knot)
-        add_vector("force", VariableKind::force, knot, "m/s^2", {}, {}, space.model.scales.acceleration);
+        add_vector("force", VariableKind::force, knot, "m/s^2", {}, {},
+                   space.model.scales.acceleration * similarity.acceleration());
     if (space.drawn == nullptr) return all;
     const Obstacles& obstacles = space.drawn->stage->obstacles;
     for (size_t k = 0; k < obstacles.list.size(); ++k) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "physics/solvers/scene_file.hpp"
-#include "simulator/model/model.hpp"
+#include "simulator/model/similarity.hpp"
 
 namespace mote {
 

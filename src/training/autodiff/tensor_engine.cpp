@@ -24,10 +24,11 @@ TensorModel::TensorModel(const Model& model, const Operations& operations, bool 
     }
 }
 
-void TensorModel::differentiate(const Tensor& loss, std::vector<std::vector<float>>& gradient) const {
+void TensorModel::differentiate(const Tensor& loss, std::vector<std::vector<float>>& gradient,
+                                const Tensor& seed) const {
     std::vector<Tensor> trained;
     std::ranges::copy_if(parameters, std::back_inserter(trained), &Tensor::requires_grad);
-    const auto results = torch::autograd::grad({loss}, trained, {}, false, false, /*allow_unused=*/true);
+    const auto results = torch::autograd::grad({loss}, trained, {seed}, false, false, /*allow_unused=*/true);
     gradient.resize(parameters.size());
     auto result = results.begin();
     for (size_t i = 0; i < parameters.size(); ++i) {

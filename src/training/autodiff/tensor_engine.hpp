@@ -13,8 +13,9 @@ namespace mote {
 struct TensorModel {
     TensorModel(const Model& model, const Operations& operations, bool trainable);
 
-    /// The gradient with respect to each parameter; empty where the loss does not depend on it.
-    void differentiate(const Tensor& loss, std::vector<std::vector<float>>& gradient) const;
+    /// The gradient with respect to each parameter; empty where the loss does not depend on it. With `seed`, which is
+    /// the loss's gradient with respect to it, `loss` is some earlier result.
+    void differentiate(const Tensor& loss, std::vector<std::vector<float>>& gradient, const Tensor& seed = {}) const;
 
     const Model& model;
     const Operations& operations;

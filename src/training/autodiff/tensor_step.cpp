@@ -230,7 +230,7 @@ void TensorStep::constrain() {
         StepGeometry& step = *steps_[s];
         if (!uses_network_) step.find_bodies();
         State own = to_state(corrected(s));
-        MaterialConstraints constraints(step.geometry(), project_);
+        MaterialConstraints constraints(step.scene(), project_);
         constraints.apply(
             step, own, uses_network_,
             between_.empty() ? std::span<Vec3>() : std::span(between_).subspan(ranges_[s].begin, own.size()),

@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "training/autodiff/tensor_step.hpp"
+#include "training/autodiff/token_adjoint.hpp"
 
 namespace mote {
 namespace {
@@ -36,7 +37,7 @@ public:
         at::set_num_threads(1);  // so that the result does not depend on their number
     }
 
-    void step_back(const State& before, const Forcing& forcing, Sensitivity& sensitivity) override {
+    void step_back(const State& before, const Forcing& forcing, size_t /*frames*/, Sensitivity& sensitivity) override {
         const Perturbations perturbations = perturbations_for(sensitivity);
         const TensorState state{to_tensor(before.position).requires_grad_(),
                                 to_tensor(before.velocity).requires_grad_()};
@@ -83,6 +84,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Adjoint> make_torch_adjoint(const Model& model, const Scene& scene) {
+    if (model.spec.pooled()) return make_token_adjoint(model, scene);
     return std::make_unique<TorchAdjoint>(model, scene);
 }
 

@@ -3,8 +3,8 @@
 #include <ATen/Parallel.h>
 
 #include "core/parallel.hpp"
+#include "simulator/step/frames.hpp"
 #include "simulator/step/learned_stepper.hpp"
-#include "simulator/step/strides.hpp"
 #include "training/autodiff/tensor_step.hpp"
 
 namespace mote {
@@ -21,7 +21,7 @@ TensorModel plain_weights(const Model& model, Compute compute) {
 class TorchStepper final : public StrideStepper {
 public:
     TorchStepper(const Model& model, const Scene& scene, StepOptions options, const Compute& compute)
-        : StrideStepper(model, scene),
+        : geometry_(model, scene),
           weights_(plain_weights(model, compute)),
           options_(std::move(options)),
           device_(compute.device) {}
@@ -29,23 +29,26 @@ public:
     void advance(const Forcing& forcing, State& state) override {
         const c10::InferenceMode no_gradients;
         const OnDevice device(device_);
-        const SceneStep scene{&geometry(), &forcing, canonical_view(geometry().scene())};
+        const SceneStep scene{&geometry_, &forcing, canonical_view(geometry_.scene())};
         const TensorStep step(weights_, {&scene, 1}, to_tensors(state), options_);
         state = to_state(step.constrained());
         projections_ += step.projections();
         observe(step.geometry(0), state, step.load());
     }
 
+    size_t plan(const State& /*state*/, const Forcing& /*first*/) override { return geometry_.model().spec.stride; }
+    const SweptWalls& walls() const override { return geometry_.swept_walls(); }
     size_t projections() const override { return projections_; }
 
 private:
+    SceneGeometry geometry_;
     TensorModel weights_;
     StepOptions options_;
     std::string device_;
     size_t projections_ = 0;
 };
 
-/// The network alone, within a native step.
+/// The network alone, within the native step of a molecule or of pooled tokens.
 class TorchNetwork final : public Network {
 public:
     TorchNetwork(const Model& model, TokenInput& input, const Compute& compute)
@@ -68,8 +71,9 @@ private:
 
 std::unique_ptr<Stepper> make_torch_stepper(const Model& model, const Scene& scene, const StepOptions& options,
                                             const Compute& compute) {
-    if (model.spec.kind == ModelKind::material)
-        return frame_by_frame(std::make_unique<TorchStepper>(model, scene, options, compute), options.project);
+    if (model.spec.kind == ModelKind::material && !model.spec.pooled())
+        return frame_by_frame(std::make_unique<TorchStepper>(model, scene, options, compute), model, scene,
+                              options.project);
     StepOptions with_torch = options;
     with_torch.make_network = [&](const Model& same, TokenInput& input) {
         return std::make_unique<TorchNetwork>(same, input, compute);

@@ -9,10 +9,12 @@
 #include "geometry/point_clouds/points.hpp"
 #include "simulator/features/feature_builder.hpp"
 #include "simulator/step/strides.hpp"
+#include "simulator/tokens/corrector.hpp"
 #include "training/calibration/estimates.hpp"
 #include "training/calibration/mechanics_fit.hpp"
 #include "training/calibration/sampled_steps.hpp"
 #include "training/calibration/spring_fit.hpp"
+#include "training/calibration/token_calibration.hpp"
 #include "training/loop/episode.hpp"
 
 namespace mote {
@@ -59,17 +61,6 @@ struct Residuals {
     }
 };
 
-/// Adds the least gap between a free particle and a wall in a frame.
-void add_min_gap(const Scene& scene, const State& state, const Walls& walls, std::vector<float>& gaps) {
-    std::vector<uint32_t> found;
-    float min_gap = INFINITY;
-    for (size_t i = 0; i < state.size(); ++i) {
-        const auto gap = scene.is_prescribed(i) ? std::nullopt : walls.gap(state.position[i], found);
-        if (gap) min_gap = std::min(min_gap, gap->distance);
-    }
-    if (min_gap < INFINITY) gaps.push_back(min_gap);
-}
-
 float quantile(const std::vector<float>& values, double fraction, float otherwise) {
     return values.empty() ? otherwise : quantile_of(values, fraction);
 }
@@ -99,28 +90,20 @@ float widest_radius(const Scene& scene) {
 ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, const ModelSpec& spec) {
     std::vector<float> spacings, gaps, top_speeds, densities;
     float longest_edge = 0, widest = 0;
-    sample_steps(data, spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+    sample_steps(data, spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>&) {
         const Scene& scene = trajectory.scene();
         spacings.push_back(scene.spacing);
         widest = std::max(widest, widest_radius(scene));
         for (const Edge edge : scene.topology.edges) {
             longest_edge = std::max(longest_edge, scene.topology.rest_length(edge));
         }
-        const Vec3 period = scene.box.period();
-        Walls walls;
-        walls.build(scene.boundary, 2 * scene.spacing, scene.dimension, period);
-        State state;
-        Forcing forcing;
-        for (const size_t step : steps) {
-            throw_if_interrupted();
-            trajectory.read(step + 1, state);
-            trajectory.read_forcing(step, forcing);
-            if (scene.boundary_moves) walls.build(forcing.boundary, 2 * scene.spacing, scene.dimension, period);
-            add_min_gap(scene, state, walls, gaps);
-            if (!domain.saw_topology) add_densities(scene, state, walls, densities);
-            top_speeds.push_back(norm(std::ranges::max(state.velocity, {}, squared_norm)));
-        }
     });
+    sample_wall_gaps(data, spec.stride,
+                     [&](const Scene& scene, const State& state, const Walls& walls, const std::vector<float>& near) {
+                         if (!near.empty()) gaps.push_back(std::ranges::min(near));
+                         if (!domain.saw_topology) add_densities(scene, state, walls, densities);
+                         top_speeds.push_back(norm(std::ranges::max(state.velocity, {}, squared_norm)));
+                     });
 
     Scales scales;
     const float spacing = quantile(spacings, 0.5, 1);
@@ -163,17 +146,17 @@ void measure_motion(const TrainingData& data, Model& model) {
     }
 }
 
-/// Scales each input to about unit RMS. One that is always zero gets the scale zero: its weights never train, and would
-/// otherwise respond at random when a later scene sets it.
-void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model& model) {
-    constexpr size_t max_rows = 64;
-    std::array<std::vector<Mean>, branch_count> squares;
-    std::array<MatrixBuffer, branch_count> buffers;
-    for (size_t b = 0; b < branch_count; ++b) {
-        if (const auto& branch = model.table.branches[b]) squares[b].resize(model.weights[branch->scale].size());
-        buffers[b] = MatrixBuffer(max_rows, squares[b].size());
+/// Calls visit(input) with the network's input in each sampled step.
+template <class Visit>
+void sample_inputs(const TrainingData& data, const Recipe& recipe, const Model& model, Random& random,
+                   const Visit& visit) {
+    if (model.spec.pooled()) {
+        return sample_token_steps(data, model, [&](const TokenGeometry& step, const State&) {
+            TokenCorrector tokens(step, false);
+            tokens.pool();
+            visit(tokens);
+        });
     }
-    Random random{recipe.seed, 0x5ca1e};
     sample_steps(data, model.spec.stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
         const SceneGeometry geometry(model, trajectory.scene());
         StepGeometry step(geometry);
@@ -187,17 +170,32 @@ void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model&
             add_noise(model, trajectory.scene(), recipe, random, state);
             step.predict(state, forcing);
             step.find_neighbours(training_view(trajectory.scene(), recipe, random));
-            if (blew_up(step, state)) continue;
-            const size_t count = std::min(max_rows, state.size());
-            FeatureRows rows;
-            for (size_t b = 0; b < branch_count; ++b) {
-                if (!squares[b].empty()) rows[b] = buffers[b].view(count, squares[b].size());
-            }
-            builder.fill(random.below(state.size() - count + 1), rows, 0);
-            for (size_t b = 0; b < branch_count; ++b) {
-                for (size_t k = 0; k < rows[b].rows * rows[b].cols; ++k) {
-                    squares[b][k % rows[b].cols].add(rows[b].data[k] * rows[b].data[k]);
-                }
+            if (!blew_up(step, state)) visit(builder);
+        }
+    });
+}
+
+/// Scales each input to about unit RMS. One that is always zero gets the scale zero: its weights never train, and would
+/// otherwise respond at random when a later scene sets it.
+void measure_input_scales(const TrainingData& data, const Recipe& recipe, Model& model) {
+    constexpr size_t max_rows = 64;
+    std::array<std::vector<Mean>, branch_count> squares;
+    std::array<MatrixBuffer, branch_count> buffers;
+    for (size_t b = 0; b < branch_count; ++b) {
+        if (const auto& branch = model.table.branches[b]) squares[b].resize(model.weights[branch->scale].size());
+        buffers[b] = MatrixBuffer(max_rows, squares[b].size());
+    }
+    Random random{recipe.seed, 0x5ca1e};
+    sample_inputs(data, recipe, model, random, [&](TokenInput& input) {
+        const size_t count = std::min(max_rows, input.size());
+        FeatureRows rows;
+        for (size_t b = 0; b < branch_count; ++b) {
+            if (!squares[b].empty()) rows[b] = buffers[b].view(count, squares[b].size());
+        }
+        input.fill(random.below(input.size() - count + 1), rows, 0);
+        for (size_t b = 0; b < branch_count; ++b) {
+            for (size_t k = 0; k < rows[b].rows * rows[b].cols; ++k) {
+                squares[b][k % rows[b].cols].add(rows[b].data[k] * rows[b].data[k]);
             }
         }
     });
@@ -232,10 +230,24 @@ void enable_unused_inputs(const TrainingData& data, const Recipe& recipe, Model&
     }
 }
 
+bool has_medium(const TrainingData& data, const Domain& domain) {
+    Model model(measure_lengths(data, domain, {}));
+    measure_motion(data, model);
+    measure_mechanics(data, model);
+    return !model.scales.medium.empty();
+}
+
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {
     if (recipe.spec.kind ==
         ModelKind::molecule) {  // its other scales need the force field, and are fitted in MoleculeGradient
         Model model(recipe.spec, {.radius = static_cast<float>(recipe.spec.radius * domain.spacing.high)}, domain);
+        model.initialize(recipe.seed);
+        return model;
+    }
+    if (recipe.spec.pooled()) {
+        Model model = measure_tokens(data, domain, recipe.spec);
+        measure_mechanics(data, model);
+        measure_input_scales(data, recipe, model);
         model.initialize(recipe.seed);
         return model;
     }

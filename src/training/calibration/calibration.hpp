@@ -12,6 +12,9 @@ ModelOutline measure_lengths(const TrainingData& data, const Domain& domain, con
 /// zero, so the model's function is unchanged.
 void enable_unused_inputs(const TrainingData& data, const Recipe& recipe, Model& model);
 
+/// Whether free bodies in the data, which has one step and no topology, feel a force that it does not state.
+bool has_medium(const TrainingData& data, const Domain& domain);
+
 /// A model with scales measured on the training split, and initial weights. Also estimates the states of observed data.
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe);
 

@@ -17,6 +17,7 @@
 #include "training/calibration/mechanics_fit.hpp"
 #include "training/calibration/spring_fit.hpp"
 #include "training/calibration/survey.hpp"
+#include "training/calibration/token_calibration.hpp"
 #include "training/loop/validation.hpp"
 
 namespace mote {
@@ -34,7 +35,7 @@ void require_same_molecule(const Domain& own, const Domain& seen, const std::str
 void require_data_fits(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name) {
     constexpr double max_gravity = 10;  // in the model's typical accelerations
     require_same_molecule(parent.domain, seen, name);
-    Domain needed = parent.domain;
+    Domain needed = parent.spec.pooled() ? tuned_domain(parent.domain, seen, false) : parent.domain;
     needed.spacing = seen.spacing;  // to which the radius is adapted
     for (const auto* items : {&data.train(), &data.valid()}) {
         for (const TrainingData::Item& item : *items) {
@@ -68,6 +69,12 @@ bool needs_other_radius(const Model& parent, const Domain& seen, float radius, c
 Model adapted_model(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name,
                     std::set<std::string>& notes) {
     if (parent.spec.kind == ModelKind::molecule) return with_domain(parent, tuned_domain(parent.domain, seen, false));
+    if (parent.spec.pooled()) {
+        Model model = with_domain(parent, tuned_domain(parent.domain, seen, false));
+        if (!data.observed()) measure_standoff(data, model);
+        if (seen.saw_topology) notes.emplace("the model pools its particles, and stays blind to a topology");
+        return model;
+    }
     const Scales measured = measure_lengths(data, seen, parent.spec).scales;
     const bool resized = needs_other_radius(parent, seen, measured.radius, name);
     Model model = with_domain(parent, tuned_domain(parent.domain, seen, resized));
@@ -124,12 +131,13 @@ double training_cpu_seconds(const Model& model) {
 Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Model& parent, const Recipe& recipe,
                              std::set<std::string>& notes) {
     const std::string name = job.init_from.string();
-    const Domain seen = survey(data, notes);
+    const Domain seen = survey(data, notes, parent.domain);
     require_data_fits(data, parent, seen, name);
     data.drop_shorter_than_stride(parent.spec.stride);
     notes.insert(data.notes().begin(), data.notes().end());
     Checkpoint run(adapted_model(data, parent, seen, name, notes));
     Model& model = run.model;
+    model.spec = recipe.spec;
     note_new_attributes(parent.domain, model.domain, notes);
 
     const Validation validation(data, recipe, *job.ranks);
@@ -137,7 +145,7 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
     const Score before = validation.score([&](const Scene& scene) { return job.make_stepper(parent, scene); });
     run.progress.validation_seconds = watch.seconds();
     const auto steppers = [&](const Scene& scene) { return job.make_stepper(model, scene); };
-    Score best = before;
+    Score best = model.spec == parent.spec ? before : validation.score(steppers);
     if (const std::vector<float> springs = model.scales.springs; model.stages.springs && seen.saw_topology) {
         fit_springs(data, model);
         const Score after = validation.score(steppers);

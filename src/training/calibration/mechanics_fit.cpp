@@ -5,8 +5,10 @@
 #include "core/images.hpp"
 #include "core/interrupt.hpp"
 #include "simulator/step/strides.hpp"
+#include "simulator/step/watch.hpp"
 #include "training/calibration/medium_fit.hpp"
 #include "training/calibration/sampled_steps.hpp"
+#include "training/calibration/token_calibration.hpp"
 #include "training/loop/episode.hpp"
 
 namespace mote {
@@ -36,8 +38,8 @@ void sample_bodies(const TrainingData& data, const Model& model, const Visit& vi
 
 /// Counts the free bodies that should drop from an overhang, and those of them that truly stay.
 struct HangingCount {
-    void add(const StepGeometry& step, const State& next) {
-        const Scene& scene = step.geometry().scene();
+    void add(const StepMotion& step, const State& next) {
+        const Scene& scene = step.scene();
         const auto bodies = step.bodies().all();
         std::vector<Vec3> impulses(bodies.size());
         for (size_t i = 0; i < next.size(); ++i)
@@ -45,7 +47,7 @@ struct HangingCount {
         for (size_t b = 0; b < bodies.size(); ++b) {
             if (bodies[b].supported || !bodies[b].dropping) continue;
             ++dropping;
-            if (-dot(impulses[b], scene.gravity) > bodies[b].mass * squared_norm(scene.gravity) * scene.dt / 2)
+            if (-dot(impulses[b], scene.gravity) > bodies[b].mass * squared_norm(scene.gravity) * step.duration() / 2)
                 ++staying;
         }
     }
@@ -62,21 +64,29 @@ void measure_mechanics(const TrainingData& data, Model& model) {
     constexpr double dissipative = 0.05;  // the most that such data gains, of what it loses
     Domain& domain = model.domain;
     const std::vector<float> inherited = std::exchange(model.scales.medium, {});
-    MediumFit medium(model);
     HangingCount hanging;
     double gains = 0, losses = 0;
     std::vector<float> tops;
-    sample_bodies(data, model, [&](const StepGeometry& step, const State& next) {
-        medium.add(step, next);
+    const auto record = [&](const StepMotion& step, const State& next) {
+        const Similarity similarity(domain, step.scene());
         hanging.add(step, next);
         const StepExtremes most = extremes_of(step, tops);
-        domain.depth.include(most.depth.value);
-        domain.wall_speed.include(most.wall_speed.value);
+        domain.depth.include(most.depth.value / similarity.length());
+        domain.wall_speed.include(most.wall_speed.value / similarity.speed());
         domain.crowding.include(most.crowding.value);
         const double gain = energy_gain(step, next);
         (gain > 0 ? gains : losses) += std::abs(gain);
-    });
-    model.scales.medium = medium.coefficients().value_or(inherited);
+    };
+    if (model.spec.pooled()) {
+        sample_token_steps(data, model, record);
+    } else {
+        MediumFit medium(model);
+        sample_bodies(data, model, [&](const StepGeometry& step, const State& next) {
+            medium.add(step, next);
+            record(step, next);
+        });
+        model.scales.medium = medium.coefficients().value_or(inherited);
+    }
     domain.saw_hanging = domain.saw_hanging || hanging.sticks();
     const bool stores = domain.saw_topology || gains > dissipative * losses;
     model.scales.release = stores ? static_cast<float>(domain.speed.high) : model.scales.velocity;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/interrupt.hpp"
 #include "core/random.hpp"
 #include "simulator/features/geometry.hpp"
 #include "training/loop/training_data.hpp"
@@ -29,6 +30,32 @@ void sample_steps(const TrainingData& data, size_t stride, const Visit& visit) {
         }
         visit(trajectory, steps);
     }
+}
+
+/// Calls visit(scene, state, walls, gaps) after those steps, with the distance of each free particle near a wall.
+template <class Visit>
+void sample_wall_gaps(const TrainingData& data, size_t stride, const Visit& visit) {
+    sample_steps(data, stride, [&](const Trajectory& trajectory, const std::vector<size_t>& steps) {
+        const Scene& scene = trajectory.scene();
+        Walls walls;
+        walls.build(scene.boundary, 2 * scene.spacing, scene.dimension, scene.box.period());
+        State state;
+        Forcing forcing;
+        std::vector<uint32_t> found;
+        for (const size_t step : steps) {
+            throw_if_interrupted();
+            trajectory.read(step + 1, state);
+            trajectory.read_forcing(step, forcing);
+            if (scene.boundary_moves)
+                walls.build(forcing.boundary, 2 * scene.spacing, scene.dimension, scene.box.period());
+            std::vector<float> gaps;
+            for (size_t i = 0; i < state.size(); ++i) {
+                if (const auto gap = scene.is_prescribed(i) ? std::nullopt : walls.gap(state.position[i], found))
+                    gaps.push_back(gap->distance);
+            }
+            visit(scene, state, walls, gaps);
+        }
+    });
 }
 
 /// Springs can blow up in a crushed state, which must not set the scales for all others.

@@ -3,28 +3,34 @@
 #include <algorithm>
 #include <functional>
 
+#include <map>
+
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
 #include "core/molecule.hpp"
 #include "simulator/model/compatibility.hpp"
+#include "simulator/model/similarity.hpp"
 
 namespace mote {
 namespace {
 
-void widen(std::vector<AttributeRange>& ranges, const std::vector<Attribute>& attributes) {
+void widen(std::vector<AttributeRange>& ranges, const std::vector<Attribute>& attributes,
+           const Similarity& similarity) {
     for (const Attribute& attribute : attributes) {
         auto known = std::ranges::find(ranges, attribute.name, &AttributeRange::name);
         if (known == ranges.end()) known = ranges.insert(known, {attribute.name, attribute.unit, {}});
-        for (const float value : attribute.values) known->range.include(value);
+        const double factor = similarity.factor(known->unit);
+        for (const float value : attribute.values) known->range.include(value / factor);
     }
 }
 
 void include_scene(Domain& domain, const Trajectory& trajectory) {
     const Scene& scene = trajectory.scene();
-    widen(domain.attributes, scene.attributes);
-    if (!scene.boundary.empty()) widen(domain.boundary_attributes, scene.boundary.attributes);
-    domain.spacing.include(scene.spacing);
-    domain.gravity.include(norm(scene.gravity));
+    const Similarity similarity(domain, scene);
+    widen(domain.attributes, scene.attributes, similarity);
+    if (!scene.boundary.empty()) widen(domain.boundary_attributes, scene.boundary.attributes, similarity);
+    domain.spacing.include(scene.spacing / similarity.length());
+    domain.gravity.include(norm(scene.gravity) / similarity.acceleration());
     domain.saw_boundary = domain.saw_boundary || !scene.boundary.empty();
     domain.saw_moving_boundary = domain.saw_moving_boundary || scene.boundary_moves;
     domain.saw_prescribed = domain.saw_prescribed || !scene.prescribed.empty();
@@ -35,12 +41,13 @@ void include_scene(Domain& domain, const Trajectory& trajectory) {
 void include_frames(Domain& domain, const StoredTrajectory& trajectory) {
     State state;
     Forcing forcing;
+    const double per_speed = 1 / Similarity(domain, trajectory.scene()).speed();
     for (size_t frame = 0; frame < trajectory.frames(); ++frame) {
         throw_if_interrupted();
         if (trajectory.entry().observed) trajectory.read_cloud(frame);  // for its checks
         if (!trajectory.entry().observed || frame == 0) trajectory.read(frame, state);
         trajectory.read_forcing(frame, forcing);
-        for (const Vec3& velocity : state.velocity) domain.speed.include(norm(velocity));
+        for (const Vec3& velocity : state.velocity) domain.speed.include(per_speed * norm(velocity));
     }
     domain.saw_force = domain.saw_force || !forcing.force.empty();
 }
@@ -65,24 +72,65 @@ void separate_constants(std::vector<AttributeRange>& ranges, std::vector<Attribu
     for (AttributeRange& attribute : ranges) attribute.logarithmic = attribute.spans_factor(2.5);
 }
 
+/// One value of each attribute from every scene, in the units of the reference.
+class UsualValues {
+public:
+    void add(const Domain& domain, const Scene& scene) {
+        const Similarity similarity(domain, scene);
+        for (const auto& [given, seen] :
+             {std::pair{&scene.attributes, &of_particles_}, {&scene.boundary.attributes, &of_walls_}}) {
+            for (const Attribute& attribute : *given) {
+                if (!attribute.values.empty())
+                    (*seen)[attribute.name].push_back(attribute.values[0] / similarity.factor(attribute.unit));
+            }
+        }
+    }
+
+    /// An attribute that most of many scenes agree on becomes optional. One with a dimension is read by its logarithm,
+    /// since the step's units multiply it.
+    void settle(Domain& domain, const Scene& scene) {
+        constexpr size_t many = 20;
+        for (const auto& [ranges, seen] :
+             {std::pair{&domain.attributes, &of_particles_}, {&domain.boundary_attributes, &of_walls_}}) {
+            for (AttributeRange& attribute : *ranges) {
+                std::vector<double>& values = (*seen)[attribute.name];
+                std::ranges::sort(values);
+                const double median = values[values.size() / 2];
+                const auto agrees = [&](double value) { return std::abs(value - median) <= 1e-5 * std::abs(median); };
+                attribute.optional =
+                    values.size() >= many && 2 * std::ranges::count_if(values, agrees) > std::ssize(values);
+                attribute.usual = attribute.optional ? median : 0;
+                if (dimension_of(attribute.unit, scene) != Dimension{}) attribute.logarithmic = attribute.range.low > 0;
+            }
+        }
+    }
+
+private:
+    std::map<std::string, std::vector<double>> of_particles_, of_walls_;
+};
+
 }  // namespace
 
-Domain survey(const TrainingData& data, std::set<std::string>& notes) {
+Domain survey(const TrainingData& data, std::set<std::string>& notes, const Domain& units) {
     const StoredTrajectory first = data.train().front().open();
     Domain domain;
-    domain.dt = first.scene().dt;
+    domain.reference = units.reference;
+    domain.dt = units.scale_free() ? units.dt : first.scene().dt;
     domain.units = first.scene().units;
     domain.dimension = first.scene().dimension;
     if (has_system(first.scene())) domain.molecule = first.scene().molecule;
+    UsualValues usual;
     for (const TrainingData::Item& item : data.train()) {
         const StoredTrajectory trajectory = item.open();
         notes.insert(trajectory.notes().begin(), trajectory.notes().end());
         require_same_system(first, trajectory);
         include_scene(domain, trajectory);
         include_frames(domain, trajectory);
+        usual.add(domain, trajectory.scene());
     }
     separate_constants(domain.attributes, domain.constants);
     separate_constants(domain.boundary_attributes, domain.boundary_constants);
+    if (domain.scale_free()) usual.settle(domain, first.scene());
 
     const std::string owner = "other training trajectories";
     for (const TrainingData::Item& item : data.train()) {

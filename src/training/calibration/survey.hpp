@@ -9,6 +9,7 @@ namespace mote {
 
 /// Reads every training and validation frame once, so that bad data is found before any time is spent on training,
 /// and returns the ranges of the training split. Adds to `notes` what had to be derived.
-Domain survey(const TrainingData& data, std::set<std::string>& notes);
+/// If `units` is scale-free, the domain takes its reference and step, and every scene is converted to those.
+Domain survey(const TrainingData& data, std::set<std::string>& notes, const Domain& units = {});
 
 }  // namespace mote

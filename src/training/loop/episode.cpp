@@ -43,7 +43,7 @@ std::vector<Episode*> EpisodePool::draw(size_t window, Random& random) {
     return {chosen.begin(), chosen.end()};
 }
 
-void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Random& random, State& state) {
+void add_noise(const ModelOutline& model, const Scene& scene, const Recipe& recipe, Random& random, State& state) {
     const auto sigma = static_cast<float>(recipe.noise) * model.scales.residual;
     for (size_t i = 0; sigma > 0 && i < state.size(); ++i) {
         if (!scene.is_prescribed(i)) state.velocity[i] += sigma * random.normal_vector(scene.dimension);
@@ -53,7 +53,8 @@ void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Ran
 Basis training_view(const Scene& scene, const Recipe& recipe, Random& random) {
     // A mirrored molecule is another molecule.
     const bool mirror = recipe.mirror && scene.units != "md";
-    Basis view = recipe.rotate ? random_view(scene, random) : canonical_view(scene);
+    Basis view = recipe.rotate && !(recipe.spec.pooled() && scene.periodic()) ? random_view(scene, random)
+                                                                              : canonical_view(scene);
     if (mirror && random.chance(0.5)) view.axis[0] = -view.axis[0];
     return view;
 }

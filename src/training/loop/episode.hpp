@@ -35,7 +35,7 @@ private:
 };
 
 /// Noise injection on the free particles' velocities, which imitates the model's own errors.
-void add_noise(const Model& model, const Scene& scene, const Recipe& recipe, Random& random, State& state);
+void add_noise(const ModelOutline& model, const Scene& scene, const Recipe& recipe, Random& random, State& state);
 
 /// Data augmentation: a random rotation and reflection, applied to the view rather than to the scene.
 Basis training_view(const Scene& scene, const Recipe& recipe, Random& random);

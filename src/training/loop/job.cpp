@@ -14,6 +14,7 @@
 #include "training/calibration/estimates.hpp"
 #include "training/calibration/fine_tuning.hpp"
 #include "training/calibration/survey.hpp"
+#include "training/calibration/token_choice.hpp"
 
 namespace mote {
 namespace {
@@ -25,8 +26,10 @@ constexpr double default_minutes = 5;
 /// The job's settings, with `base` for whatever they leave open.
 Recipe apply_job(const TrainJob& job, const Recipe& base) {
     const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
+    const ModelSpec* pooled = inherited == nullptr && base.spec.pooled() ? &base.spec : nullptr;
     Recipe recipe =
-        job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == ModelKind::molecule, inherited) : base;
+        job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == ModelKind::molecule, inherited, pooled)
+                   : base;
     auto budget = std::tie(recipe.minutes, recipe.cpu_minutes, recipe.steps);
     if (job.minutes || job.steps) budget = std::tuple(job.minutes.value_or(0), 0.0, job.steps.value_or(0));
     if (budget == std::tuple(0.0, 0.0, 0U)) budget = std::tie(base.minutes, base.cpu_minutes, base.steps);
@@ -37,17 +40,44 @@ Recipe apply_job(const TrainJob& job, const Recipe& base) {
     return recipe;
 }
 
-Recipe default_recipe(const TrainingData& data, const Ranks& ranks, const ModelSpec* inherited) {
+Recipe default_recipe(const TrainingData& data, const Ranks& ranks, const ModelSpec* inherited,
+                      const ModelSpec* pooled = nullptr) {
     size_t particles = 0;
     for (const TrainingData::Item& item : data.train()) particles += item.entry.particles;
     const bool molecular = has_system(data.train().front().open().scene());
-    Recipe recipe = usual_recipe(molecular, inherited);
+    Recipe recipe = usual_recipe(molecular, inherited, pooled);
     recipe.minutes = default_minutes;
     recipe.lanes = static_cast<size_t>(ranks.total(std::clamp(static_cast<double>(thread_count()), 2.0, 16.0)));
     // Each atom has weights of its own, so a batch needs many copies of a molecule however large it is.
-    const size_t filling = (molecular ? 4096 : 256) * data.train().size() / particles;
+    const size_t filling = (molecular || recipe.spec.pooled() ? 4096 : 256) * data.train().size() / particles;
     recipe.scenes = molecular ? std::clamp<size_t>(filling, 32, 128) : std::clamp<size_t>(filling, 1, 32);
     return recipe;
+}
+
+/// Whether the job's settings agree with the pooled tokens that a run began with.
+bool allows_choice(const TrainJob& job, const ModelSpec& chosen) {
+    if (!job.config || !job.init_from.empty() || !chosen.pooled()) return true;
+    const Recipe asked = read_recipe(Settings::load(*job.config), false);
+    ModelSpec spec = asked.picks_tokens ? chosen : asked.spec;
+    spec.step = asked.spec.step > 0 ? asked.spec.step : chosen.step;
+    spec.stride = 1;
+    return spec == chosen;
+}
+
+/// With the token size and the step that suit the data, unless the settings fix them.
+Recipe fresh_recipe(const TrainJob& job, const TrainingData& data, std::set<std::string>& notes) {
+    Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, nullptr));
+    if (recipe.spec.kind == ModelKind::molecule || !(recipe.picks_tokens || recipe.spec.pooled())) return recipe;
+    std::string reason;
+    const auto pooled = choose_tokens(data, recipe, reason);
+    if (!pooled) {
+        if (!reason.empty()) notes.insert("each particle is a token, since " + reason);
+        recipe.spec.step = 0;
+        return recipe;
+    }
+    notes.insert(
+        fmt::format("particles are pooled: token_size = {:.3g}, step = {:.3g}", pooled->token_size, pooled->step));
+    return apply_job(job, default_recipe(data, *job.ranks, nullptr, &*pooled));
 }
 
 void require_same_run(const TrainJob& job, const Checkpoint& run, const TrainingData& data) {
@@ -73,7 +103,8 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
         throw Error(Fault::usage,
                     fmt::format("{}: expected {} = {}, found {}", path, key, value.dump(), now.at(key).dump()), hint);
     }
-    if (asked.spec != stored.spec) throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
+    if (asked.spec != stored.spec || !allows_choice(job, stored.spec))
+        throw Error(Fault::usage, path + ": was made with other [model] settings", hint);
     const auto fits = [&](const Episode& e) {
         if (e.remaining == 0) return true;
         if (e.trajectory >= data.train().size()) return false;
@@ -97,11 +128,15 @@ void repeat_estimation(const TrainJob& job, const Checkpoint& run, TrainingData&
 
 Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
     const std::optional<Model> parent = job.init_from.empty() ? std::nullopt : std::optional(load_model(job.init_from));
-    const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, parent ? &parent->spec : nullptr));
+    std::set<std::string> notes;
+    const Recipe recipe =
+        parent ? apply_job(job, default_recipe(data, *job.ranks, &parent->spec)) : fresh_recipe(job, data, notes);
     if (!parent) data.drop_shorter_than_stride(recipe.spec.stride);
-    std::set<std::string> notes(data.notes().begin(), data.notes().end());
-    Checkpoint run = parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
-                            : Checkpoint(calibrated_model(data, survey(data, notes), recipe));
+    notes.insert(data.notes().begin(), data.notes().end());
+    Checkpoint run =
+        parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
+               : Checkpoint(calibrated_model(
+                     data, survey(data, notes, recipe.spec.pooled() ? reference_of(data) : Domain{}), recipe));
     run.recipe = recipe;
     run.data_hash = hash_files(job.data);
     std::ranges::for_each(notes, job.on_note);

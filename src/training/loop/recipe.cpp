@@ -48,15 +48,23 @@ void read_members(const Settings& table, const std::vector<NamedMember<Owner>>& 
     }
 }
 
+/// Pooled tokens may take another size, since the weights are the same for all.
+bool same_network(ModelSpec asked, const ModelSpec& inherited) {
+    if (asked.pooled() && inherited.pooled()) asked.token_size = inherited.token_size;
+    return asked == inherited;
+}
+
 }  // namespace
 
-Recipe usual_recipe(bool molecular, const ModelSpec* inherited) {
+Recipe usual_recipe(bool molecular, const ModelSpec* inherited, const ModelSpec* pooled) {
     if (inherited != nullptr) {
-        Recipe recipe = usual_recipe(molecular);
+        Recipe recipe = usual_recipe(molecular, nullptr, inherited->pooled() ? inherited : nullptr);
         recipe.spec = *inherited;
         recipe.learning_rate /= 4;
         return recipe;
     }
+    if (pooled != nullptr)
+        return {.spec = *pooled, .window = 6, .learning_rate = 3e-3, .noise = 0.01, .position_weight = 1};
     if (!molecular) return {};
     return {.spec = preset("molecule"),
             .window = 1,
@@ -66,8 +74,8 @@ Recipe usual_recipe(bool molecular, const ModelSpec* inherited) {
             .smoothing = 3};
 }
 
-Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inherited) {
-    Recipe recipe = usual_recipe(molecular, inherited);
+Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inherited, const ModelSpec* pooled) {
+    Recipe recipe = usual_recipe(molecular, inherited, pooled);
     for (const char* key : {"unroll", "window", "early_bias", "noise", "divergence_weight", "density_weight",
                             "strain_weight", "cloud_weight", "rotate", "mirror"}) {
         if (molecular && file.has(key))
@@ -82,12 +90,23 @@ Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inheri
             file.fail(key, std::string("expected one budget, found ") + other + " too", "remove one");
     }
 
-    if (inherited != nullptr && !file.has("model")) return recipe;
+    if (recipe.through_window && inherited != nullptr && inherited->pooled())
+        file.fail("unroll", "expected \"pushforward\" for a model of pooled tokens, found \"through\"", "remove it");
+    if (pooled != nullptr || (inherited != nullptr && !file.has("model"))) return recipe;
     const Settings model = file.table("model");
-    recipe.spec = preset(model.word("preset", preset_names, molecular ? "molecule" : "default"));
+    const std::string name = model.word("preset", preset_names, molecular ? "molecule" : "default");
+    const bool pools = model.number("token_size", {1, 16}, 1) > 1;
+    recipe.spec = inherited != nullptr && inherited->pooled()
+                      ? *inherited
+                      : (pools && name == "default" ? pooled_preset() : preset(name));
     read_members(model, spec_fields(), {"preset"}, recipe.spec);
     recipe.spec.kind = molecular ? ModelKind::molecule : ModelKind::material;
-    if (inherited != nullptr && recipe.spec != *inherited) {
+    recipe.picks_tokens =
+        recipe.spec == ModelSpec{.step = recipe.spec.step} && !model.has("token_size") && !model.has("stride");
+    if (model.has("step") && (model.has("stride") || !(recipe.spec.pooled() || recipe.picks_tokens)))
+        model.fail("step", "expected it without stride, and with pooled tokens",
+                   "remove one of the two, or give a token_size above 1");
+    if (inherited != nullptr && !same_network(recipe.spec, *inherited)) {
         file.fail("model", "expected the sizes of the model in --init-from, found others", "remove the table");
     }
     if ((recipe.spec.slots > 0) != molecular) {

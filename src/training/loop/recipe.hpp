@@ -10,6 +10,7 @@ namespace mote {
 /// How to train. Every value has a default that suits any data, since sizes are relative to the data's own scales.
 struct Recipe {
     ModelSpec spec;
+    bool picks_tokens = true;  ///< the settings leave the network alone, so training may pool its tokens
 
     // The budget: one of the three, and 5 minutes if none.
     double minutes = 0, cpu_minutes = 0;
@@ -33,10 +34,11 @@ struct Recipe {
     size_t validations = 8;
 };
 
-/// The defaults, which differ for data of a molecule with a System, and for fine-tuning a model of the spec
-/// `inherited`.
-Recipe usual_recipe(bool molecular, const ModelSpec* inherited = nullptr);
-Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inherited = nullptr);
+/// The defaults, which differ for data of a molecule with a System, for fine-tuning a model of the spec
+/// `inherited`, and for the spec `pooled` that was chosen for the data.
+Recipe usual_recipe(bool molecular, const ModelSpec* inherited = nullptr, const ModelSpec* pooled = nullptr);
+Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inherited = nullptr,
+                   const ModelSpec* pooled = nullptr);
 
 /// JSON, with the keys of the settings file and without the spec.
 std::string describe(const Recipe& recipe);

@@ -84,11 +84,13 @@ void TrainingData::drop_shorter_than_stride(size_t stride) {
 
 PreparedTrajectory::PreparedTrajectory(const Model& model, const TrainingData::Item& item)
     : trajectory(item.open()),
-      geometry(model, trajectory.scene()),
+      geometry(model.spec.pooled() ? nullptr : std::make_unique<SceneGeometry>(model, trajectory.scene())),
+      tokens(model.spec.pooled() ? std::make_unique<TokenScene>(model, trajectory.scene()) : nullptr),
       observations(item.entry.observed ? std::make_shared<Observations>(trajectory) : nullptr) {}
 
 std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {
-    const size_t budget = std::clamp<size_t>(available_memory() / 16, 400'000'000, 1'200'000'000);
+    const size_t budget = std::clamp<size_t>(available_memory() / 16, 400'000'000, 1'200'000'000) *
+                          (model_.spec.pooled() ? 3 : 1);  // whose steps cost less than preparing a scene
     {
         const std::scoped_lock lock(mutex_);
         if (kept_[index]) return kept_[index];

@@ -7,6 +7,7 @@
 
 #include "io/dataset/dataset.hpp"
 #include "simulator/features/geometry.hpp"
+#include "simulator/tokens/token_scene.hpp"
 
 namespace mote {
 
@@ -50,7 +51,8 @@ struct PreparedTrajectory {
     PreparedTrajectory(const Model& model, const TrainingData::Item& item);
 
     StoredTrajectory trajectory;
-    SceneGeometry geometry;
+    std::unique_ptr<const SceneGeometry> geometry;     ///< where a token is a particle
+    std::unique_ptr<const TokenScene> tokens;          ///< and where tokens are pooled
     std::shared_ptr<const Observations> observations;  ///< null unless it is observed
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 // Work is counted in particle-steps rather than timed, so that the choices are the same on every machine.
 constexpr double work_per_second = 4e5, usual_share = 0.05, largest_share = 0.25;
+constexpr double pooled_share = 0.125;  // what a frame on pooled tokens costs
 
 double counted_particles(const TrainingData::Item& item) {
     constexpr double min_particles = 64;
@@ -49,7 +50,8 @@ Validation::Validation(const TrainingData& data, const Recipe& recipe, const Ran
     const double ceiling = std::max(largest_share * run, recipe.steps > 0 ? free_frames * particles : 0);
     size_t count = 0;
     for (const TrainingData::Item& item : data.valid()) {
-        const double own = counted_particles(item) * static_cast<double>(std::min(item.entry.frames, max_frames_));
+        const double own = (recipe.spec.pooled() ? pooled_share : 1) * counted_particles(item) *
+                           static_cast<double>(std::min(item.entry.frames, max_frames_));
         const double allowed = count < min_count ? ceiling / std::min(asked, 2.0) : usual_share * run / asked;
         if (count == max_count || (count > 0 && work_ + own > allowed)) break;
         work_ += own;

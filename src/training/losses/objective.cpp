@@ -4,9 +4,9 @@
 #include <ATen/core/grad_mode.h>
 
 #include "core/images.hpp"
-#include "io/dataset/observations.hpp"
 #include "simulator/step/strides.hpp"
 #include "training/autodiff/tensor_step.hpp"
+#include "training/losses/cloud_loss.hpp"
 #include "training/losses/physical_terms.hpp"
 
 namespace mote {
@@ -20,23 +20,12 @@ void match_images(const TensorStep& step, std::vector<State>& truths) {
     }
 }
 
-/// The mean smoothed gap between a cloud and the surface, times the number of particles. The value and its gradient are
-/// computed natively; the product with a variation hands both to autograd.
+/// The value and its gradient are computed natively; the product with a variation hands both to autograd.
 Tensor cloud_loss(const Observations& observations, size_t frame, const Tensor& position, double unit,
                   const Recipe& recipe) {
     const std::vector<Vec3> particles = to_vectors(position);
-    const Gaps gaps = observations.surface().match(particles, observations.cloud(frame));
-    const std::vector<float> trust = gaps.trust(observations.trajectory().scene().spacing);
     std::vector<Vec3> gradient(particles.size());
-    double sum = 0;
-    for (size_t k = 0; k < trust.size(); ++k) {
-        const Gaps::Point& point = gaps.points[k];
-        const double weight = trust[k] * static_cast<double>(particles.size()) / static_cast<double>(trust.size());
-        const double size = std::hypot(point.gap / unit, recipe.smoothing);
-        sum += weight * size;
-        for (const auto [i, share] : gaps.shares_of(point))
-            gradient[i] -= static_cast<float>(weight * share * point.gap / (unit * unit * size)) * point.normal;
-    }
+    const double sum = add_cloud_loss(observations, frame, particles, unit, recipe, gradient);
     return (variation(position) * to_tensor(gradient)).sum() + sum;
 }
 
@@ -55,9 +44,8 @@ Tensor step_loss(const TensorStep& step, std::span<Episode* const> episodes, con
             sum = sum + incompressibility_loss(geometry, step.corrected(s), truths[s], recipe);
         }
         if (const auto& observations = episodes[s]->source->observations; observations && recipe.cloud_weight > 0) {
-            sum = sum.add(cloud_loss(*observations, episodes[s]->frame, step.corrected(s).position,
-                                     residual * model.step(), recipe),
-                          recipe.cloud_weight);
+            sum = sum + cloud_loss(*observations, episodes[s]->frame, step.corrected(s).position,
+                                   residual * model.step(), recipe);
         }
         if (geometry.geometry().has_topology() && recipe.strain_weight > 0) {
             sum = sum + strain_loss(geometry, step.corrected(s), truths[s], recipe);
@@ -82,7 +70,7 @@ double Objective::evaluate(std::span<Episode* const> episodes, Random& random, G
     std::vector<SceneStep> scenes;
     State start;
     for (Episode* episode : episodes) {
-        const SceneGeometry& geometry = episode->source->geometry;
+        const SceneGeometry& geometry = *episode->source->geometry;
         steps = std::min(steps, episode->remaining);
         scenes.push_back({&geometry, &forcings[scenes.size()], training_view(geometry.scene(), recipe_, random)});
         add_noise(model_, geometry.scene(), recipe_, random, episode->state);

@@ -3,7 +3,7 @@
 #include "core/parallel.hpp"
 #include "training/loop/sharing.hpp"
 #include "training/losses/batch_gradient.hpp"
-#include "training/losses/objective.hpp"
+#include "training/losses/token_objective.hpp"
 
 namespace mote {
 namespace {
@@ -15,17 +15,21 @@ public:
           ranks_(*job.ranks),
           cache_(run.model, data),
           pool_(cache_, recipe_, run.episodes),
-          objective_(run.model, recipe_, job.compute) {}
+          objective_(run.model, recipe_, job.compute) {
+        for (size_t worker = 0; run.model.spec.pooled() && worker < thread_count(); ++worker)
+            token_objectives_.emplace_back(run.model, recipe_, job.compute);
+    }
 
     double compute(size_t update, size_t window, Range lanes, std::span<Gradient> gradients) override {
         Random random{recipe_.seed, update};
         const std::vector<Episode*> batch = pool_.draw(window, random);
         std::vector<double> losses(lanes.count);
-        parallel_for(lanes.count, [&](size_t k, size_t) {
+        parallel_for(lanes.count, [&](size_t k, size_t worker) {
             const size_t lane = lanes.begin + k;
             Random own{recipe_.seed, update, lane};
-            losses[k] = objective_.evaluate(std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes), own,
-                                            gradients[lane]);
+            const auto episodes = std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes);
+            losses[k] = token_objectives_.empty() ? objective_.evaluate(episodes, own, gradients[lane])
+                                                  : token_objectives_[worker].evaluate(episodes, own, gradients[lane]);
         });
         if (ranks_.size() > 1)
             allgather_episodes(ranks_, batch, {lanes.begin * recipe_.scenes, lanes.count * recipe_.scenes});
@@ -38,6 +42,7 @@ private:
     TrajectoryCache cache_;
     EpisodePool pool_;
     Objective objective_;
+    std::vector<TokenObjective> token_objectives_;  ///< for each thread, in place of that
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "coarse_solver.hpp"
 #include "core/parallel.hpp"
+#include "core/stopwatch.hpp"
 #include "evaluation/comparison.hpp"
 #include "io/dataset/dataset.hpp"
 #include "physics/solvers/scene_file.hpp"
@@ -24,9 +25,13 @@ struct Options {
 };
 
 struct Tally {
-    void add(Stepper& stepper, const Trajectory& truth) {
+    /// The time includes setting the stepper up.
+    void add(const StepperFactory& make, const Trajectory& truth) {
+        const Stopwatch set_up;
+        const std::unique_ptr<Stepper> stepper = make(truth.scene());
+        seconds += set_up.seconds();
         RelativeError error(truth.scene());
-        const RolloutResult result = compare(stepper, truth, {&error});
+        const RolloutResult result = compare(*stepper, truth, {&error});
         errors.push_back(error.value());
         seconds += result.seconds;
         steps += static_cast<double>(result.steps);
@@ -57,7 +62,7 @@ void run_solver(const Options& options, size_t index, const Trajectory& truth, T
     }
     if (!options.remeshed.empty()) {
         const DrawnScene coarse = matching_draw(options, index, drawn);
-        return tally.add(*make_coarse_solver(coarse.start, coarse.solver, start), truth);
+        return tally.add([&](const Scene&) { return make_coarse_solver(coarse.start, coarse.solver, start); }, truth);
     }
     Scene scene = drawn.start.scene();
     for (Attribute& attribute : scene.attributes) {
@@ -66,8 +71,11 @@ void run_solver(const Options& options, size_t index, const Trajectory& truth, T
     }
     const bool fluid = find_attribute(scene.attributes, "viscosity") != nullptr;
     tally.add(
-        *(options.coarsen > 1 ? make_coarse_solver(lumped(scene, start, options.coarsen, fluid), drawn.solver, start)
-                              : drawn.solver(scene)),
+        [&](const Scene&) {
+            return options.coarsen > 1
+                       ? make_coarse_solver(lumped(scene, start, options.coarsen, fluid), drawn.solver, start)
+                       : drawn.solver(scene);
+        },
         truth);
 }
 
@@ -80,7 +88,7 @@ nlohmann::json probe(const Options& options) {
     for (size_t index = 0; index < std::min(options.scenes, data.entries().size()); ++index) {
         const StoredTrajectory truth = data.open(data.entry(SceneFile::trajectory_name(index)));
         if (model) {
-            tally.add(*make_learned_stepper(*model, truth.scene()), truth);
+            tally.add([&](const Scene& scene) { return make_learned_stepper(*model, scene); }, truth);
         } else {
             run_solver(options, index, truth, tally);
         }

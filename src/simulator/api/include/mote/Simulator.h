@@ -52,6 +52,9 @@ public:
         std::vector<uint32_t> handles;  ///< particles that the caller moves
 
         Point origin{};  ///< where all positions that are given or returned as a Vector are measured from
+
+        /// The time of a step; the model's own if 0. Only a model of pooled tokens takes another.
+        double frame_dt = 0;
     };
 
     /// What acts from outside during a step.

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "geometry/swept_walls.hpp"
+
+namespace mote {
+
+/// The tangent plane of a wall beside a path.
+struct WallContact {
+    Vec3 normal;     ///< towards the particle
+    float distance;  ///< of the path's start
+    Vec3 shift;      ///< how far the wall moves in the step
+    uint32_t sample;
+};
+
+/// Three are enough for a corner.
+struct WallContacts {
+    std::array<WallContact, 3> list;
+    size_t count = 0;
+
+    std::span<const WallContact> all() const { return std::span(list).first(count); }
+};
+
+/// The walls that a straight path comes within `reach` of, or passes through, each where it is nearest to its middle.
+void find_contacts(const SweptWalls& walls, Vec3 from, Vec3 to, float reach, WallContacts& contacts);
+
+}  // namespace mote

@@ -1,0 +1,12 @@
+#include "kernels/lanes.hpp"
+
+#include <hwy/targets.h>
+
+namespace mote {
+
+bool has_wide_vectors() {
+    static const bool has = (hwy::SupportedTargets() & HWY_AVX2) != 0;
+    return has;
+}
+
+}  // namespace mote

@@ -1,0 +1,76 @@
+#include "simulator/tokens/corrector.hpp"
+
+#include "simulator/tokens/features.hpp"
+#include "simulator/tokens/pool.hpp"
+#include "simulator/tokens/pressure.hpp"
+#include "simulator/tokens/unpool.hpp"
+
+namespace mote {
+
+struct TokenCorrector::Stages {
+    TokenFields<float> fields;
+    Unpooling<float> unpooling;
+    Pooling<float> pooling{};
+    PressureSolve<float> pressure{};
+    TokenExchange<float> exchange{};
+    std::vector<Oct<float>> grad_changes{}, grad_corrections{};
+};
+
+TokenCorrector::TokenCorrector(const TokenGeometry& step, bool for_training)
+    : step_(step), stages_(new Stages{TokenFields<float>(step), {step.setting().model(), for_training}}) {}
+
+TokenCorrector::~TokenCorrector() = default;
+
+void TokenCorrector::pool() {
+    stages_->pooling.run(stages_->fields);
+    stages_->pressure.run(stages_->fields);
+}
+
+std::array<bool, branch_count> TokenCorrector::fill(size_t first, const FeatureRows& rows, size_t /*worker*/) {
+    const Matrix stencils = rows[spatial_branch], own = rows[own_branch];
+    vectorised([&] {
+        for (size_t row = 0; row < own.rows; ++row)
+            TokenFeatures(stages_->fields, first + row)
+                .fill(stencils.data != nullptr ? stencils[row] : nullptr, own[row]);
+    });
+    std::array<bool, branch_count> used{};
+    used[spatial_branch] = stencils.data != nullptr;
+    used[own_branch] = true;
+    return used;
+}
+
+float TokenCorrector::mass(size_t token) const { return stages_->fields.pooled[token][pooled_mass]; }
+
+void TokenCorrector::correct(ConstMatrix outputs, State& state) {
+    stages_->exchange.run(stages_->fields, outputs);
+    stages_->unpooling.run(stages_->fields, stages_->exchange, outputs);
+    const StepUnits& units = step_.units();
+    state = step_.predicted();
+    each_token<float>(step_.size(), [&](size_t row) {
+        const uint32_t i = step_.grid().point(row);
+        if (step_.scene().is_prescribed(i)) return;
+        const Oct<float>& change = stages_->unpooling.change(row);
+        state.velocity[i] += units.scene_velocity({change[0], change[1], change[2]});
+        state.position[i] += units.scene_length({change[4], change[5], change[6]});
+        if (!stages_->unpooling.rests(row)) return;
+        state.velocity[i] = step_.bodies().rest_velocity(i);
+        state.position[i] = step_.start().position[i] + units.time * state.velocity[i];
+    });
+}
+
+void TokenCorrector::backward(const State& grad_state, Matrix grad_outputs,
+                              std::vector<std::vector<float>>& grad_weights) {
+    stages_->grad_changes.assign(step_.size(), {});
+    stages_->grad_corrections.assign(size(), {});
+    for (size_t row = 0; row < step_.size(); ++row) {
+        const uint32_t i = step_.grid().point(row);
+        if (step_.scene().is_prescribed(i)) continue;
+        stages_->grad_changes[row] = change_gradient(step_.units(), grad_state, i);
+    }
+    for (size_t row = 0; row < grad_outputs.rows; ++row) std::fill_n(grad_outputs[row], grad_outputs.cols, 0.0F);
+    stages_->unpooling.backward(stages_->fields, stages_->grad_changes, stages_->grad_corrections, grad_outputs,
+                                grad_weights);
+    stages_->exchange.backward(stages_->fields, stages_->grad_corrections, grad_outputs);
+}
+
+}  // namespace mote
