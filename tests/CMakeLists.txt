@@ -60,8 +60,8 @@ endfunction()
 
 mote_python_test(architecture test_architecture.py)
 mote_python_test(tools.install tools/test_install.py ${PROJECT_BINARY_DIR})
-mote_python_tests(tools analyze datasets design export generate help import md molecule_data paraview prepare
-  prepare_chemistry race ranks report rollout run samples scenes train)
+mote_python_tests(tools analyze datasets design export generate help import md molecule_data paraview pooling
+  prepare prepare_chemistry race ranks report rollout run samples scenes train)
 mote_python_tests(io/formats far_files frame_files gns gro lagrangebench lammps_workflow learning_npz md_hdf5
   md_trajectories meshes periodic solver_files structures tables tfrecord training_sets vtk)
 mote_python_tests(io/import attributes check folders manifest origin real_solvers runs scenes)

@@ -97,7 +97,10 @@ Json describe_model(const std::filesystem::path& path) {
     for (const AttributeRange& attribute : model.domain.attributes) {
         info["attributes"][attribute.name] = {{"min", attribute.range.low}, {"max", attribute.range.high}};
     }
-    if (model.domain.scale_free()) info["reference"] = Json::parse(file.metadata.at("domain")).at("reference");
+    if (model.spec.pooled()) {
+        info["tokens"] = {{"token_size", model.spec.token_size}, {"step", model.spec.step}};
+        info["reference"] = Json::parse(file.metadata.at("domain")).at("reference");
+    }
     if (model.domain.molecule) info["molecule"] = describe_molecule(*model.domain.molecule);
     for (const char* key : {"training", "stages", "spec", "scales"}) info[key] = Json::parse(file.metadata.at(key));
     info["simd"] = simd_target();

@@ -38,10 +38,21 @@ training_data() {
 
 if [ ! -e "$model" ]; then
     training_data
-    parent=$out/$name.safetensors
-    [ -e "$parent" ] || mote train "${data[@]}" -o "$parent" --config "$recipe/train.toml" --resume
-    # A fast model is the same network, tuned on larger tokens.
-    [ -e "$model" ] || mote train "${data[@]}" -o "$model" --config "$recipe/fast/train.toml" --init-from "$parent" --resume
+    first=$out/first.safetensors
+    [ -e "$first" ] || mote train "${data[@]}" -o "$first" --config "$recipe/train.toml" --resume
+    # A second stage, and a fast model, tune the same network on larger tokens.
+    settings=$recipe/tune.toml
+    [ "$full" = "$name" ] || settings=$recipe/fast/train.toml
+    if [ "$name" = water ]; then  # which is hard enough that the wide scenes must be fewer now
+        data=("$out/train.h5")
+        generate some_wide.h5 "$recipe/wide.toml" --seed 2 --count 70 --split train
+        data+=("$out/still.h5" "$out/rest.h5")
+    fi
+    if [ -e "$settings" ]; then
+        mote train "${data[@]}" -o "$model" --config "$settings" --init-from "$first" --resume
+    else
+        cp "$first" "$model"
+    fi
 fi
 
 # Water and molecules are chaotic, so their paths are compared over the first 30 steps.

@@ -5,19 +5,6 @@ namespace {
 
 constexpr float same_direction = 0.7F;  // the cosine above which two contacts are one, as at a convex edge
 
-/// Keeps the nearest contacts, and one for each direction.
-void add_contact(const WallContact& contact, WallContacts& all) {
-    size_t place = all.count;
-    for (size_t k = 0; k < all.count; ++k) {
-        if (dot(all.list[k].normal, contact.normal) > same_direction) place = k;
-    }
-    if (place == all.list.size())
-        place = static_cast<size_t>(std::ranges::max_element(all.list, {}, &WallContact::distance) - all.list.begin());
-    if (place < all.count && all.list[place].distance <= contact.distance) return;
-    all.list[place] = contact;
-    all.count = std::max(all.count, place + 1);
-}
-
 struct ContactSearch {
     /// Returns whether it left out a facet that the start is behind.
     bool run(float share, bool from_behind) {
@@ -39,6 +26,7 @@ struct ContactSearch {
             if (!from_behind) return false;
             normal = -normal;
         }
+        const Vec3 face = normal;
         if (!over) {
             const Vec3 probe = start + share * relative, lateral = probe - dot(probe, normal) * normal;
             if (const float length = norm(lateral), core = walls.tree().core_radius(facet); length > core) {
@@ -49,14 +37,34 @@ struct ContactSearch {
         }
         const float distance = dot(start, normal);
         if (distance + std::min(dot(relative, normal), 0.0F) < reach)
-            add_contact({normal, distance, facet.shift, facet.sample}, found);
+            keep({normal, distance, facet.shift, facet.sample}, face);
         return true;
+    }
+
+    /// Keeps the nearest contacts, and one for each direction. Where a plane goes on in another part or image, the
+    /// edge of this one is none.
+    void keep(const WallContact& contact, Vec3 face) {
+        size_t place = found.count;
+        for (size_t k = 0; k < found.count; ++k) {
+            if (std::max(dot(found.list[k].normal, contact.normal), dot(faces[k], face)) > same_direction) place = k;
+        }
+        const auto rank = [](const WallContact& own, Vec3 own_face) {
+            return std::pair(own.normal != own_face, own.distance);
+        };
+        if (place == found.list.size())
+            place = static_cast<size_t>(std::ranges::max_element(found.list, {}, &WallContact::distance) -
+                                        found.list.begin());
+        if (place < found.count && rank(found.list[place], faces[place]) <= rank(contact, face)) return;
+        found.list[place] = contact;
+        faces[place] = face;
+        found.count = std::max(found.count, place + 1);
     }
 
     const SweptWalls& walls;
     Vec3 from, to;
     float reach;
     WallContacts& found;
+    std::array<Vec3, 3> faces{};  ///< the normals of their facets
 };
 
 }  // namespace

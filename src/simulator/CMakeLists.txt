@@ -5,8 +5,8 @@ mote_library(simulator
           network/native_engine.cpp
           step/conservation.cpp step/constraints.cpp step/frames.cpp step/guarded_langevin.cpp step/learned_stepper.cpp
           step/material_step.cpp step/molecule_step.cpp step/pair_impulses.cpp step/stride_stepper.cpp step/strides.cpp
-          step/token_step.cpp step/watch.cpp tokens/corrector.cpp tokens/grid.cpp tokens/token_geometry.cpp
-          tokens/token_scene.cpp tokens/traced_step.cpp
+          step/sleep.cpp step/token_step.cpp step/watch.cpp tokens/corrector.cpp tokens/grid.cpp tokens/token_geometry.cpp
+          tokens/token_scene.cpp step/traced_step.cpp
   PUBLIC mote_molecular mote_springs
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 

@@ -176,7 +176,7 @@ BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
                    "head.out.bias: expected finite"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) { file.tensors.erase("head.out.bias"); }),
                    "expected a tensor head.out.bias"));
-    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "5"; }), "found '5'"));
+    BOOST_TEST(has(refusal_after([](TensorFile& file) { file.metadata["version"] = "6"; }), "found '6'"));
     BOOST_TEST(has(refusal_after([](TensorFile& file) {
                        file.metadata["stages"].insert(file.metadata["stages"].find("mass"), "bio");
                    }),
@@ -187,7 +187,7 @@ BOOST_AUTO_TEST_CASE(a_model_file_reads_back_and_a_damaged_one_is_refused) {
 BOOST_AUTO_TEST_CASE(every_model_is_written_in_the_current_version) {
     for (const size_t stride : {1, 3}) {
         TensorFile file = pack_model(zero_model({.stride = stride}, sand_block(2).scene), model_format);
-        BOOST_TEST(file.metadata.at("version") == "4");
+        BOOST_TEST(file.metadata.at("version") == "5");
         BOOST_TEST(unpack_model(file, model_format, "model").spec.stride == stride);
     }
 }

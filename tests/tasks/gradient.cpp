@@ -88,6 +88,9 @@ void check_motion(const Model& model, const std::vector<DrawnScene>& scenes) {
     for (const auto& [name, step] : steps) check(model, scenes, name, step);
 }
 
+/// With a token for each particle, and a stride of 6.
+constexpr const char* particle_sand = "../../tests/faults/released/sand";
+
 /// Without merging, whose choice of partners flips too often for any difference to fit between two flips.
 Model shipped(const std::string& name) {
     Model model = load_model(MOTE_MODELS "/" + name + ".safetensors");
@@ -101,26 +104,31 @@ Model shipped(const std::string& name) {
 BOOST_AUTO_TEST_SUITE(gradient_suite)
 
 BOOST_AUTO_TEST_CASE(six_steps_of_sand) {
-    const Model model = shipped("sand");
     const DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01));
-    check(model, {drawn}, "friction_angle", 0.2);
-    check_motion(model, {drawn});
+    for (const char* name : {"sand", particle_sand}) {
+        check(shipped(name), {drawn}, "friction_angle", 0.2);
+        check_motion(shipped(name), {drawn});
+    }
+    check(shipped("sand"), {drawn}, "boundary.friction", 0.01);
 }
 
+/// Pooled tokens take their contacts' normals as constant, so on the ball they are off by 7% after two steps.
 BOOST_AUTO_TEST_CASE(a_rollout_that_ends_within_a_stride) {
-    DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01));
-    const Model model = shipped("sand");
-    drawn.frames = 11;
-    const auto stepper = make_learned_stepper(model, drawn.start.scene());
-    record(*stepper, drawn.start, drawn.frames);
-    BOOST_REQUIRE(stepper->frames_ahead() > 0);
-    check(model, {drawn}, "velocity", 1e-3);
+    for (const auto& [name, ball_x, frames] : {std::tuple("sand", 0.2, 11U), {particle_sand, 0.031, 9U}}) {
+        DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01, ball_x));
+        const Model model = shipped(name);
+        drawn.frames = frames;
+        const auto stepper = make_learned_stepper(model, drawn.start.scene());
+        record(*stepper, drawn.start, drawn.frames);
+        BOOST_REQUIRE(stepper->frames_ahead() > 0);
+        check(model, {drawn}, "velocity", 1e-3);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(frames_of_several_steps_of_paste_at_another_scale) {
     const Model model = shipped("paste");
     DrawnScene drawn =
-        draw(scene_of("kind = 'paste'\ndensity = 2400", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.1));
+        draw(scene_of("kind = 'paste'\ndensity = 2400", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.1, 0.2));
     drawn.frames = 2;
     check(model, {drawn}, "yield_stress", 5);
     check(model, {drawn}, "velocity", 1e-3);
@@ -147,7 +155,7 @@ BOOST_AUTO_TEST_CASE(six_steps_of_cloth) {
 
 BOOST_AUTO_TEST_CASE(an_attribute_of_the_walls) {
     const DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.06, 0.04, 0.06]", 0.01));
-    const Model sand = shipped("sand");
+    const Model sand = shipped(particle_sand);
     Domain domain = sand.domain;
     domain.boundary_attributes = {{"friction", "", {0.2, 0.8}}};
     Model model({.super_tokens = false}, sand.scales, domain);

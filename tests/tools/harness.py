@@ -14,6 +14,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 MOTE = os.environ.get("MOTE", "mote")
 SAND_MODEL = ROOT / "data/models/sand.safetensors"
+PARTICLE_SAND = ROOT / "tests/faults/released/sand.safetensors"  # with a token for each particle, and so one step
 
 SMALL_SCENE = """\
 frames = 12

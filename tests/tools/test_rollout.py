@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import MOTE, SAND_MODEL, SMALL_SCENE, Case, read, relative_error
+from harness import MOTE, PARTICLE_SAND, SAND_MODEL, SMALL_SCENE, Case, read, relative_error
 
 ROLLOUT = ["rollout", SAND_MODEL, "data.h5", "-o", "out.h5", "--force"]
 
@@ -77,34 +77,38 @@ class Rollout(Case):
         self.assertGreater(result["relative_error"], 0.1)
 
     def test_an_excursion_names_its_frame_and_place_in_rollout_and_evaluate(self):
-        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.5\nvelocity = [0, -8, 0]"))
+        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.5\nvelocity = [0, -20, 0]"))
         for command in (ROLLOUT, ["evaluate", SAND_MODEL, "data.h5"]):
             result = self.mote(*command)
             (speed,) = (each for each in result["excursions"] if each["kind"] == "speed")
             self.assertEqual((speed["trajectory"], speed["frame"]), ("0000", 1))
-            self.assertAlmostEqual(speed["value"], 8, 4)
+            self.assertAlmostEqual(speed["value"], 20, 4)
             np.testing.assert_allclose(speed["position"], read("data.h5", "position")[0, speed["particle"]])
             self.assertTrue(any(f"frame 1: particle {speed['particle']} at" in text for text in result["warnings"]))
 
     def test_running_past_the_end_of_a_walls_motion_is_noted_unless_it_had_stopped(self):
         for schedule, ends in (("", [12]), ("stop = 0.05\n", [])):
-            self.generate(scene=f"{SMALL_SCENE}velocity = [0.5, 0, 0]\n{schedule}")
+            self.generate(scene=f"{SMALL_SCENE}velocity = [3, 0, 0]\n{schedule}")
             excursions = self.mote(*ROLLOUT, "--frames", 20)["excursions"]
             self.assertEqual([each["frame"] for each in excursions if each["kind"] == "end_of_motion"], ends)
             self.assertIn("wall_speed", [each["kind"] for each in excursions])
 
     def test_leaked_counts_every_particle_that_passed_a_wall(self):
         self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.1\nvelocity = [0, -30, 0]"))
-        self.mote(*ROLLOUT, "--no-project")
+        self.mote("rollout", PARTICLE_SAND, "data.h5", "-o", "out.h5", "--no-project")
         passed = np.mean(read("out.h5", "position")[..., 1].min(0) < -0.01)
         self.assertGreater(passed, 0.5)
-        self.assertAlmostEqual(self.mote("evaluate", SAND_MODEL, "data.h5", "--no-project")["leaked"], passed)
+        self.assertAlmostEqual(self.mote("evaluate", PARTICLE_SAND, "data.h5", "--no-project")["leaked"], passed)
         self.assertEqual(self.mote("evaluate", SAND_MODEL, "data.h5")["leaked"], 0)
 
-    def test_water_far_thinner_than_in_training_is_warned_of_with_the_ratio(self):
-        Path("thin.toml").write_text(SMALL_SCENE.replace('"sand"', '"water"').replace("friction_angle =", "#"))
-        (warning,) = self.mote("rollout", "water", "thin.toml", "-o", "out.h5", "--frames", 2)["warnings"]
-        self.assertRegex(warning, "'viscosity' lies outside the training range.* 50 times lower")
+    def test_water_far_thicker_than_in_training_is_warned_of_with_the_ratio(self):
+        Path("thick.toml").write_text(
+            SMALL_SCENE.replace('"sand"', '"water"').replace("friction_angle =", "viscosity = 80 #")
+        )
+        (warning,) = self.mote("rollout", "water", "thick.toml", "-o", "out.h5", "--frames", 2)["warnings"]
+        self.assertRegex(
+            warning, "as the number viscosity/.rho g.0.5 s.1.5., lies outside the training range.* 10 times higher"
+        )
 
     def test_evaluate_stops_promptly_on_a_long_trajectory(self):
         self.generate()
@@ -129,7 +133,9 @@ class Rollout(Case):
 
     def test_a_model_that_does_not_fit(self):
         self.generate(scene=SMALL_SCENE.replace("frame_dt = 0.01", "frame_dt = 0.02"))
-        self.refused(3, ROLLOUT, "expected a step (frame_dt) of 0.01", "found 0.02")
+        self.assertEqual(self.mote(*ROLLOUT)["warnings"], [])
+        tied = ["evaluate", PARTICLE_SAND, "data.h5"]
+        self.refused(3, tied, "expected a step (frame_dt) of 0.01", "found 0.02")
         self.generate(scene=SMALL_SCENE.replace("{ min = 25, max = 40 }", "60"))
         self.assertIn("outside the training range", self.mote(*ROLLOUT)["warnings"][0])
         with self.edit() as file:

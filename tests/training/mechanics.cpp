@@ -134,6 +134,7 @@ void hold_firmly(Model& model) {
     std::ranges::fill(bias, 0);
     bias[11] = 0.9F;
     model.scales.residual = 0.2F;
+    model.scales.density_ceiling = 2;  // which the uneven masses stay under
 }
 
 Case enclosed(Case block, const Boundary& walls) {

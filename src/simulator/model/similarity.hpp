@@ -43,7 +43,7 @@ public:
     Domain in_scene(Domain domain) const;
     ModelOutline in_scene(ModelOutline outline) const;
 
-    /// The dimensionless number that an attribute forms, such as "yield_stress/(rho g s)", and what a value in the
+    /// The dimensionless number that an attribute forms, such as "cohesion/(rho g s)", and what a value in the
     /// scene's units is divided by for it. Nothing for a pure number, or without a reference.
     struct Number {
         std::string name;

@@ -34,6 +34,7 @@ void TokenStep::predict() {
 }
 
 void TokenStep::constrain() {
+    if (setting_.model().spec.hold) sleep_.apply(step_, step_.units().size, *state_);
     constraints_.apply_pooled(step_, *state_, uses_network());
     observe(step_, *state_, constraints_.load());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "simulator/step/constraints.hpp"
+#include "simulator/step/sleep.hpp"
 #include "simulator/step/step.hpp"
 #include "simulator/step/stride_stepper.hpp"
 #include "simulator/tokens/corrector.hpp"
@@ -33,6 +34,7 @@ private:
     TokenCorrector corrector_;
     std::unique_ptr<Network> network_;
     MaterialConstraints constraints_;
+    Sleep sleep_;
     Stride stride_;
     std::vector<float> speeds_;
     Forcing part_;

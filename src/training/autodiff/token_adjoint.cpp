@@ -6,8 +6,8 @@
 #include "simulator/network/native_engine.hpp"
 #include "simulator/step/constraints.hpp"
 #include "simulator/step/strides.hpp"
+#include "simulator/step/traced_step.hpp"
 #include "simulator/tokens/corrector.hpp"
-#include "simulator/tokens/traced_step.hpp"
 #include "training/autodiff/tensor_engine.hpp"
 
 namespace mote {

@@ -96,7 +96,9 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
                         parent.empty() ? "none" : "another model"),
             hint);
     }
-    const Recipe &stored = run.recipe, asked = apply_job(job, stored);
+    const Recipe& stored = run.recipe;
+    Recipe asked = apply_job(job, stored);
+    if (!asked.spec.pooled()) asked.spec.step = 0;  // as when the run began
     const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
     for (const auto& [key, value] : before.items()) {
         if (now.at(key) == value) continue;

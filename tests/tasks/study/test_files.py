@@ -88,8 +88,8 @@ class Refusing(StudyCase):
         with self.edit("reduced.h5") as file:
             file.attrs["units"] = "reduced"
         water = 'unset = "material.friction_angle"\nset.material.kind = "water"'
+        self.refuse(dataset("stride = 2") + trained(), "a step (frame_dt) of 0.01", "found 0.02", "'friction'")
         for model in (SHIPPED, trained()):
-            self.refuse(dataset("stride = 2") + model, "a step (frame_dt) of 0.01", "found 0.02", "'friction'")
             self.refuse(dataset(scene=ROOT / "examples/column_2d.toml") + model, "3D data")
             self.refuse(dataset(water) + model, "the attribute 'friction_angle'")
             self.refuse('[[dataset]]\nname = "friction"\nfile = "reduced.h5"' + model, "units 'si'")

@@ -3,10 +3,10 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, SAND_MODEL, SMALL_SCENE, read, read_safetensors
+from harness import PARTICLE_SAND, ROOT, SMALL_SCENE, read, read_safetensors
 from observing import JELLY, Observing
 
-TUNE = ["train", "data.h5", "--init-from", SAND_MODEL, "--config", "train.toml", "-o"]
+TUNE = ["train", "data.h5", "--init-from", PARTICLE_SAND, "--config", "train.toml", "-o"]
 SLIDE = SMALL_SCENE.replace("drop = 0.01", "drop = 0\nvelocity = [1, 0, 0]").replace("0.1, 0.1,", "0.08, 0.04,")
 
 
@@ -30,7 +30,7 @@ class FineTuning(Observing):
             make("truth.h5", 1, friction)
             end, warnings = self.roll("m.safetensors", "truth.h5")
             self.assertEqual(warnings, "")
-            ends.append([self.roll(SAND_MODEL, "truth.h5")[0], end, read("truth.h5", "position")[-1]])
+            ends.append([self.roll(PARTICLE_SAND, "truth.h5")[0], end, read("truth.h5", "position")[-1]])
         parent, child, truth = np.subtract(*ends)
         np.testing.assert_array_equal(parent, 0)
         self.assertLess(np.linalg.norm(child - truth), 0.5 * np.linalg.norm(truth))
@@ -69,7 +69,7 @@ class FineTuning(Observing):
         Path("train.toml").write_text("steps = 120\nlanes = 2\nscenes = 1\nvalidations = 4")
         result = self.mote(*TUNE, "whole.safetensors")
         self.assertLess(result["valid_error"], 0.9 * result["valid_parent_error"])
-        (tuned, _), (parent, _) = read_safetensors("whole.safetensors"), read_safetensors(SAND_MODEL)
+        (tuned, _), (parent, _) = read_safetensors("whole.safetensors"), read_safetensors(PARTICLE_SAND)
         for key in ("spec", "scales"):
             self.assertEqual(json.loads(tuned[key]) | json.loads(parent[key]), json.loads(tuned[key]))
         self.assertEqual(json.loads(tuned["domain"])["attributes"], json.loads(parent["domain"])["attributes"])
@@ -85,7 +85,7 @@ class FineTuning(Observing):
         Path("train.toml").write_text("steps = 6\nlearning_rate = 5\nvalidations = 1")
         result = self.mote(*TUNE, "m.safetensors")
         self.assertEqual(result["valid_error"], result["valid_parent_error"])
-        np.testing.assert_equal(read_safetensors("m.safetensors")[1], read_safetensors(SAND_MODEL)[1])
+        np.testing.assert_equal(read_safetensors("m.safetensors")[1], read_safetensors(PARTICLE_SAND)[1])
         self.assertEqual((result["improved"], result["best_update"]), (False, 0))
         self.assertRegex(" ".join(result["warnings"]), "no update helped.*sand.safetensors unchanged")
         warnings = " ".join(self.mote("evaluate", "m.safetensors", "data.h5")["warnings"])
@@ -105,7 +105,7 @@ class FineTuning(Observing):
         self.mote("train", "data.h5", "--init-from", parent, "-o", "m.safetensors", "--steps", 2)
         linear = (read_safetensors(model)[1]["tokenizer.atoms.linear"] for model in (parent, "m.safetensors"))
         np.testing.assert_equal(*linear)
-        self.refused(3, ["train", "data.h5", "--init-from", SAND_MODEL, "-o", "n.safetensors"], "molecule")
+        self.refused(3, ["train", "data.h5", "--init-from", PARTICLE_SAND, "-o", "n.safetensors"], "molecule")
 
     def test_what_does_not_fit_is_refused(self):
         self.generate(count=3, scene=SMALL_SCENE.replace("frame_dt = 0.01", "frame_dt = 0.02"))
@@ -118,7 +118,7 @@ class FineTuning(Observing):
         self.refused(
             3, ["train", "data.h5", "--init-from", "none.safetensors", "-o", "m.safetensors"], "none.safetensors"
         )
-        Path("own.safetensors").write_bytes(SAND_MODEL.read_bytes())
+        Path("own.safetensors").write_bytes(PARTICLE_SAND.read_bytes())
         self.refused(2, ["train", "data.h5", "--init-from", "own.safetensors", "-o", "own.safetensors", "--force"])
 
 

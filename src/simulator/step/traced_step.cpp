@@ -1,4 +1,4 @@
-#include "simulator/tokens/traced_step.hpp"
+#include "simulator/step/traced_step.hpp"
 
 #include "simulator/tokens/features.hpp"
 #include "simulator/tokens/pool.hpp"
