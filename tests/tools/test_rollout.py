@@ -77,7 +77,7 @@ class Rollout(Case):
         self.assertGreater(result["relative_error"], 0.1)
 
     def test_an_excursion_names_its_frame_and_place_in_rollout_and_evaluate(self):
-        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.5\nvelocity = [0, -20, 0]"))
+        self.generate(scene=SMALL_SCENE.replace("drop = 0.01", "drop = 0.1\nvelocity = [0, -20, 0]"))
         for command in (ROLLOUT, ["evaluate", SAND_MODEL, "data.h5"]):
             result = self.mote(*command)
             (speed,) = (each for each in result["excursions"] if each["kind"] == "speed")

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/images.hpp"
 #include "core/interrupt.hpp"
+#include "simulator/model/compatibility.hpp"
 #include "simulator/tokens/grid.hpp"
 #include "simulator/tokens/token_scene.hpp"
 #include "training/calibration/calibration.hpp"
@@ -94,6 +95,8 @@ std::string obstacle_to_pooling(const TrainingData& data, const Domain& referenc
         const StoredTrajectory trajectory = item.open();
         const Scene& scene = trajectory.scene();
         if (!scene.topology.empty()) return "the data has a topology";
+        // Before anything searches its neighbours.
+        require_compatible({.dt = scene.dt, .units = scene.units, .dimension = scene.dimension}, trajectory, "itself");
         one_scale = one_scale && std::abs(scene.dt / reference.dt - 1) < 1e-4 &&
                     std::abs(scene.spacing / reference.reference.spacing - 1) < 0.3;
         domain.spacing.include(scene.spacing);

@@ -48,7 +48,6 @@ struct TokenObjective::SceneWork {
     double finish(Episode& episode, ConstMatrix outputs, const Recipe& recipe, float weight) {
         State& state = episode.state;
         corrector.correct(outputs, state);
-        MaterialConstraints(step.scene(), true).apply_pooled(step, state, true);
         move_near(step.scene().box, state.position, truth.position);
         const StepUnits& units = step.units();
         const float per_length = units.per_length / units.residual, smoothing = static_cast<float>(recipe.smoothing);
@@ -68,6 +67,7 @@ struct TokenObjective::SceneWork {
         for (std::vector<Vec3>* part : {&gradient.position, &gradient.velocity}) {
             for (Vec3& value : *part) value = weight * value;
         }
+        MaterialConstraints(step.scene(), true).apply_pooled(step, state, true);
         return sum;
     }
 

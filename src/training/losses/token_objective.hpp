@@ -5,7 +5,7 @@
 namespace mote {
 
 /// The loss of objective.hpp for pooled tokens, with r and dt those of each step. Every step draws a token size and a
-/// length of its own. The loss is taken after the constraints, and its gradient passes straight through them.
+/// length of its own. Taken after the constraints, it would let a particle be thrown at a wall for nothing.
 class TokenObjective {
 public:
     TokenObjective(const Model& model, const Recipe& recipe, Compute compute = {});

@@ -193,7 +193,7 @@ class Lines(Case):
         self.refused(2, [*control, "--paused"], "--paused")
         self.refused(2, [*control, "--trajectory", "0000"], "applies to a dataset")
         self.refused(2, ["control", CLOTH, "data.h5", "--stdio", "--solver"], "a dataset has no solver")
-        self.refused(3, ["control", SAND_MODEL, "sheet.toml", "--stdio"], "frame_dt")
+        self.refused(3, ["control", SAND_MODEL, "sheet.toml", "--stdio"], "friction_angle")
 
     def test_the_example(self):
         path = os.pathsep.join([os.path.dirname(MOTE), os.environ["PATH"]])

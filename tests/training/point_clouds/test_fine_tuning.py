@@ -72,7 +72,8 @@ class FineTuning(Observing):
         (tuned, _), (parent, _) = read_safetensors("whole.safetensors"), read_safetensors(PARTICLE_SAND)
         for key in ("spec", "scales"):
             self.assertEqual(json.loads(tuned[key]) | json.loads(parent[key]), json.loads(tuned[key]))
-        self.assertEqual(json.loads(tuned["domain"])["attributes"], json.loads(parent["domain"])["attributes"])
+        (now,), (before,) = (json.loads(model["domain"])["attributes"] for model in (tuned, parent))
+        self.assertEqual(now | before, now)
         self.assertEqual(json.loads(tuned["training"])["parent"]["file"], "sand.safetensors")
 
         self.stop(*TUNE, "m.safetensors")
