@@ -74,8 +74,9 @@ bool SweptWalls::owns(const Facet& facet, Vec3 offset, float time) const {
 }
 
 /// Relative to a facet the path is straight. It hits when it is over the disc and within the clearance, on the side
-/// from which it came over the disc, and would end there or deeper.
-std::optional<SweptWalls::Hit> SweptWalls::hit_on(const Facet& facet, Vec3 origin, const Path& path, bool rim) const {
+/// from which it came over the disc, and would end there or deeper. Sets `is_near` if a test with the rim might hit.
+std::optional<SweptWalls::Hit> SweptWalls::hit_on(const Facet& facet, Vec3 origin, const Path& path, bool rim,
+                                                  bool& is_near) const {
     const Vec3 normal = facet.normal_at(path.end), start = (origin - facet.position_at(path.begin)) + path.from;
     const Vec3 from_facet = origin - facet.position_at(path.end), step = from_facet + path.to - start;
     const float height = dot(start, normal), rise = dot(step, normal);
@@ -84,6 +85,9 @@ std::optional<SweptWalls::Hit> SweptWalls::hit_on(const Facet& facet, Vec3 origi
     const Vec3 across = start - height * normal, slide = step - rise * normal;
     const float radius = rim ? facet.radius : tree_.core_radius(facet), length = squared_norm(slide);
     const float closest = length > 1e-8F * radius * radius ? -dot(across, slide) / length : 0;
+    if (!(squared_norm(across + std::clamp(closest, 0.0F, 1.0F) * slide) < facet.radius * facet.radius))
+        return std::nullopt;
+    is_near = true;
     const float room = radius * radius - squared_norm(across + closest * slide);
     if (!(room > 0)) return std::nullopt;
     const float half = length > 0 ? std::sqrt(room / length) : 1;
@@ -117,8 +121,8 @@ std::optional<SweptWalls::Hit> SweptWalls::first_hit(Path path) const {
         if (!std::exchange(is_near, false) || path.sooner_than <= 0) break;
         tree_.along(path.origin, path.from, step, clearance_ - path.give - path.tolerance, back_, path.sooner_than,
                     [&](const Facet& facet, Vec3 origin) {
-                        is_near = true;
-                        const auto hit = path.sooner_than > 0 ? hit_on(facet, origin, path, rim) : std::nullopt;
+                        if (path.sooner_than <= 0) return;
+                        const auto hit = hit_on(facet, origin, path, rim, is_near);
                         if (!hit || hit->share >= path.sooner_than) return;
                         first = hit;
                         path.sooner_than = hit->share - tie;

@@ -94,7 +94,7 @@ private:
                          std::optional<Stop>& stop) const;
     Path whole_path(Vec3 from, Vec3 to) const;
     std::optional<Hit> first_hit(Path path) const;
-    std::optional<Hit> hit_on(const Facet& facet, Vec3 origin, const Path& path, bool rim) const;
+    std::optional<Hit> hit_on(const Facet& facet, Vec3 origin, const Path& path, bool rim, bool& is_near) const;
     const Facet* nearest(Vec3 point, float time, float enough, float& distance, Vec3& offset) const;
     bool owns(const Facet& facet, Vec3 offset, float time) const;
 
