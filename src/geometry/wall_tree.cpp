@@ -61,6 +61,17 @@ bool has_same_disc(const Facet& facet, const Facet* other) {
            facet.radius == other->radius;
 }
 
+/// Takes each facet from the place that `order` gives, by cycles: a copy of a large floor would cost more in page
+/// faults.
+void permute(std::span<Facet> facets, std::span<uint32_t> order) {
+    for (uint32_t first = 0; first < facets.size(); ++first) {
+        const Facet held = facets[first];
+        uint32_t k = first;
+        for (; order[k] != first; k = std::exchange(order[k], k)) facets[k] = facets[order[k]];
+        facets[order[k] = k] = held;
+    }
+}
+
 }  // namespace
 
 WallTree::WallTree(const Boundary& boundary, int dimension, Vec3 period) : dimension_(dimension), period_(period) {
@@ -107,8 +118,7 @@ void WallTree::add_root(std::span<Facet> facets, bool flat) {
         split(centers, first);
         for (const Center& center : centers) order.push_back(center.facet);
     }
-    const std::vector<Facet> unsorted(facets.begin(), facets.end());
-    for (size_t k = 0; k < facets.size(); ++k) facets[k] = unsorted[order[k]];
+    permute(facets, order);
 }
 
 /// By halves of the grid, which needs no sorting. The lattice's points become the places that `order` gives them.
@@ -160,6 +170,7 @@ void WallTree::split(std::span<Center> centers, uint32_t begin) {
 }
 
 void WallTree::move(const Boundary& boundary, float duration) {
+    float squared_shift = 0;
     for (Facet& facet : facets_) {
         const Vec3 position = minimum_image(boundary.position[facet.sample], period_);
         if (position != facet.position || boundary.velocity_of(facet.sample) != Vec3{}) roots_[facet.root].lattice = -1;
@@ -167,7 +178,9 @@ void WallTree::move(const Boundary& boundary, float duration) {
         facet.normal = boundary.normal[facet.sample];
         facet.shift = duration * boundary.velocity_of(facet.sample);
         facet.turn = duration * boundary.turning_of(facet.sample);
+        squared_shift = std::max(squared_shift, squared_norm(facet.shift));
     }
+    greatest_shift_ = std::sqrt(squared_shift);
     fit();
 }
 
@@ -198,14 +211,24 @@ void WallTree::fit() {
         }
     }
     tilt_ = std::sqrt(squared_tilt);
+    fit_roots();
+}
+
+void WallTree::fit_roots() {
     all_ = {};
-    for (Root& root : roots_) {
+    root_boxes_.resize((roots_.size() + 3) / 4);
+    for (size_t index = 0; index < roots_.size(); ++index) {
+        Root& root = roots_[index];
         const Node& top = nodes_[root.node];
         all_.include(std::array{top.box.low, top.box.high});
+        for (size_t axis = 0; axis < 3; ++axis) {
+            root_boxes_[index / 4].low[axis][index % 4] = top.box.low[axis];
+            root_boxes_[index / 4].high[axis][index % 4] = top.box.high[axis];
+        }
         if (!root.flat) continue;
         root = {root.node, true, facets_[top.begin].position, facets_[top.begin].normal, 0, 0, true, root.lattice};
         float thickness = 0;
-        measured = nullptr;
+        const Facet* measured = nullptr;
         for (const Facet& facet : std::span(facets_).subspan(top.begin, top.end - top.begin)) {
             const float end = dot(facet.position - root.anchor, root.normal),
                         start = end - dot(facet.shift, root.normal);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <ranges>
 #include <span>
@@ -47,7 +48,7 @@ public:
     template <class Visit>
     void along(Vec3 point, Vec3 from, Vec3 step, float front, float back, const float& share,
                const Visit& visit) const {
-        const float margin = std::max(front, back);
+        const float margin = std::max(front, back), half = norm(step) / 2 + greatest_shift_;
         each_image(point, segment_bounds(from, from + step, margin), [&](const Root& root, Vec3 image) {
             float first = 0, last = 1;
             if (root.flat) {
@@ -63,7 +64,11 @@ public:
             descend(
                 root, image + from + first * step,
                 [&](const Bounds& node) { return first < share && overlap(node, box); },
-                [&](const Facet& facet) { visit(facet, image); });
+                [&](const Facet& facet) {
+                    if (squared_norm((image - facet.position) + (from + step / 2)) <
+                        (facet.radius + half) * (facet.radius + half) + margin * (margin + 2 * half))
+                        visit(facet, image);
+                });
         });
     }
 
@@ -74,7 +79,6 @@ public:
         bool found = false;
         each_image(point, extent, [&](const Root& root, Vec3 image) {
             const Bounds box{image + extent.low, image + extent.high};
-            if (!overlap(nodes_[root.node].box, box)) return;
             if (root.flat) {
                 const auto height = [&](Vec3 offset) { return dot((image - root.anchor) + offset, root.normal); };
                 const auto [lowest, highest] = std::ranges::minmax(offsets | std::views::transform(height));
@@ -121,9 +125,6 @@ public:
             const Vec3 probe = start + share * travel;
             const PlaneLattice* lattice = lattice_of(root);
             const uint32_t under = lattice != nullptr ? lattice->point_under(probe) : PlaneLattice::none;
-            if (under == PlaneLattice::none &&
-                !overlap(nodes_[root.node].box, {start + extent.low, start + extent.high}))
-                return;
             if (root.flat && root.parallel && height < root.low - depth) {
                 skipped = skipped || lattice == nullptr || under != PlaneLattice::none;
                 return;
@@ -147,15 +148,14 @@ public:
     template <class Visit>
     bool planes_along(Vec3 from, Vec3 to, float front, float back, const Visit& visit) const {
         if (period_ != Vec3{}) return false;
-        const Bounds box = segment_bounds(from, to, std::max(front, back));
-        for (const Root& root : roots_) {
+        for (uint32_t near = roots_near(segment_bounds(from, to, std::max(front, back))); near != 0; near &= near - 1) {
+            const Root& root = roots_[static_cast<size_t>(std::countr_zero(near))];
             const float height = root.flat ? dot(from - root.anchor, root.normal) : 0;
             if (root.flat) {
                 const float end = dot(to - root.anchor, root.normal);
                 const auto [bottom, top] = root.slab(front, back);
                 if (std::min(height, end) >= top || std::max(height, end) <= bottom) continue;
             }
-            if (!overlap(nodes_[root.node].box, box)) continue;
             if (lattice_of(root) == nullptr) return false;
             visit(Plane{root.normal, height, lattice_of(root)});
         }
@@ -195,6 +195,13 @@ private:
         }
     };
 
+    /// The boxes of four roots, by axis, so that one vector comparison serves them all.
+    struct RootBoxes {
+        using Bits [[gnu::vector_size(16)]] = int32_t;
+        using Lanes [[gnu::vector_size(16)]] = float;
+        std::array<Lanes, 3> low, high;
+    };
+
     static Bounds segment_bounds(Vec3 a, Vec3 b, float margin) {
         Bounds box{a, a};
         box.include(b);
@@ -213,12 +220,27 @@ private:
     /// The first and last whole periods, along each axis, that bring `extent` around the point onto the walls.
     std::array<std::array<int, 2>, 3> images_of(Vec3 point, const Bounds& extent) const;
 
+    /// A bit for each root whose box overlaps this one.
+    uint32_t roots_near(const Bounds& box) const {
+        RootBoxes::Bits bits{1, 2, 4, 8}, near{};
+        for (const RootBoxes& own : root_boxes_) {
+            near |= bits & (own.low[0] <= box.high.x) & (own.low[1] <= box.high.y) & (own.low[2] <= box.high.z) &
+                    (own.high[0] >= box.low.x) & (own.high[1] >= box.low.y) & (own.high[2] >= box.low.z);
+            bits <<= 4;
+        }
+        return static_cast<uint32_t>(near[0] | near[1] | near[2] | near[3]) & ((1U << roots_.size()) - 1);
+    }
+
+    template <class Visit>
+    void each_root(Vec3 point, const Bounds& extent, const Visit& visit) const {
+        for (uint32_t near = roots_near({point + extent.low, point + extent.high}); near != 0; near &= near - 1)
+            visit(roots_[static_cast<size_t>(std::countr_zero(near))], point);
+    }
+
+    /// Calls visit(root, image) for the roots that `extent` around an image of the point overlaps.
     template <class Visit>
     void each_image(Vec3 point, const Bounds& extent, const Visit& visit) const {
-        if (period_ == Vec3{}) {
-            for (const Root& root : roots_) visit(root, point);
-            return;
-        }
+        if (period_ == Vec3{}) return each_root(point, extent, visit);
         const Vec3 home = minimum_image(point, period_);
         const auto [xs, ys, zs] = images_of(home, extent);
         for (int z = zs[0]; z <= zs[1]; ++z) {
@@ -226,7 +248,7 @@ private:
                 for (int x = xs[0]; x <= xs[1]; ++x) {
                     const Vec3 boxes{static_cast<float>(x) * period_.x, static_cast<float>(y) * period_.y,
                                      static_cast<float>(z) * period_.z};
-                    for (const Root& root : roots_) visit(root, home + boxes);
+                    each_root(home + boxes, extent, visit);
                 }
             }
         }
@@ -261,15 +283,17 @@ private:
     void split(PlaneLattice& lattice, PlaneLattice::Block block, uint32_t first, std::vector<uint32_t>& order);
     void split(std::span<Center> centers, uint32_t begin);
     void fit();
+    void fit_roots();
 
     std::vector<Facet> facets_;
     std::vector<Node> nodes_;
     std::vector<Root> roots_;
+    std::vector<RootBoxes> root_boxes_;
     std::vector<PlaneLattice> lattices_;  ///< whose points are facets
     Bounds all_;
     int dimension_ = 3;
     Vec3 period_;
-    float tilt_ = 0;
+    float tilt_ = 0, greatest_shift_ = 0;
 };
 
 }  // namespace mote

@@ -49,9 +49,11 @@ private:
         for (size_t k = 0; k < corners; ++k) sums.add(corners * cell + k, oct, weights[k] * values);
     }
 
-    /// Spreads `head`, which has `used` lanes of the Oct `oct`, and the attributes after it.
-    static void spread_attributes(const Lanes& weights, Lanes head, size_t used, ConstMatrix attributes, size_t row,
-                                  std::span<const Traced> varied, size_t cell, size_t oct, OctRows<Real>& sums) {
+    /// Spreads `first`, which has `used` lanes of the Oct `oct`, and the attributes after it.
+    static void spread_attributes(const Lanes& weights, const Lanes& first, size_t used, ConstMatrix attributes,
+                                  size_t row, std::span<const Traced> varied, size_t cell, size_t oct,
+                                  OctRows<Real>& sums) {
+        Lanes head = first;
         for (size_t k = 0; k < attributes.cols; ++k) {
             if (used == 8) {
                 spread(weights, std::exchange(head, {}), cell, oct++, sums);
