@@ -15,44 +15,55 @@ generate() {
     [ -e "$out/$1" ] || mote generate -o "$out/$1" "${@:2}"
 }
 
+# The standard scenes end before much has settled, so rest is learned from later frames.
 training_data() {
     case $name in
-        water) generate train.h5 "$recipe/scene.toml" --seed 0 --count 400 --frames 60 ;;
-        *) generate train.h5 "$recipe/scene.toml" --seed 0 ;;
-    esac
-    [ ! -e "$recipe/wide.toml" ] || generate wide.h5 "$recipe/wide.toml" --seed 2
-    # The standard scenes end before much has settled, so rest is learned from later frames.
-    case $name in
         sand)
+            generate train.h5 "$recipe/scene.toml" --seed 0 --count 500
+            generate wide.h5 "$recipe/wide.toml" --seed 2 --split train
             generate rest.h5 "$recipe/scene.toml" --seed 3 --count 50 --skip 90 --frames 30 --split train
-            generate large.h5 "$recipe/large.toml" --seed 4
+            generate large.h5 "$recipe/large.toml" --seed 4 --count 50 --split train
             ;;
-        paste) generate rest.h5 "$recipe/scene.toml" --seed 3 --count 50 --skip 100 --frames 30 --split train ;;
+        paste)
+            generate train.h5 "$recipe/scene.toml" --seed 0
+            generate wide.h5 "$recipe/wide.toml" --seed 2 --split train
+            generate rest.h5 "$recipe/scene.toml" --seed 3 --count 50 --skip 100 --frames 30 --split train
+            ;;
         water)
-            generate still.h5 "$recipe/still.toml" --seed 3 --split train
+            generate train.h5 "$recipe/scene.toml" --seed 0 --count 400 --frames 60
+            generate wide.h5 "$recipe/wide.toml" --seed 2 --split train
+            generate still.h5 "$recipe/still.toml" --seed 3 --count 20 --split train
             generate rest.h5 "$recipe/scene.toml" --seed 3 --count 40 --skip 120 --frames 80 --split train
-            generate large.h5 "$recipe/large.toml" --seed 4 --count 40
+            generate large.h5 "$recipe/large.toml" --seed 4 --count 40 --split train
             ;;
+        *) generate train.h5 "$recipe/scene.toml" --seed 0 ;;
     esac
 }
 
+# For the second stage of water, with calm scenes to validate on, and fewer wide ones.
+calm_data() {
+    data=()
+    generate calm_valid.h5 "$recipe/scene.toml" --seed 7 --count 2 --skip 240 --frames 40 --split valid
+    data+=("$out/train.h5")
+    generate some_wide.h5 "$recipe/wide.toml" --seed 6 --count 70 --split train
+    data+=("$out/still.h5" "$out/rest.h5" "$out/large.h5")
+    generate calm.h5 "$recipe/scene.toml" --seed 5 --count 70 --skip 240 --frames 40 --split train
+}
+
+# train OUTPUT SETTINGS [OPTION...]
+train() { [ -e "$out/$1" ] || mote train "${data[@]}" -o "$out/$1" --config "$recipe/$2" --resume "${@:3}"; }
+
 if [ ! -e "$model" ]; then
     training_data
-    first=$out/first.safetensors
-    [ -e "$first" ] || mote train "${data[@]}" -o "$first" --config "$recipe/train.toml" --resume
-    # A second stage, and a fast model, tune the same network on larger tokens.
-    settings=$recipe/tune.toml
-    [ "$full" = "$name" ] || settings=$recipe/fast/train.toml
-    if [ "$name" = water ]; then  # which is hard enough that the wide scenes must be fewer now
-        data=("$out/train.h5")
-        generate some_wide.h5 "$recipe/wide.toml" --seed 2 --count 70 --split train
-        data+=("$out/still.h5" "$out/rest.h5")
-    fi
-    if [ -e "$settings" ]; then
-        mote train "${data[@]}" -o "$model" --config "$settings" --init-from "$first" --resume
+    if [ "$name" = water ]; then
+        train first.safetensors train.toml
+        calm_data
+        train water.safetensors tune.toml --init-from "$out/first.safetensors"
     else
-        cp "$first" "$model"
+        train "$name.safetensors" train.toml
     fi
+    # A fast model is the same network, tuned on larger tokens.
+    [ "$full" = "$name" ] || train "$full.safetensors" fast/train.toml --init-from "$out/$name.safetensors"
 fi
 
 # Water and molecules are chaotic, so their paths are compared over the first 30 steps.

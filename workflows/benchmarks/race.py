@@ -18,7 +18,7 @@ import race_engine
 import race_gns
 import race_report
 import race_solvers
-from race_common import MATERIALS, Track
+from race_common import LOOSE, MESHED, Track
 
 
 def heats(track: Track, options: argparse.Namespace) -> dict[str, Callable[[], Any]]:
@@ -30,9 +30,9 @@ def heats(track: Track, options: argparse.Namespace) -> dict[str, Callable[[], A
         "updates": partial(race_engine.updates, track),
         "floor": partial(race_engine.floor, track),
     }
-    found |= {f"solver-{name}": partial(race_solvers.contest, track, name) for name in MATERIALS}
-    found |= {f"solver-{name}-threads": partial(race_solvers.on_two_threads, track, name) for name in MATERIALS}
-    found |= {f"duel-{name}": partial(race_solvers.duel, track, name) for name in ("sand", "paste", "water")}
+    found |= {f"solver-{name}": partial(race_solvers.contest, track, name) for name in MESHED}
+    found |= {f"solver-{name}-threads": partial(race_solvers.on_two_threads, track, name) for name in MESHED}
+    found |= {f"duel-{name}": partial(race_solvers.duel, track, name) for name in LOOSE}
     if not options.no_gns:
         found |= {f"gns-step-{count}": partial(race_gns.step_times, track, count) for count in (1, 2)}
         for name in race_gns.MATERIALS:
@@ -47,7 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("out"), help="for data and results")
     parser.add_argument("--only", default="*", help="the heats to run and report, as in 'solver-*'")
-    parser.add_argument("--scenes", type=int, default=12, help="against the solvers, of each material's 60 new ones")
+    parser.add_argument("--scenes", type=int, default=12, help="for elastic bodies and cloth, of their 60 new ones")
     parser.add_argument("--minutes", type=float, default=20, help="of CPU time, for each training against GNS")
     parser.add_argument("--our-minutes", type=float, help="to give mote less than that")
     parser.add_argument("--no-gns", action="store_true", help="leave out all that needs the peers' environment")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-MATERIALS = ("sand", "water", "paste", "elastic", "cloth")
+LOOSE, MESHED = ("sand", "paste", "water"), ("elastic", "cloth")
 
 
 def measured(*arguments: object, environment: dict[str, str] | None = None) -> tuple[Any, int]:
@@ -46,7 +46,7 @@ def scene_file(material: str) -> Path:
 
 
 def test_seed(material: str) -> int:
-    return 3018 if scene_file(material).with_name("wide.toml").exists() else 1
+    return 3018 if material in LOOSE else 1
 
 
 def generated(path: Path, scene: Path, *options: object) -> Path:
@@ -75,7 +75,7 @@ class Track:
         return self.out / "race"
 
     def training_set(self, material: str) -> Path:
-        size = ("--count", 400, "--frames", 60) if material == "water" else ()
+        size = {"sand": ("--count", 500), "water": ("--count", 400, "--frames", 60)}.get(material, ())
         return generated(self.out / material / "train.h5", scene_file(material), "--seed", 0, *size)
 
     def test_set(self, material: str) -> Path:

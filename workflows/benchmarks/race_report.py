@@ -10,7 +10,8 @@ from typing import Any
 
 import race_gns
 from matplotlib.figure import Figure
-from race_common import MATERIALS, ROOT, write
+from matplotlib.ticker import NullFormatter
+from race_common import LOOSE, MESHED, ROOT, write
 from race_solvers import error_at, frontier
 
 Results = dict[str, Any]
@@ -86,13 +87,8 @@ def against_solver(name: str, contest: Any, both: Any = None) -> dict[str, str]:
     }
 
 
-def duels(results: Results) -> list[Row]:
-    entries = [
-        (name, model, duel["rivals"][0])
-        for heat, duel in results.items()
-        if heat.startswith("duel-")
-        for name, model in duel["models"].items()
-    ]
+def duel_rows(duels: Results) -> list[Row]:
+    entries = [(name, model, duel["rivals"][0]) for duel in duels.values() for name, model in duel["models"].items()]
     rows = [
         (
             name,
@@ -118,7 +114,7 @@ def duels(results: Results) -> list[Row]:
 
 
 def plot_frontiers(contests: Results, path: Path) -> None:
-    figure = Figure(figsize=(1 + 2.6 * len(contests), 3.3), layout="constrained")
+    figure = Figure(figsize=(1 + 3 * len(contests), 3.3), layout="constrained")
     panels = figure.subplots(1, len(contests), sharey=True, squeeze=False)[0]
     for axes, (name, contest) in zip(panels, contests.items(), strict=True):
         groups: list[tuple[list[Any], str, dict[str, Any]]] = [
@@ -129,10 +125,8 @@ def plot_frontiers(contests: Results, path: Path) -> None:
         for runs, label, style in groups:
             points = [1000 * run["seconds"] for run in runs], [run["error"] for run in runs]
             axes.loglog(*points, style.pop("fmt"), label=label, **style)
-        axes.axvline(
-            1000 * contest["reference"]["seconds"], color="0.5", linestyle=":", label="largest accurate substep"
-        )
-        axes.set(title=name, xlabel="ms a frame, one thread", ylim=(5e-3, 1))
+        axes.set(title=name, xlabel="ms a frame, one thread", ylim=(0.02, 0.5))
+        axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.25)
     panels[0].set_ylabel("relative error")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
@@ -151,8 +145,11 @@ def plot_scaling(sizes: list[Any], path: Path) -> None:
 
 def report(results: Results, folder: Path) -> str:
     """Of the heats that are there. It is also written into the folder, with the plots."""
-    tables = [table([("", "mote", "The other", "Ratio"), *against_gns(results), *of_the_engine(results)])]
-    if contests := {name: results[f"solver-{name}"] for name in MATERIALS if f"solver-{name}" in results}:
+    duels = {name: results[f"duel-{name}"] for name in LOOSE if f"duel-{name}" in results}
+    tables = [table(duel_rows(duels))]
+    if duels:
+        plot_frontiers(duels, folder / "frontier.png")
+    if contests := {name: results[f"solver-{name}"] for name in MESHED if f"solver-{name}" in results}:
         columns = {
             model: against_solver(model, contest, results.get(f"solver-{name}-threads"))
             for name, contest in contests.items()
@@ -160,9 +157,7 @@ def report(results: Results, folder: Path) -> str:
         }
         rows = [(key, *(column[key] for column in columns.values())) for key in next(iter(columns.values()))]
         tables.append(table([("", *columns), *rows]))
-        plot_frontiers(contests, folder / "frontier.png")
-    if dueled := duels(results):
-        tables.append(table(dueled))
+    tables.append(table([("", "mote", "The other", "Ratio"), *against_gns(results), *of_the_engine(results)]))
     if "scaling" in results:
         plot_scaling(results["scaling"], folder / "scaling.png")
     return write(folder / "tables.md", "\n".join(filter(None, tables))).read_text()

@@ -133,7 +133,7 @@ def contest(track: Track, material: str) -> dict[str, Any]:
         "models": models,
         "rivals": rivals,
         "reference": rivals[best],
-        "steps": tomllib.loads(scene_file(material).read_text())["frames"] - 1 if material != "water" else 30,
+        "steps": tomllib.loads(scene_file(material).read_text())["frames"] - 1,
     }
 
 

@@ -274,6 +274,14 @@ private:
         return fields.step.model().spec.hold && fields.tokens[cell.tokens[0]].supported;
     }
 
+    /// A step is long, so stopping a particle that still moves would take its last millimetres from every deposit.
+    static bool began_slowly(const TokenGeometry& step, size_t row) {
+        constexpr float share = 0.08F;  // of the hold's speed
+        const uint32_t i = step.grid().point(row);
+        const Vec3 velocity = step.units().velocity(step.start().velocity[i] - step.bodies().rest_velocity(i));
+        return 2 * per_slow(step) * squared_norm(velocity) < share * share;
+    }
+
     void finish(const TokenFields<Real>& fields, size_t index) {
         const TokenGeometry& step = fields.step;
         const TokenGrid::Cell& cell = step.grid().cells()[index];
@@ -292,7 +300,7 @@ private:
             const Real speed = per * squared(change.moving),
                        hold = at_most(at_least(change.hold, -1), 1) / (1 + speed * speed);
             const float left = 1 - value_of(hold);
-            change.rests = !for_training_ && value_of(hold) > firm_hold &&
+            change.rests = !for_training_ && value_of(hold) > firm_hold && began_slowly(step, row) &&
                            left * left * value_of(speed) < stopping_fraction * stopping_fraction;
             change.total = change.total - (change.rests ? Real(1) : hold) * change.moving;
         }
