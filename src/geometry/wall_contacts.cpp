@@ -26,37 +26,34 @@ struct ContactSearch {
             if (!from_behind) return false;
             normal = -normal;
         }
-        const Vec3 face = normal;
+        WallContact contact{normal, dot(start, normal), facet.shift, facet.sample, normal, start, 0, share};
         if (!over) {
             const Vec3 probe = start + share * relative, lateral = probe - dot(probe, normal) * normal;
             if (const float length = norm(lateral), core = walls.tree().core_radius(facet); length > core) {
                 const Vec3 edge = (core / length) * lateral;
-                start -= edge;
-                normal = normalized(probe - edge);
+                contact.normal = normalized(probe - edge);
+                contact.distance = dot(start - edge, contact.normal);
+                contact.core = core;
             }
         }
-        const float distance = dot(start, normal);
-        if (distance + std::min(dot(relative, normal), 0.0F) < reach)
-            keep({normal, distance, facet.shift, facet.sample}, face);
+        if (contact.distance + std::min(dot(relative, contact.normal), 0.0F) < reach) keep(contact);
         return true;
     }
 
     /// Keeps the nearest contacts, and one for each direction. Where a plane goes on in another part or image, the
     /// edge of this one is none.
-    void keep(const WallContact& contact, Vec3 face) {
+    void keep(const WallContact& contact) {
         size_t place = found.count;
         for (size_t k = 0; k < found.count; ++k) {
-            if (std::max(dot(found.list[k].normal, contact.normal), dot(faces[k], face)) > same_direction) place = k;
+            const WallContact& old = found.list[k];
+            if (std::max(dot(old.normal, contact.normal), dot(old.face, contact.face)) > same_direction) place = k;
         }
-        const auto rank = [](const WallContact& own, Vec3 own_face) {
-            return std::pair(own.normal != own_face, own.distance);
-        };
+        const auto rank = [](const WallContact& own) { return std::pair(own.normal != own.face, own.distance); };
         if (place == found.list.size())
             place = static_cast<size_t>(std::ranges::max_element(found.list, {}, &WallContact::distance) -
                                         found.list.begin());
-        if (place < found.count && rank(found.list[place], faces[place]) <= rank(contact, face)) return;
+        if (place < found.count && rank(found.list[place]) <= rank(contact)) return;
         found.list[place] = contact;
-        faces[place] = face;
         found.count = std::max(found.count, place + 1);
     }
 
@@ -64,7 +61,6 @@ struct ContactSearch {
     Vec3 from, to;
     float reach;
     WallContacts& found;
-    std::array<Vec3, 3> faces{};  ///< the normals of their facets
 };
 
 }  // namespace

@@ -10,6 +10,11 @@ struct WallContact {
     float distance;  ///< of the path's start
     Vec3 shift;      ///< how far the wall moves in the step
     uint32_t sample;
+
+    /// Beyond a facet's core the plane is that of a rounded edge, and turns as the path moves.
+    Vec3 face, start;  ///< the facet's normal, and the path's start from its centre
+    float core = 0;    ///< its radius; 0 over the facet
+    float share;       ///< of the path, at which the plane is taken
 };
 
 /// Three are enough for a corner.

@@ -112,10 +112,9 @@ BOOST_AUTO_TEST_CASE(six_steps_of_sand) {
     check(shipped("sand"), {drawn}, "boundary.friction", 0.01);
 }
 
-/// Pooled tokens take their contacts' normals as constant, so on the ball they are off by 7% after two steps.
 BOOST_AUTO_TEST_CASE(a_rollout_that_ends_within_a_stride) {
-    for (const auto& [name, ball_x, frames] : {std::tuple("sand", 0.2, 11U), {particle_sand, 0.031, 9U}}) {
-        DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01, ball_x));
+    for (const auto& [name, frames] : {std::pair("sand", 11U), {particle_sand, 9U}}) {
+        DrawnScene drawn = draw(scene_of("kind = 'sand'", "shape = 'box'\nsize = [0.08, 0.06, 0.06]", 0.01));
         const Model model = shipped(name);
         drawn.frames = frames;
         const auto stepper = make_learned_stepper(model, drawn.start.scene());

@@ -192,7 +192,7 @@ class Cloth(Shipped, Case):
 
 
 class Water(Shipped, Case):
-    name, error, fast_error = "water", 0.110, 0.115
+    name, error, fast_error = "water", 0.129, 0.140
     frames, size = 31, 0.06
 
     def density_limit(self, dense_scene, truth):

@@ -4,15 +4,21 @@
 
 namespace mote {
 
-/// Keeps a body that is exactly at rest on its walls so, if all that a step would give it is the noise of pooling.
-/// Without that, a still pool would rearrange itself. Allocates only the first time.
+/// Keeps the noise of pooling out of bodies on their walls. One that is exactly at rest stays so, if that noise is all
+/// that a step would give it; or a still pool would rearrange itself. One that is nearly at rest is slowed; or the
+/// noise would drive currents in it for ever. Allocates only the first time.
 class Sleep {
 public:
-    /// `size` is that of a token. A body with a handle, under a force or between walls that move apart stays awake.
+    /// `size` is that of a token. A body with a handle, under a force or between walls that move apart is left alone.
     void apply(const StepMotion& step, float size, State& state);
 
 private:
-    std::vector<double> squares_;  ///< for each body, the mean square of its speed; infinite if it is awake
+    struct Motion {
+        double square = 0;  ///< the mean, of its speed after the step; infinite if it is left alone
+        bool rested = true;
+    };
+
+    std::vector<Motion> motions_;
 };
 
 }  // namespace mote

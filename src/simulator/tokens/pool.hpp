@@ -103,17 +103,32 @@ private:
         }
     }
 
+    /// As find_contacts does, for its gradient. Sets the normal, and returns the distance.
+    static Real round_edge(const StepUnits& units, const WallContact& contact, const Vector& moved,
+                           const Vector& travel, Vector& normal) {
+        const auto unit = [](const Vector& v) { return inverse_root(dot(v, v) + 1e-12F) * v; };
+        const Vector face = units.view.to_local(contact.face), start = Vector(units.length(contact.start)) + moved;
+        const Vector probe = start + Real(contact.share) * travel;
+        const Vector edge = Real(contact.core * units.per_length) * unit(probe - dot(probe, face) * face);
+        normal = unit(probe - edge);
+        return dot(start - edge, normal);
+    }
+
     void add_contact(const TokenFields<Real>& fields, const WallContact& contact, size_t i, const Lanes& weights,
                      size_t cell, PooledParticle<Real>& particle) {
         const TokenGeometry& step = fields.step;
         const StepUnits& units = step.units();
-        const Vector n = units.view.to_local(contact.normal), wall = units.length(contact.shift);
+        Vector n = units.view.to_local(contact.normal);
+        const Vector wall = units.length(contact.shift);
         const Vector velocity = half_of(particle.motion, 0) - wall, travel = half_of(particle.motion, 1) - wall;
         Real start = (contact.distance - step.model().scales.standoff) * units.per_length;
         std::span<const Traced> varied;
         if constexpr (is_traced<Real>) {
-            start += dot(n, fields.variations->position[i]);
-            if (!fields.variations->boundary.empty()) start += -dot(n, fields.variations->boundary[contact.sample]);
+            Vector moved = fields.variations->position[i];
+            if (!fields.variations->boundary.empty()) moved = moved - fields.variations->boundary[contact.sample];
+            start += dot(n, moved);
+            if (contact.core > 0)
+                start = round_edge(units, contact, moved, travel, n) - step.model().scales.standoff * units.per_length;
             varied = fields.variations->wall_attributes;
         }
         const float per_reach = units.token_size / contact_reach;

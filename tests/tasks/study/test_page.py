@@ -36,7 +36,7 @@ document.title = JSON.stringify({
 
 class Page(StudyCase):
     def test_the_page_shows_the_table_and_plays_the_worst_rollout(self):
-        self.write(FRICTION + SHIPPED.replace('"shipped"', json.dumps(ODD_NAME)))
+        self.write(FRICTION.replace("15", "10") + SHIPPED.replace('"shipped"', json.dumps(ODD_NAME)))
         self.study("run")
         self.assertEqual([row["model"] for row in table()], ["'" + ODD_NAME] * 3)
         page = Path("out/report.html").read_text()
@@ -55,7 +55,7 @@ class Page(StudyCase):
         worst = max(trial["relative_error"] for run in runs for trial in run["per_trajectory"])
         self.assertEqual([title.split(":")[0] for title in seen["rollouts"]], [f"error {worst:.3f}"])
 
-        ((start, end),) = seen["shaded"]  # the model knows 20 to 45 degrees
+        ((start, end),) = seen["shaded"]  # the model knows 15 to 48 degrees
         self.assertEqual([start < x < end for x, _ in seen["dots"]], [False, True, False])
         errors, heights = [float(row["relative_error"]) for row in table()], [-y for _, y in seen["dots"]]
         self.assertEqual(*(sorted(range(3), key=values.__getitem__) for values in (errors, heights)))
