@@ -55,10 +55,10 @@ train() { [ -e "$out/$1" ] || mote train "${data[@]}" -o "$out/$1" --config "$re
 
 if [ ! -e "$model" ]; then
     training_data
-    if [ "$name" = water ]; then
+    if [ -e "$recipe/tune.toml" ]; then
         train first.safetensors train.toml
-        calm_data
-        train water.safetensors tune.toml --init-from "$out/first.safetensors"
+        [ "$name" != water ] || calm_data
+        train "$name.safetensors" tune.toml --init-from "$out/first.safetensors"
     else
         train "$name.safetensors" train.toml
     fi
@@ -69,7 +69,7 @@ fi
 # Water and molecules are chaotic, so their paths are compared over the first 30 steps.
 horizon=()
 test_seed=1
-[ ! -e "$recipe/wide.toml" ] || test_seed=3018
+[ ! -e "$recipe/wide.toml" ] || test_seed=4018
 case $name in water | alanine) horizon=(--frames 31) ;; esac
 generate new.h5 "$recipe/scene.toml" --seed "$test_seed" --count 60 --split test "${horizon[@]}"
 mote evaluate "$model" "$out/new.h5" --no-project

@@ -46,7 +46,7 @@ def scene_file(material: str) -> Path:
 
 
 def test_seed(material: str) -> int:
-    return 3018 if material in LOOSE else 1
+    return 4018 if material in LOOSE else 1
 
 
 def generated(path: Path, scene: Path, *options: object) -> Path:

@@ -96,10 +96,10 @@ def finer(trial: Trial) -> dict[str, float]:
     scene = trial.scene("finer", spacing=0.01, **{key: 8 * int(value) for key, value in limits})
     data = trial.data(scene, max(trial.count // 6, 1))
     ours, solver = (
-        probe(data, *entrant, "--scenes", 1)
+        probe(data, *entrant)
         for entrant in (("--model", shipped(trial.model)), ("--scene", scene, "--seed", trial.seed))
     )
-    return {"error": trial.error(data), "times_as_fast_on_the_first": solver["seconds"] / ours["seconds"]}
+    return {"error": statistics.mean(ours["errors"]), "times_as_fast": solver["seconds"] / ours["seconds"]}
 
 
 def stability(trial: Trial) -> dict[str, float]:
@@ -124,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", help="sand, water or paste, or a fast one")
     parser.add_argument("--out", type=Path, default=Path("out/scales"))
-    parser.add_argument("--seed", type=int, default=3018)
+    parser.add_argument("--seed", type=int, default=4018)
     parser.add_argument("--count", type=int, default=18, help="of scenes")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
