@@ -10,7 +10,6 @@ from typing import Any
 
 import race_gns
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 from race_common import LOOSE, MESHED, ROOT, write
 from race_solvers import error_at, frontier
 
@@ -124,9 +123,8 @@ def plot_frontiers(contests: Results, path: Path) -> None:
         ]
         for runs, label, style in groups:
             points = [1000 * run["seconds"] for run in runs], [run["error"] for run in runs]
-            axes.loglog(*points, style.pop("fmt"), label=label, **style)
-        axes.set(title=name, xlabel="ms a frame, one thread", ylim=(0.02, 0.5))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+            axes.plot(*points, style.pop("fmt"), label=label, **style)
+        axes.set(title=name, xlabel="ms a frame, one thread", xlim=(0, None), ylim=(0, 0.3))
         axes.grid(alpha=0.25)
     panels[0].set_ylabel("relative error")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
