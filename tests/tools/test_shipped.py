@@ -127,12 +127,9 @@ class Shipped:
     def test_without_walls_the_centre_falls_freely(self):
         self.below("worst miss of free fall, in drops", self.miss_of_free_fall(), ROUNDING)
 
-    def density_limit(self, dense_scene, truth):
-        return self.change_limit
-
     def test_moving_the_scene_or_sampling_its_walls_more_densely_changes_little(self):
         self.make_usual(10)
-        usual, truth = self.roll(self.frames), self.positions("data.h5")
+        usual = self.roll(self.frames)
         with self.edit() as file:
             for group in file["trajectories"].values():
                 for array in ("position", "boundary/position", "topology/rest"):
@@ -145,8 +142,8 @@ class Shipped:
         Path("dense.toml").write_text(scene)
         draws = "--seed", SEED, "--count", 10, "--frames", self.frames
         self.mote("rollout", self.model, "dense.toml", "-o", "dense.h5", *draws)
-        dense, limit = self.positions("dense.h5"), self.density_limit(scene, truth)
-        self.below("change with walls sampled at half the spacing", change(dense, usual), limit)
+        dense = self.positions("dense.h5")
+        self.below("change with walls sampled at half the spacing", change(dense, usual), self.change_limit)
 
 
 class Deposits(Shipped):
@@ -194,11 +191,6 @@ class Cloth(Shipped, Case):
 class Water(Shipped, Case):
     name, error, fast_error = "water", 0.129, 0.140
     frames, size = 31, 0.06
-
-    def density_limit(self, dense_scene, truth):
-        """This model misses the 0.02 of the others. Splashes amplify any change, in the solver still more."""
-        self.make(len(truth), dense_scene)
-        return change(self.positions("data.h5"), truth)
 
     def settle(self, model=None):
         """Holds 800 frames to the solver's level, to rest and to the tank, and returns them."""
