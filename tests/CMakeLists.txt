@@ -7,10 +7,10 @@ set_property(SOURCE tasks/gradient.cpp support/molecules.cpp PROPERTY
 target_include_directories(mote_test_support PUBLIC .)
 target_link_libraries(mote_test_support PUBLIC mote_dataset mote_simulator mote_solvers Boost::unit_test_framework)
 
-# Idle threads sleep, since tests share the cores.
+# Idle threads sleep, since tests share the cores. Tests kill processes, whose OpenMP registrations must not stop others.
 function(mote_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_WAIT_POLICY=passive;KMP_DUPLICATE_LIB_OK=TRUE")
 endfunction()
 
 # What workflows/sanitize.sh builds.

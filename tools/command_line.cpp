@@ -151,6 +151,9 @@ const WindowBackend& Context::window() const {
 int run_command_line(int argc, char** argv, const TorchBackend* backend, const WindowBackend* window) {
     Context context{{}, {argv, argv + argc}, backend, window};
     catch_interrupts();
+    // LLVM's OpenMP registers in a file named after the process. If a killed one with our number left that blank, the
+    // runtime would take it for a second copy of itself, and abort.
+    setenv("KMP_DUPLICATE_LIB_OK", "TRUE", 0);
     std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails the write, like a full disk
     try {
         const int code = dispatch(argc, argv, context);

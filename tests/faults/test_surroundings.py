@@ -32,6 +32,19 @@ def german(folder):
 
 
 class Surroundings(WriterCase):
+    def test_a_blank_openmp_registration_of_a_killed_process_does_not_stop_the_next_with_its_number(self):
+        def registration(process):
+            return Path(f"/dev/shm/__KMP_REGISTERED_LIB_{process}_{os.getuid()}")
+
+        with subprocess.Popen(
+            [MOTE, "info", "sand"],
+            env={name: value for name, value in os.environ.items() if not name.startswith("KMP_")},
+            preexec_fn=lambda: registration(os.getpid()).write_bytes(bytes(1024)),
+            stdout=subprocess.DEVNULL,
+        ) as process:
+            self.addCleanup(registration(process.pid).unlink, missing_ok=True)
+            self.assertEqual(process.wait(), 0)
+
     def test_every_verb_repeats_itself_in_an_odd_folder_and_locale_from_read_only_inputs(self):
         locale = german(Path("locales").resolve())
         with self.subTest("a decimal comma"):
