@@ -1,7 +1,8 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
 set(CMAKE_UNITY_BUILD OFF)  # Boost.Test names things by their line
 
-add_library(mote_test_support STATIC support/enclosures.cpp support/main.cpp support/molecules.cpp support/scenes.cpp)
+add_library(mote_test_support STATIC support/enclosures.cpp support/main.cpp support/meshes.cpp
+  support/molecules.cpp support/scenes.cpp)
 set_property(SOURCE tasks/gradient.cpp support/molecules.cpp PROPERTY
   COMPILE_DEFINITIONS MOTE_MODELS="${PROJECT_SOURCE_DIR}/data/models")
 target_include_directories(mote_test_support PUBLIC .)
@@ -40,6 +41,8 @@ mote_test(evaluation SUITES measures statistics LINK mote_evaluation)
 mote_test(training SUITES device gradients mechanics medium parity tokens training LINK mote_training mote_evaluation torch hwy::hwy)
 mote_test(tasks SUITES gradient search LINK mote_inverse mote_training)
 
+add_executable(tmp_g training/mesh_gradients.cpp)
+target_link_libraries(tmp_g mote_test_support mote_training)
 set(MOTE_TESTED_PYTHON ${PROJECT_BINARY_DIR}/python CACHE PATH "Where the tests find the Python package")
 
 # The verbs are tested from outside, with NumPy, h5py, VTK, OpenMM and mdtraj as independent writers and readers.

@@ -97,7 +97,7 @@ Json describe_model(const std::filesystem::path& path) {
     for (const AttributeRange& attribute : model.domain.attributes) {
         info["attributes"][attribute.name] = {{"min", attribute.range.low}, {"max", attribute.range.high}};
     }
-    if (model.spec.pooled()) {
+    if (model.spec.scale_free()) {
         info["tokens"] = {{"token_size", model.spec.token_size}, {"step", model.spec.step}};
         info["reference"] = Json::parse(file.metadata.at("domain")).at("reference");
     }

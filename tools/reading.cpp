@@ -62,6 +62,7 @@ std::vector<double> box_lengths(const std::string& text) {
 
 void require_no_particle_options(const ImportOptions& options) {
     for (const auto& [given, name] : {std::pair(options.rigid, "--rigid"),
+ {options.chain, "--chain"},
                                       {!options.topology.empty(), "--topology"},
                                       {options.keep_common, "--keep"},
                                       {options.subsample < 1, "--subsample"},
@@ -105,6 +106,8 @@ void ReadingOptions::declare(Command& command) {
     command.option("--topology", options_.topology,
                    "A structure or a mesh of the same particles, or an npz file of edges");
     command.flag("--rigid", options_.rigid, "The particles form one rigid body, shaped as in frame 0");
+    command.flag("--chain", options_.chain, "The particles are markers along a rope, in order, and straight at rest");
+    command.option("--held", held_, "The rows of prescribed particles, from 0; -1 is the last, as in --held=0,1,-2,-1");
     command.choice("--observations", options_.observations, {"solid", "loose"},
                    "The frames are point clouds; the first is filled with tetrahedra, or with loose particles");
     command.amount("--wall-margin", options_.wall_margin,
@@ -132,6 +135,13 @@ ImportOptions ReadingOptions::complete(Console& console, const std::string& task
     ImportOptions options = options_;
     if (options.rigid && !options.topology.empty())
         throw Error(Fault::usage, "expected --rigid or --topology, found both", "give one");
+    if (options.chain && (options.rigid || !options.topology.empty())) {
+        throw Error(Fault::usage, fmt::format("expected --chain or {}, found both", options.rigid ? "--rigid" : "--topology"), "give one");
+    }
+    for (const double row : numbers_of("--held", held_)) {
+        if (row != std::floor(row) || std::abs(row) > 1e15) refuse("--held", "whole numbers", held_, "they are rows, such as 0,1,-2,-1");
+        options.held.push_back(static_cast<int64_t>(row));
+    }
     if (!source_units_.empty()) {
         options.source_units = parse_units(source_units_);
         if (!options.source_units)

@@ -19,7 +19,7 @@ public:
 
 private:
     ImportOptions options_;
-    std::string source_units_, dimension_, gravity_, box_, keep_;
+    std::string source_units_, dimension_, gravity_, box_, keep_, held_;
     std::vector<std::string> planes_, types_, columns_, attributes_;
     std::optional<double> skip_, subsample_;
     std::optional<size_t> stride_, frames_;

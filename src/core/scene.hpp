@@ -78,6 +78,9 @@ struct State {
     std::vector<Vec3> position;
     std::vector<Vec3> velocity;
 
+    /// What a learned step carries on to the next, such as the stress in a solid. It is empty as a rollout starts.
+    std::vector<float> memory{};
+
     size_t size() const { return position.size(); }
     void append(const State& other) {
         position.insert(position.end(), other.position.begin(), other.position.end());

@@ -63,4 +63,23 @@ std::optional<Walls::Gap> Walls::gap_among(Vec3 point, std::span<const uint32_t>
     return Gap{search.above(*sample), *sample};
 }
 
+Walls::Tangent Walls::tangent(Vec3 point, std::span<const uint32_t> near, uint32_t sample, float spacing) const {
+    const Boundary& boundary = *boundary_;
+    const float nearest_squared = squared_norm(samples_.position(sample, point) - point), width = 1.5F * spacing * spacing;
+    float weights = 0, along_own = 0;
+    Vec3 normals, offsets;
+    for (const uint32_t k : near) {
+        const Vec3 offset = point - samples_.position(k, point);
+        const float inside = 1 - (squared_norm(offset) - nearest_squared) / width;
+        if (inside <= 0 || dot(boundary.normal[k], boundary.normal[sample]) < alike) continue;
+        const float weight = boundary.area[k] * inside * inside * inside;
+        weights += weight;
+        normals += weight * boundary.normal[k];
+        offsets += weight * offset;
+        along_own += weight * dot(offset, boundary.normal[k]);
+    }
+    const Vec3 normal = normalized(normals);
+    return {normal, (along_own + dot(offsets, normal)) / (2 * weights), sample};
+}
+
 }  // namespace mote

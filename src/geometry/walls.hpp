@@ -34,6 +34,19 @@ public:
     /// The same, for one who has found the samples near the point.
     std::optional<Gap> gap_among(Vec3 point, std::span<const uint32_t> near) const;
 
+    struct Tangent {
+        Vec3 normal;
+        float distance;
+        uint32_t sample;
+    };
+
+    /// The cosine above which two samples' normals belong to one smooth wall.
+    static constexpr float alike = 0.75F;
+
+    /// A plane fitted to a sample and those around it that are alike. Measuring along the mean of each sample's normal
+    /// and the plane's is exact on a sphere.
+    Tangent tangent(Vec3 point, std::span<const uint32_t> near, uint32_t sample, float spacing) const;
+
 private:
     const Boundary* boundary_ = nullptr;
     int dimension_ = 3;

@@ -18,7 +18,7 @@ set_source_files_properties(formats/learning/unpickle.cpp formats/molecular/mmci
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 mote_library(import IN import
-  SOURCES attribute_check.cpp attribute_table.cpp check.cpp clock.cpp folder.cpp frame_reader.cpp import.cpp inputs.cpp
+  SOURCES attribute_check.cpp attribute_table.cpp chain.cpp check.cpp clock.cpp folder.cpp frame_reader.cpp import.cpp inputs.cpp
           jumps.cpp motion_check.cpp normals.cpp observation_builder.cpp options.cpp overview.cpp poses.cpp preview.cpp
           read_ahead.cpp row_roles.cpp rows.cpp run_walls.cpp runs.cpp scanned_body.cpp scene_builder.cpp scenery.cpp
           series.cpp series_reader.cpp shuffles.cpp side_output.cpp splits.cpp subfolders.cpp surroundings.cpp

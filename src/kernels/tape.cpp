@@ -7,9 +7,10 @@
 namespace mote {
 
 void Tape::grow() {
-    const size_t size = std::max<size_t>(2 * entries_.size(), size_t{1} << 16U);
+    constexpr size_t small = size_t{1} << 20U;
+    const size_t size = std::max<size_t>(2 * entries_.size(), 1024);
     const double bytes = size > UINT32_MAX ? HUGE_VAL : static_cast<double>(size * (sizeof(Entry) + sizeof(float)));
-    require_memory(bytes, "the traced operations of one step");
+    if (size > small) require_memory(bytes, "the traced operations of one step");
     entries_.reserve(size);
 }
 

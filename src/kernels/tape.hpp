@@ -29,6 +29,13 @@ public:
 
     static Tape& current() { return *active(); }
 
+    /// Forgets all that was recorded, and keeps the memory.
+    void clear() {
+        entries_.resize(1);
+        blocks_.clear();
+        gradients_.clear();
+    }
+
     /// An input, to which `gradient` can later be applied.
     Traced variable(float value) { return record(value, {}); }
 
@@ -68,7 +75,7 @@ private:
         entries_.push_back(entry);
         return {value, static_cast<uint32_t>(entries_.size() - 1)};
     }
-    void grow();
+    [[gnu::noinline]] void grow();
 
     Tape* outer_;
     std::vector<Entry> entries_{Entry{}};
@@ -77,6 +84,7 @@ private:
 };
 
 inline float value_of(float x) { return x; }
+inline double value_of(double x) { return x; }
 inline float value_of(Traced x) { return x.value; }
 
 inline Traced operator+(Traced a, Traced b) {
@@ -101,6 +109,12 @@ inline float inverse_root(float x) { return 1 / std::sqrt(x); }
 inline Traced inverse_root(Traced x) {
     const float result = inverse_root(x.value);
     return Tape::derived(result, x, -0.5F * result / x.value);
+}
+
+inline float exponential(float x) { return std::exp(x); }
+inline Traced exponential(Traced x) {
+    const float result = std::exp(x.value);
+    return Tape::derived(result, x, result);
 }
 
 template <class Real>

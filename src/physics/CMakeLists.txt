@@ -2,17 +2,25 @@ mote_library(solvers IN solvers
   SOURCES body_settings.cpp material.cpp material_settings.cpp meshing.cpp mpm.cpp scene_file.cpp script.cpp shape.cpp
           solid_settings.cpp sph.cpp sph_neighbours.cpp sph_walls.cpp surface_mesh.cpp vbd.cpp vbd_bending.cpp
           vbd_cloth.cpp vbd_contact.cpp vbd_obstacles.cpp vbd_proximity.cpp vbd_solid.cpp
-  PUBLIC mote_config Eigen3::Eigen
-  PRIVATE mote_geometry)
+  PUBLIC mote_config mote_geometry Eigen3::Eigen)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   # These checks keep each of Eigen's temporaries in memory, which makes the solvers' tests take hours.
   target_compile_options(mote_solvers PRIVATE
     -O2 -DEIGEN_NO_DEBUG -fno-sanitize-address-use-after-scope -fno-sanitize=null,alignment,object-size,pointer-overflow)
 endif()
 
+mote_library(contact IN contact
+  SOURCES body_contacts.cpp broad_phase.cpp surface.cpp untangle.cpp wall_planes.cpp
+  PUBLIC mote_geometry)
+
+mote_library(deformable IN deformable
+  SOURCES element_forces.cpp element_mesh.cpp mesh_material.cpp integrator.cpp integrator_adjoint.cpp
+  PUBLIC mote_contact
+  PRIVATE Eigen3::Eigen)
+
 mote_library(springs IN springs
   SOURCES spring_forces.cpp spring_net.cpp springs.cpp
-  PUBLIC mote_geometry)
+  PUBLIC mote_contact)
 
 mote_library(molecular IN molecular
   SOURCES constraints.cpp multiple_time_step.cpp thermometer.cpp verlet.cpp

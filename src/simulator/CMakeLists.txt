@@ -6,8 +6,9 @@ mote_library(simulator
           step/conservation.cpp step/constraints.cpp step/frames.cpp step/guarded_langevin.cpp step/learned_stepper.cpp
           step/material_step.cpp step/molecule_step.cpp step/pair_impulses.cpp step/stride_stepper.cpp step/strides.cpp
           step/sleep.cpp step/token_step.cpp step/watch.cpp tokens/corrector.cpp tokens/grid.cpp tokens/token_geometry.cpp
-          tokens/token_scene.cpp step/traced_step.cpp
-  PUBLIC mote_molecular mote_springs
+          tokens/token_scene.cpp step/traced_step.cpp step/contact_constraint.cpp step/mesh_step.cpp
+          step/mesh_motion.cpp mesh/mesh_scene.cpp mesh/patches.cpp
+  PUBLIC mote_deformable mote_molecular mote_springs
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 add_subdirectory(api)

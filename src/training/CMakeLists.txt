@@ -1,5 +1,5 @@
 mote_library(autodiff IN autodiff
-  SOURCES compute.cpp fused_operations.cpp fused_springs.cpp plain_operations.cpp tensor_constraints.cpp
+  SOURCES compute.cpp fused_operations.cpp fused_springs.cpp mesh_unrolling.cpp native_backward.cpp plain_operations.cpp tensor_constraints.cpp
           tensor_engine.cpp tensor_features.cpp tensor_memory.cpp tensor_pairs.cpp tensor_springs.cpp tensor_step.cpp
           token_adjoint.cpp torch_adjoint.cpp torch_stepper.cpp
   PUBLIC mote_simulator
@@ -10,6 +10,7 @@ mote_library(training
           calibration/fitting_windows.cpp calibration/linear_fit.cpp calibration/mechanics_fit.cpp
           calibration/medium_fit.cpp calibration/spring_fit.cpp calibration/survey.cpp
           calibration/token_calibration.cpp calibration/token_choice.cpp calibration/tracking.cpp
+          calibration/law_fit.cpp calibration/mesh_calibration.cpp calibration/window_fit.cpp losses/mesh_gradient.cpp
           losses/cloud_loss.cpp losses/token_objective.cpp losses/molecule_gradient.cpp losses/molecule_samples.cpp losses/objective.cpp
           losses/physical_terms.cpp losses/rollout_gradient.cpp loop/checkpoint.cpp loop/episode.cpp loop/job.cpp
           loop/optimizer.cpp loop/sharing.cpp loop/train.cpp loop/training_data.cpp loop/validation.cpp

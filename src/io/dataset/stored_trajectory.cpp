@@ -337,6 +337,7 @@ void StoredTrajectory::read(size_t frame, State& state) const {
         state = estimate_->at(frame);
     } else if (!entry_.observed || frame == 0) {
         read_state(frame, false, state);
+        state.memory.clear();
     } else {
         file_->fail(group_, fmt::format("frame {}: expected the particles of frame 0, found a point cloud", frame),
                     "clouds do not say which point is which; 'mote rollout' makes particles for every frame");

@@ -252,6 +252,13 @@ private:
     }
 
     void assign_splits() {
+        std::vector<std::string> names;
+        for (const auto& pieces : pieces_) names.push_back(pieces.empty() ? "" : pieces.front());
+        const std::vector<std::string> named = splits_in_names(names);
+        if (!named.empty() && !given_.split && std::ranges::all_of(own_splits_, &std::string::empty)) {
+            given_.read.note("the runs' names give their splits (--split deals them anew)");
+            own_splits_ = named;
+        }
         const std::vector<std::string> splits = deal_splits(own_splits_, given_.split);
         for (size_t run = 0; run < splits.size(); ++run) {
             for (const std::string& name : pieces_[run]) writer_.set_split(name, splits[run]);

@@ -196,7 +196,7 @@ ImportOptions options_for(const Input& input, ImportOptions options) {
         const fs::path beside = fs::proximate(input.folder) / *path;
         if (!path->empty() && !fs::exists(*path) && (fs::exists(beside) || !input.place.empty())) *path = beside;
     }
-    if (!input.structure.empty() && !options.rigid) {
+    if (!input.structure.empty() && !options.rigid && !options.chain) {
         options.topology = input.structure;
         options.read.note(fmt::format("the atoms are named by {}", input.structure.filename().string()));
     }

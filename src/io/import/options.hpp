@@ -29,7 +29,8 @@ struct ImportOptions {
     std::vector<std::vector<double>> planes;  ///< each a normal and an offset
     std::filesystem::path boundary, poses, topology;
     std::filesystem::path output;  ///< not to be read, should it lie among the inputs
-    bool rigid = false;
+    bool rigid = false, chain = false;
+    std::vector<int64_t> held;  ///< rows of prescribed particles; a negative one counts from the end
     std::map<int, Role> roles;
     std::string observations;  ///< "solid" or "loose" if the frames are point clouds
     std::optional<double> wall_margin;

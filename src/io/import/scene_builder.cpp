@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "geometry/rigid_topology.hpp"
 #include "geometry/sampling.hpp"
+#include "io/import/chain.hpp"
 #include "io/formats/format.hpp"
 #include "io/formats/frames.hpp"
 #include "io/formats/npz_arrays.hpp"
@@ -73,6 +74,7 @@ void set_topology(Scene& scene, Connectivity connectivity, const InitialState& i
     }
     scene.molecule = connectivity.molecule;
     if (scene.molecule) connectivity.cells = {scene.molecule->structure, scene.molecule->bonds, {}, {}};
+    if (options.chain) return;
     scene.topology = options.rigid ? rigid_topology(initial.frame.position)
                                    : completed(std::move(connectivity.cells), initial, options.read);
 }
@@ -173,10 +175,12 @@ Scene build_scene(const InitialState& initial, int dimension, const ImportOption
     scene.units = initial.placement.units.system;
     scene.dimension = dimension;
     scene.origin = initial.placement.placed_origin();
-    scene.spacing = spacing_of(initial, dimension, options);
+    if (options.chain) scene.topology = chain_topology(initial.frame.position, initial.label);
+    scene.spacing = options.chain && !options.spacing ? median_link(scene.topology) : spacing_of(initial, dimension, options);
     scene.gravity = gravity_of(initial, scene, options);
     scene.mass = masses(initial.frame.mass.empty() && scene.units == "md" ? connectivity.mass : initial.frame.mass,
                         initial, options);
+    if (options.chain && (options.mass || initial.frame.mass.empty())) spread_along_chain(scene.topology, scene.mass);
     scene.prescribed = initial.facts.prescribed;
     scene.attributes = attributes_of(initial, options);
     scene.box = dimension == 2 ? Placement{{}, 2}.box(initial.frame.box) : initial.frame.box;

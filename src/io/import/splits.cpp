@@ -18,6 +18,16 @@ std::string split_named_by(const std::filesystem::path& place) {
     return "";
 }
 
+std::vector<std::string> splits_in_names(const std::vector<std::string>& names) {
+    std::vector<std::string> splits;
+    for (const std::string& name : names) {
+        const std::string word = lower_case(name.substr(0, name.find_first_of("_-0123456789")));
+        if (splits.emplace_back(word == "eval" ? "test" : split_named_by(word)).empty()) return {};
+    }
+    const auto trained = std::ranges::count(splits, "train");
+    return trained > 0 && trained < std::ssize(splits) ? splits : std::vector<std::string>();
+}
+
 std::vector<std::string> deal_splits(std::vector<std::string> own, const std::optional<std::array<double, 3>>& shares) {
     const auto open = static_cast<size_t>(std::ranges::count(own, ""));
     std::array<double, 3> owed{};

@@ -2,23 +2,14 @@
 
 #include "core/scene.hpp"
 #include "geometry/cell_list.hpp"
+#include "geometry/proximity.hpp"
 #include "physics/solvers/vbd_block.hpp"
 
 namespace mote::vbd {
 
-/// A vertex and a triangle, or two edges.
-struct Pair {
-    std::array<uint32_t, 4> vertex;
-    bool edges;
-};
+using Pair = SurfacePair;
 
-/// The shortest vector from the second part of a pair to the first, as a weighted sum of its four vertices.
-struct Separation {
-    std::array<double, 4> weight;
-    Vec3d vector;
-};
-
-Separation separation_of(const Pair& pair, Points position);
+Separation<Vec3d> separation_of(const Pair& pair, Points position);
 
 /// The broad phase: finds the parts of the scene's faces that may be near each other, by way of their two nearest
 /// vertices. Vertices that share an edge count only if one of them is near some other vertex, as in a tight fold: a
@@ -33,11 +24,8 @@ public:
 private:
     void measure(Points position);
     void pair_around(uint32_t i, uint32_t j, Points position);
-    void pair_with_faces(uint32_t i, uint32_t j, Points position);
-    void pair_edges(uint32_t i, uint32_t j, Points position);
 
-    PerVertex<uint32_t> neighbours_;
-    PerVertex<Edge> far_sides_;  ///< of the faces around a vertex
+    SurfaceStars stars_;
     std::vector<uint32_t> surface_, buffer_;
     std::vector<Vec3> points_;     ///< of the surface's vertices
     std::vector<double> longest_;  ///< the squared length of the longest edge at each of them

@@ -8,31 +8,16 @@ namespace mote {
 
 std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spacing, std::vector<uint32_t>& found,
                                      Vec3& normal) {
-    const PeriodicSearch& samples = walls.samples();
-    const auto near = samples.find(point, found);
+    const auto near = walls.samples().find(point, found);
     const auto nearest = walls.gap_among(point, near);
     if (!nearest) return std::nullopt;
-    const Boundary& boundary = walls.boundary();
-    const float nearest_squared = squared_norm(samples.position(nearest->sample, point) - point),
-                width = 1.5F * spacing * spacing;
-    float weights = 0, along_own = 0;
-    Vec3 normals, offsets;
-    for (const uint32_t k : near) {
-        const Vec3 offset = point - samples.position(k, point);
-        const float inside = 1 - (squared_norm(offset) - nearest_squared) / width;
-        if (inside <= 0 || dot(boundary.normal[k], boundary.normal[nearest->sample]) < 0.75F) continue;
-        const float weight = boundary.area[k] * inside * inside * inside;
-        weights += weight;
-        normals += weight * boundary.normal[k];
-        offsets += weight * offset;
-        along_own += weight * dot(offset, boundary.normal[k]);
-    }
-    normal = normalized(normals);
-    return Walls::Gap{(along_own + dot(offsets, normal)) / (2 * weights), nearest->sample};
+    const Walls::Tangent tangent = walls.tangent(point, near, nearest->sample, spacing);
+    normal = tangent.normal;
+    return Walls::Gap{tangent.distance, tangent.sample};
 }
 
 void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing,
-                               const SpringWalls& walls, const State& state, State& predicted) {
+                               const SpringWalls& walls, const ContactSurface& surface, const State& state, State& predicted) {
     origin_ = state.position[0];
     load_ = {};
     nodes_.resize(state.size());
@@ -50,11 +35,14 @@ void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const F
         nodes_[i].velocity.value = driven ? (predicted.position[i] - state.position[i]) / static_cast<float>(scene.dt)
                                           : state.velocity[i] - 0.5F * kick_[i].value;
     }
+    const auto dt = static_cast<float>(scene.dt);
+    body_contacts_.begin({&surface, net.mobility, net.friction, usual_thickness, dt, net.substep, frames_in_unit * dt, records_});
     for (size_t stage = 0; stage < contact_stages; ++stage) {
         find_contacts(net, scene, walls, stage);
         for (size_t substep = 1; substep <= net.substeps; ++substep) {
             add_impulses(net, nodes_, dashpots_, impulse_);
             integrate_nodes(nodes_, kick_, net.mobility, net.substep, impulse_);
+            if (!surface.empty()) resolve_body_contacts(scene.spacing, net.substep);
             resolve_contacts(net, stage, static_cast<float>(substep) * net.substep);
         }
     }
@@ -62,6 +50,23 @@ void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const F
         if (scene.is_prescribed(i)) continue;
         predicted.position[i] = origin_ + nodes_[i].position.value;
         predicted.velocity[i] = nodes_[i].velocity.value + 0.5F * kick_[i].value;
+    }
+}
+
+/// The nodes have drifted already, so this goes back, and then mends the drift.
+void SpringIntegrator::resolve_body_contacts(float spacing, float substep) {
+    const float per_length = 1 / spacing;
+    x_.resize(nodes_.size());
+    v_.resize(nodes_.size());
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+        v_[i] = per_length * quad_of(nodes_[i].velocity.value);
+        x_[i] = per_length * quad_of(nodes_[i].position.value) - substep * v_[i];
+    }
+    if (!body_contacts_.resolve(x_, v_)) return;
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+        const Vec3 change = spacing * (vec_of(v_[i]) - per_length * nodes_[i].velocity.value);
+        nodes_[i].velocity.value += change;
+        nodes_[i].position.value += substep * change;
     }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "geometry/walls.hpp"
+#include "physics/contact/body_contacts.hpp"
 #include "physics/springs/spring_net.hpp"
 
 namespace mote {
@@ -12,8 +13,7 @@ namespace mote {
 inline constexpr float allowed_penetration = 0.98F;
 inline constexpr float slip_epsilon = 1e-16F;
 
-/// The signed distance from a plane fitted to the nearest wall sample and its neighbours with similar normals.
-/// Measuring along the mean of a sample's normal and the plane's is exact on a sphere.
+/// The signed distance from the tangent plane of the nearest wall.
 std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spacing, std::vector<uint32_t>& found,
                                      Vec3& normal);
 
@@ -35,18 +35,25 @@ public:
         uint32_t sample = 0;
     };
 
+    explicit SpringIntegrator(bool records) : records_(records) {}
+
     /// `state` is the start of the step. Replaces the free particles' rows of `predicted`.
     void advance(const SpringNet& net, const Scene& scene, const Forcing& forcing, const SpringWalls& walls,
-                 const State& state, State& predicted);
+                 const ContactSurface& surface, const State& state, State& predicted);
 
     const WallLoad& load() const { return load_; }
     Vec3 origin() const { return origin_; }
     std::span<const Contact> contacts(size_t stage) const { return contacts_[stage]; }
+    const BodyContacts& body_contacts() const { return body_contacts_; }
 
 private:
+    void resolve_body_contacts(float spacing, float substep);
     void find_contacts(const SpringNet& net, const Scene& scene, const SpringWalls& walls, size_t stage);
     void resolve_contacts(const SpringNet& net, size_t stage, float time);
 
+    bool records_;
+    BodyContacts body_contacts_;
+    std::vector<Quad> x_, v_;  ///< in spacings
     Vec3 origin_;
     WallLoad load_;
     std::vector<Node> nodes_;

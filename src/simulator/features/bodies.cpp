@@ -1,9 +1,9 @@
 #include "simulator/features/bodies.hpp"
 
-#include <atomic>
 #include <numbers>
 #include <numeric>
 
+#include "core/disjoint_sets.hpp"
 #include "core/parallel.hpp"
 
 namespace mote {
@@ -11,32 +11,6 @@ namespace {
 
 constexpr uint32_t unsupported = UINT32_MAX;
 constexpr float least_overhang = 0.1F;  // the sine of its angle past the vertical
-
-/// Union-find for several threads. A set's root is its least member, whatever the order of the unions.
-struct DisjointSets {
-    uint32_t find(uint32_t member) const {
-        for (uint32_t parent = load(member); parent != member; parent = load(member)) {
-            const uint32_t above = load(parent);
-            if (above != parent) std::atomic_ref(parents[member]).store(above, std::memory_order_relaxed);
-            member = above;
-        }
-        return member;
-    }
-
-    /// Returns a member that was the root of both.
-    uint32_t unite(uint32_t a, uint32_t b) const {
-        if (load(b) == a) return a;
-        for (a = find(a), b = find(b); a != b; a = find(a), b = find(b)) {
-            uint32_t later = std::max(a, b);
-            if (std::atomic_ref(parents[later]).compare_exchange_strong(later, std::min(a, b))) return std::min(a, b);
-        }
-        return a;
-    }
-
-    uint32_t load(uint32_t member) const { return std::atomic_ref(parents[member]).load(std::memory_order_relaxed); }
-
-    std::span<uint32_t> parents;
-};
 
 }  // namespace
 
@@ -98,14 +72,8 @@ void Bodies::join(const Input& input, bool by_distance) {
         });
     };
     if (by_distance) pairs_.build(input.predicted.position, radius_, scene.box.period(), join_neighbours);
-    // Parents come before their children, so one pass numbers the sets.
     bodies_.reserve(scene.size());
-    bodies_.clear();
-    for (uint32_t i = 0; i < scene.size(); ++i) {
-        const bool is_root = label_[i] == i;
-        label_[i] = is_root ? static_cast<uint32_t>(bodies_.size()) : label_[label_[i]];
-        if (is_root) bodies_.emplace_back();
-    }
+    bodies_.assign(sets.number(), {});
 }
 
 void Bodies::find_walls(const Input& input) {

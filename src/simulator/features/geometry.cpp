@@ -7,21 +7,10 @@
 #include "core/parallel.hpp"
 #include "simulator/features/medium.hpp"
 #include "simulator/features/native_math.hpp"
+#include "simulator/model/similarity.hpp"
 
 namespace mote {
 namespace {
-
-/// [rows, ranges]
-std::vector<float> normalized_attributes(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given,
-                                         size_t rows) {
-    std::vector<float> table(rows * ranges.size());
-    for (size_t k = 0; k < ranges.size(); ++k) {
-        const Attribute* attribute = find_attribute(given, ranges[k].name);
-        for (size_t i = 0; attribute != nullptr && i < rows; ++i)
-            table[i * ranges.size() + k] = ranges[k].normalize(attribute->values[i]);
-    }
-    return table;
-}
 
 /// The nearest neighbour, and the one that best combines being near and perpendicular to it. A later neighbour must win
 /// by a margin, so that rounding cannot break ties.
@@ -88,6 +77,7 @@ SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
     walls_.build(resampled_ ? *resampled_ : scene.boundary, model.scales.boundary_radius, scene.dimension,
                  scene.box.period());
     if (model.domain.saw_topology && !scene.topology.empty()) link_topology();
+    if (has_topology() && !scene.molecule && scene.units != "md") surface_ = ContactSurface(scene);
 
     const double mean_mass =
         std::accumulate(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size());
@@ -95,9 +85,9 @@ SceneGeometry::SceneGeometry(const Model& model, const Scene& scene)
         relative_masses_.push_back(static_cast<float>(mass / mean_mass));
         log_masses_.push_back(static_cast<float>(std::log(mass / mean_mass)));
     }
-    attributes_ = normalized_attributes(model.domain.attributes, scene.attributes, scene.size());
+    attributes_ = attribute_table(model.domain.attributes, scene.attributes, scene.size());
     wall_attributes_ =
-        normalized_attributes(model.domain.boundary_attributes, scene.boundary.attributes, scene.boundary.size());
+        attribute_table(model.domain.boundary_attributes, scene.boundary.attributes, scene.boundary.size());
     if (resampled_) {
         const std::vector<float> given = std::exchange(wall_attributes_, {});
         const auto width = std::ssize(model.domain.boundary_attributes);
@@ -154,7 +144,7 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
     change_ = predicted();
     const bool springs = geometry_->has_springs();
     if (springs)
-        springs_.advance(geometry_->springs(), scene, forcing, {walls(), behind_, swept_walls().back()}, state,
+        springs_.advance(geometry_->springs(), scene, forcing, {walls(), behind_, swept_walls().back()}, geometry_->surface(), state,
                          prediction());
     for (size_t i = 0; i < size(); ++i) {
         change_.position[i] = springs ? (predicted().position[i] - state.position[i]) / dt

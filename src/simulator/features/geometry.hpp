@@ -51,6 +51,9 @@ public:
     /// The springs that the scene would have with other attributes.
     SpringNet springs_with(ConstMatrix attributes) const;
 
+    /// Empty without a topology, and for molecules.
+    const ContactSurface& surface() const { return surface_; }
+
     bool has_topology() const { return !rest_.empty(); }
     std::span<const RestNeighbour> rest_neighbours(size_t particle) const {
         if (rest_.empty()) return {};
@@ -83,6 +86,7 @@ private:
     Walls walls_;
     SweptWalls swept_walls_;
     SpringNet springs_;
+    ContactSurface surface_;
     std::vector<RestNeighbour> rest_;
     std::vector<size_t> rest_start_;
     std::vector<std::array<uint32_t, 2>> anchors_;
@@ -92,10 +96,12 @@ private:
 /// The predicted state of one step, indexed. Rows, and so tokens, are in the order of a Hilbert curve.
 class StepGeometry : public StepMotion {
 public:
-    explicit StepGeometry(const SceneGeometry& geometry)
+    /// With `records`, the springs keep their contacts for a gradient.
+    explicit StepGeometry(const SceneGeometry& geometry, bool records = false)
         : StepMotion(geometry.model(), geometry.scene(), geometry.swept_walls(), geometry.attributes()),
           geometry_(&geometry),
-          reach_(geometry.model(), geometry.scene()) {}
+          reach_(geometry.model(), geometry.scene()),
+          springs_(records) {}
 
     /// External forces, then springs and the medium. `forcing` must outlive the step. This and the next two allocate
     /// only the first time.

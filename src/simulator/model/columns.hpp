@@ -14,7 +14,7 @@
 // The network's input features and outputs for each particle. A model file names the rows that it was trained with, so
 // a new row leaves stored models as they are. features/particle_features.hpp computes the features, and
 // step/correction.hpp applies the outputs. Pooled tokens have tokens/features.hpp and tokens/exchange.hpp for that, and
-// work in the units of their step, to which the scales here do not apply.
+// work in the units of their step, to which the scales here do not apply. So do a mesh's, in mesh/patch_stages.hpp.
 namespace mote {
 
 /// Vectors and symmetric tensors are in the particle's frame. The last two have a column for each of the model's
@@ -25,8 +25,13 @@ enum class Width : uint8_t { scalar, vector, symmetric, tensor, fields, attribut
 /// along each axis.
 inline constexpr size_t latent_channels = 16;
 
-/// The tokens that have a row.
-enum class TokenKind : uint8_t { particle, pooled, both };
+/// The tokens that have a row, as bits. A patch is a mesh's.
+enum class TokenKind : uint8_t { particle = 1, pooled = 2, both = 3, patch = 4, all = 7 };
+
+inline bool has_row(const ModelSpec& spec, TokenKind of) {
+    const TokenKind own = spec.kind == ModelKind::mesh ? TokenKind::patch : (spec.pooled() ? TokenKind::pooled : TokenKind::particle);
+    return (static_cast<unsigned>(of) & static_cast<unsigned>(own)) != 0;
+}
 
 template <class Id>
 struct ColumnRow {
@@ -75,6 +80,27 @@ enum class Feature : uint8_t {
     position_pressure,
     pressure_shift,
     supported_velocity,
+    body_offset,
+    body_velocity,
+    held_velocity,
+    solid,
+    sheet,
+    edge_length,
+    handle_nearness,
+    edge_directions,
+    edge_strains,
+    edge_rates,
+    strain_size,
+    rate_size,
+    curvature,
+    tangent,
+    neighbour_velocity,
+    spin,
+    near_wall,
+    near_wall_normal,
+    near_wall_velocity,
+    touch,
+    touch_velocity,
 };
 
 /// In the order of `Feature`, and of the columns. Stress follows from relative motion, so pair impulses do without a
@@ -83,11 +109,11 @@ inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
     {Feature::velocity, "velocity", Width::vector, TokenKind::particle, &Scales::velocity, nullptr,
      &ModelSpec::pair_impulses},
     {Feature::direction, "direction", Width::vector, TokenKind::particle, nullptr, nullptr, &ModelSpec::pair_impulses},
-    {Feature::acceleration, "acceleration", Width::vector, TokenKind::both, &Scales::acceleration},
+    {Feature::acceleration, "acceleration", Width::vector, TokenKind::all, &Scales::acceleration},
     {Feature::impulse, "impulse", Width::vector, TokenKind::particle, &Scales::velocity},
-    {Feature::prescribed, "prescribed", Width::scalar, TokenKind::both},
+    {Feature::prescribed, "prescribed", Width::scalar, TokenKind::all},
     {Feature::mass, "mass", Width::scalar},
-    {Feature::attributes, "attributes", Width::attributes, TokenKind::both},
+    {Feature::attributes, "attributes", Width::attributes, TokenKind::all},
     {Feature::density, "density", Width::scalar, TokenKind::both},
     {Feature::density_rate, "density_rate", Width::scalar},
     {Feature::density_gradient, "density_gradient", Width::vector},
@@ -102,7 +128,7 @@ inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
     {Feature::wall_impact, "wall_impact", Width::scalar, TokenKind::particle, nullptr, &ModelSpec::boundary},
     {Feature::wall_impact_normal, "wall_impact_normal", Width::vector, TokenKind::both, nullptr, &ModelSpec::boundary},
     {Feature::wall_slip, "wall_slip", Width::vector, TokenKind::both, nullptr, &ModelSpec::boundary},
-    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, TokenKind::both, nullptr,
+    {Feature::wall_attributes, "wall_attributes", Width::wall_attributes, TokenKind::all, nullptr,
      &ModelSpec::boundary},
     {Feature::wall_reach, "wall_reach", Width::scalar, TokenKind::particle, nullptr, &ModelSpec::pair_impulses},
     {Feature::crowding, "crowding", Width::scalar, TokenKind::both, nullptr, &ModelSpec::pair_impulses},
@@ -118,6 +144,27 @@ inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
     {Feature::position_pressure, "position_pressure", Width::scalar, TokenKind::pooled},
     {Feature::pressure_shift, "pressure_shift", Width::vector, TokenKind::pooled},
     {Feature::supported_velocity, "supported_velocity", Width::vector, TokenKind::pooled},
+    {Feature::body_offset, "body_offset", Width::vector, TokenKind::patch},
+    {Feature::body_velocity, "body_velocity", Width::vector, TokenKind::patch},
+    {Feature::held_velocity, "held_velocity", Width::vector, TokenKind::patch},
+    {Feature::solid, "solid", Width::scalar, TokenKind::patch},
+    {Feature::sheet, "sheet", Width::scalar, TokenKind::patch},
+    {Feature::edge_length, "edge_length", Width::scalar, TokenKind::patch},
+    {Feature::handle_nearness, "handle_nearness", Width::scalar, TokenKind::patch},
+    {Feature::edge_directions, "edge_directions", Width::symmetric, TokenKind::patch},
+    {Feature::edge_strains, "edge_strains", Width::symmetric, TokenKind::patch},
+    {Feature::edge_rates, "edge_rates", Width::symmetric, TokenKind::patch},
+    {Feature::strain_size, "strain_size", Width::scalar, TokenKind::patch},
+    {Feature::rate_size, "rate_size", Width::scalar, TokenKind::patch},
+    {Feature::curvature, "curvature", Width::vector, TokenKind::patch},
+    {Feature::tangent, "tangent", Width::vector, TokenKind::patch},
+    {Feature::neighbour_velocity, "neighbour_velocity", Width::vector, TokenKind::patch},
+    {Feature::spin, "spin", Width::vector, TokenKind::patch},
+    {Feature::near_wall, "near_wall", Width::scalar, TokenKind::patch},
+    {Feature::near_wall_normal, "near_wall_normal", Width::vector, TokenKind::patch},
+    {Feature::near_wall_velocity, "near_wall_velocity", Width::vector, TokenKind::patch},
+    {Feature::touch, "touch", Width::scalar, TokenKind::patch},
+    {Feature::touch_velocity, "touch_velocity", Width::vector, TokenKind::patch},
 });
 
 /// With pair impulses, the first two are the impulse of a wall.
@@ -133,7 +180,19 @@ enum class Output : uint8_t {
     position_viscosity,
     pressure_gain,
     position_pressure_gain,
-    latent
+    latent,
+    stiffness,
+    bending,
+    branch,
+    damping,
+    bending_damping,
+    friction,
+    yield,
+    bending_yield,
+    expansion,
+    standoff,
+    force,
+    curl,
 };
 
 /// In the order of `Output`, and of the columns.
@@ -153,6 +212,18 @@ inline constexpr auto output_table = std::to_array<ColumnRow<Output>>({
     {Output::pressure_gain, "pressure_gain", Width::scalar, TokenKind::pooled},
     {Output::position_pressure_gain, "position_pressure_gain", Width::scalar, TokenKind::pooled},
     {Output::latent, "latent", Width::fields, TokenKind::pooled},
+    {Output::stiffness, "stiffness", Width::scalar, TokenKind::patch},
+    {Output::bending, "bending", Width::scalar, TokenKind::patch},
+    {Output::branch, "branch", Width::scalar, TokenKind::patch},
+    {Output::damping, "damping", Width::scalar, TokenKind::patch},
+    {Output::bending_damping, "bending_damping", Width::scalar, TokenKind::patch},
+    {Output::friction, "friction", Width::scalar, TokenKind::patch},
+    {Output::yield, "yield", Width::scalar, TokenKind::patch},
+    {Output::bending_yield, "bending_yield", Width::scalar, TokenKind::patch},
+    {Output::expansion, "expansion", Width::scalar, TokenKind::patch},
+    {Output::standoff, "standoff", Width::scalar, TokenKind::patch},
+    {Output::force, "force", Width::vector, TokenKind::patch},
+    {Output::curl, "curl", Width::vector, TokenKind::patch},
 });
 
 /// A molecule uses the first two outputs.
@@ -185,7 +256,7 @@ public:
         const std::array<size_t, 7> widths{1, 3, 6, 9, 4 * latent_channels, attributes, wall_attributes};
         for (const ColumnRow<Id>& row : table) {
             const bool used = std::ranges::find(names, row.name) != names.end() &&
-                              row.of != (spec.pooled() ? TokenKind::particle : TokenKind::pooled) &&
+                              has_row(spec, row.of) &&
                               (row.needs == nullptr || spec.*row.needs) &&
                               (row.unless == nullptr || !(spec.*row.unless));
             width_ = columns_.emplace_back(Range{width_, used ? widths[static_cast<size_t>(row.width)] : 0}).end();

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/molecule.hpp"
 #include "core/shipped.hpp"
+#include "physics/deformable/law.hpp"
 #include "physics/springs/springs.hpp"
 #include "simulator/model/migration.hpp"
 
@@ -64,7 +65,11 @@ std::string unknown_name(const std::vector<std::string>& names, const Table& tab
     return unknown == names.end() ? "" : *unknown;
 }
 
-bool usable(const Scales& s, const Domain& domain, const Stages& stages) {
+constexpr std::array<std::string_view, 3> kind_names{"material", "molecule", "mesh"};
+
+bool usable(const ModelSpec& spec, const Scales& s, const Domain& domain, const Stages& stages) {
+    const size_t coefficients = spec.kind == ModelKind::mesh ? law_size(domain.attributes.size(), domain.boundary_attributes.size())
+                                                             : spring_parameters * (domain.attributes.size() + 1);
     const auto has_logarithm = [](const AttributeRange& attribute) {
         return !attribute.logarithmic || attribute.range.low > 0;
     };
@@ -72,7 +77,7 @@ bool usable(const Scales& s, const Domain& domain, const Stages& stages) {
     return std::ranges::all_of(
                std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
                positive) &&
-           (!stages.springs || s.springs.size() == spring_parameters * (domain.attributes.size() + 1)) &&
+           (!stages.springs || s.springs.size() == coefficients) &&
            s.release >= 0 &&
            (s.medium.empty() || s.medium.size() == size_t{2} * medium_terms * (domain.attributes.size() + 1)) &&
            (!stages.incompressible || positive(s.density_ceiling)) &&
@@ -81,9 +86,9 @@ bool usable(const Scales& s, const Domain& domain, const Stages& stages) {
            (domain.dimension == 2 || domain.dimension == 3);
 }
 
-bool usable_pooled(const ModelSpec& spec, const Scales& scales, const Reference& reference, const Stages& stages) {
+bool usable_scale_free(const ModelSpec& spec, const Scales& scales, const Reference& reference, const Stages& stages) {
     return spec.step > 0 && reference.gravity >= 0 && reference.density >= 0 && reference.particles >= 1 &&
-           scales.medium.empty() && !stages.springs && !spec.topology;
+           scales.medium.empty() && stages.springs == (spec.kind == ModelKind::mesh) && !spec.topology;
 }
 
 bool usable(const Molecule& molecule, double dt) {
@@ -100,7 +105,7 @@ TensorFile pack_model(const Model& model, const std::string& format) {
         std::visit([&](auto member) { spec[field.name] = model.spec.*member; }, field.member);
     }
     json stages = model.stages;
-    stages["kind"] = model.spec.kind == ModelKind::molecule ? "molecule" : "material";
+    stages["kind"] = kind_names[static_cast<size_t>(model.spec.kind)];
     TensorFile file;
     file.metadata = {
         {"format", format},          {"version", std::to_string(model_version)}, {"stages", text_of(stages)},
@@ -149,7 +154,11 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
         }
         const json stated = parse("stages");
         stated.get_to(stages);
-        spec.kind = stated.at("kind") == "molecule" ? ModelKind::molecule : ModelKind::material;
+        const std::string kind = stated.at("kind");
+        const auto* known = std::ranges::find(kind_names, kind);
+        if (known == kind_names.end())
+            refuse(path, fmt::format("metadata 'stages': expected a kind among {}, found '{}'", kind_names, kind), upgrade);
+        spec.kind = static_cast<ModelKind>(known - kind_names.begin());
         const json fields = parse("spec");
         for (const auto& field : spec_fields()) {
             std::visit([&](auto member) { fields.at(field.name).get_to(spec.*member); }, field.member);
@@ -168,11 +177,11 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
         if (!name.empty())
             refuse(path, fmt::format("metadata 'stages': expected known columns, found '{}'", name), upgrade);
     }
-    if (!usable(scales, domain, stages))
+    if (!usable(spec, scales, domain, stages))
         refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
-    if (spec.pooled() != domain.scale_free() ||
-        (spec.pooled() && !usable_pooled(spec, scales, domain.reference, stages)))
-        refuse(path, "metadata: expected a reference scene, a step and no springs with pooled tokens, and only there");
+    if (spec.scale_free() != domain.scale_free() ||
+        (spec.scale_free() && !usable_scale_free(spec, scales, domain.reference, stages)))
+        refuse(path, "metadata: expected a reference scene and a step with pooled tokens or a mesh, and only there; and springs with a mesh, but not with pooled tokens");
     if (spec.stride > 1 && stages.springs) refuse(path, "metadata: expected a stride or springs, found both");
     if (domain.molecule && !usable(*domain.molecule, domain.dt)) {
         refuse(path, "metadata 'molecule': expected a position for each atom, bonds between them and a substep");
@@ -180,12 +189,16 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
 
     // The tensors are checked first, so that a damaged spec cannot ask for more memory than the file holds.
     ModelOutline outline(spec, std::move(scales), std::move(domain), std::move(stages));
-    if (outline.outputs[Output::position].end() != atom_outputs)
+    if (spec.kind != ModelKind::mesh && outline.outputs[Output::position].end() != atom_outputs)
         refuse(path, "metadata 'stages': expected the outputs velocity and position");
     for (const auto& row : output_table) {
-        const bool needed = spec.pooled() ? row.of != TokenKind::particle : row.needs != nullptr && spec.*row.needs;
+        const bool needed = spec.scale_free() ? has_row(spec, row.of) : row.needs != nullptr && spec.*row.needs;
         if (needed && outline.outputs[row.id].count == 0)
             refuse(path, fmt::format("metadata 'stages': expected the output {}, found none", row.name));
+    }
+    for (const auto& row : feature_table) {
+        if (spec.kind == ModelKind::mesh && has_row(spec, row.of) && std::ranges::count(outline.stages.features, row.name) == 0)
+            refuse(path, fmt::format("metadata 'stages': expected the feature {}, found none", row.name));
     }
     for (const Parameter& parameter : outline.table.parameters) stored_parameter(file, "", parameter, path);
     Model model(std::move(outline));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <utility>
 
 #include "core/unit.hpp"
 
@@ -32,7 +33,24 @@ Dimension dimension_of(const std::string& unit, const Scene& scene) {
 
 std::optional<double> density_of(const Scene& scene) {
     const auto density = mean_of(scene, "density");
-    return density > 0 ? density : std::nullopt;
+    if (!(density > 0)) return std::nullopt;
+    const Dimension of = dimension_of(find_attribute(scene.attributes, "density")->unit, scene);
+    return *density / std::pow(scene.spacing, of.density == 1 ? of.length : 0);
+}
+
+std::vector<float> attribute_table(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given,
+                                   size_t rows) {
+    std::vector<float> table(rows * ranges.size());
+    for (size_t k = 0; k < ranges.size(); ++k) {
+        const Attribute* attribute = find_attribute(given, ranges[k].name);
+        float last = NAN, normalised = 0;
+        for (size_t i = 0; (attribute != nullptr || ranges[k].optional) && i < rows; ++i) {
+            const float value = attribute != nullptr ? attribute->values[i] : static_cast<float>(ranges[k].usual);
+            if (value != std::exchange(last, value)) normalised = ranges[k].normalize(value);
+            table[i * ranges.size() + k] = normalised;
+        }
+    }
+    return table;
 }
 
 /// Without gravity, a frame stands for a frame of the reference.

@@ -19,8 +19,12 @@ struct Dimension {
 /// From a stored unit. In "Pa s^n", n is the scene's `flow_index`. Any unit that is not understood is a pure number.
 Dimension dimension_of(const std::string& unit, const Scene& scene);
 
-/// The mean of the attribute `density`, if the scene has a positive one.
+/// The mean of the attribute `density`, if the scene has a positive one. That of a sheet or a rope is spread over a spacing.
 std::optional<double> density_of(const Scene& scene);
+
+/// The normalised values, as [rows, ranges].
+std::vector<float> attribute_table(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given,
+                                   size_t rows);
 
 /// A scene's units over those of a domain's reference. All are 1 for a domain that has none.
 class Similarity {

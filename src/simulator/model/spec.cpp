@@ -25,6 +25,20 @@ ModelSpec preset(const std::string& name) {
                 .pair_impulses = false,
                 .hold = false};
     }
+    if (name == "mesh") {
+        return {.kind = ModelKind::mesh,
+                .width = 48,
+                .spatial = false,
+                .topology = false,
+                .super_tokens = false,
+                .decoder_hidden = 48,
+                .decoder_self_attention = true,
+                .head_layers = 0,
+                .pair_impulses = false,
+                .hold = false,
+                .token_size = 3.5,
+                .step = 0.5};
+    }
     if (name != "paper") return {};
     return {.width = 1152,
             .springs = false,
@@ -128,6 +142,9 @@ std::string spec_problem(const ModelSpec& spec) {
         return fmt::format("expected a token_size of 1, or of 1.5 or more for a material, found {}", spec.token_size);
     if (spec.pooled() && (!spec.pair_impulses || !spec.boundary || spec.lattice != 3 || spec.concatenate))
         return "expected pair_impulses, boundary, a lattice of 3 and no concatenate, which pooled tokens need";
+    if (spec.kind == ModelKind::mesh && (spec.spatial || spec.topology || spec.pair_impulses || spec.hold ||
+                                         !spec.springs || !spec.boundary || spec.stride > 1 || !(spec.step > 0)))
+        return "expected springs, boundary and a step, and no spatial, topology, pair_impulses, hold or stride, for a mesh";
     if (spec.merge_window % 2 != 0) return fmt::format("expected an even merge_window, found {}", spec.merge_window);
     return {};
 }

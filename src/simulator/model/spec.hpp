@@ -9,12 +9,15 @@
 namespace mote {
 
 /// What a model simulates, which decides its predictor, tokenizer and constraints; see step/step.hpp.
-enum class ModelKind : uint8_t { material, molecule };
+enum class ModelKind : uint8_t { material, molecule, mesh };
 
 /// The sizes of the network's four stages. The initial values are the preset "default".
 struct ModelSpec {
     /// Whether a token stands for many particles; see simulator/tokens/.
-    bool pooled() const { return token_size > 1; }
+    bool pooled() const { return kind == ModelKind::material && token_size > 1; }
+
+    /// Whether it takes any spacing and step. A mesh's tokens are patches of its rest shape; see simulator/mesh/.
+    bool scale_free() const { return pooled() || kind == ModelKind::mesh; }
 
     ModelKind kind = ModelKind::material;
     size_t width = 64;
@@ -55,13 +58,13 @@ struct ModelSpec {
 
     // Pooled tokens
     double token_size = 1;       ///< in spacings, for a scene of the usual number of particles; 1 makes each a token
-    double step = 0;             ///< the longest, in units of sqrt(token size / gravity)
+    double step = 0;             ///< the longest, in units of sqrt(token size / gravity); for a mesh, of the spacing
     size_t particle_width = 16;  ///< of the hidden layer that takes the tokens' fields to each particle
 
     bool operator==(const ModelSpec&) const = default;
 };
 
-inline const std::vector<std::string> preset_names{"default", "paper", "molecule"};
+inline const std::vector<std::string> preset_names{"default", "paper", "molecule", "mesh"};
 ModelSpec preset(const std::string& name);
 
 /// Training pools only scenes of at least this many particles, unless it is told to.

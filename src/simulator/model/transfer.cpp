@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "physics/deformable/law.hpp"
 #include "physics/springs/spring_net.hpp"
 
 namespace mote {
@@ -99,6 +100,22 @@ void transfer_coefficients(const std::vector<Substitution>& attributes, const Do
     rows = result;
 }
 
+/// Appends the slopes of a mesh's friction in the walls' attributes. What they were at the middle of the new ranges goes
+/// to its intercept.
+void transfer_wall_friction(const Model& parent, const Domain& domain, std::vector<float>& law) {
+    const Ranges& before = parent.domain.boundary_attributes;
+    const auto slopes = std::span(parent.scales.springs).last(before.size());
+    const auto changes = substitutions(before, domain.boundary_attributes, domain.boundary_constants);
+    const size_t first = law.size();
+    law.resize(first + domain.boundary_attributes.size());
+    for (size_t k = 0; k < before.size(); ++k) {
+        const auto& [index, slope, offset] = changes[k];
+        const float middle = before[k].logarithmic ? std::exp(slopes[k] * offset) : std::max(1 + slopes[k] * offset, 1e-3F);
+        law[law_friction * (domain.attributes.size() + 1)] += std::log(middle);
+        if (index) law[first + *index] = slopes[k] * slope / (before[k].logarithmic ? 1 : middle);
+    }
+}
+
 /// The layer of a particle's own features, which has a row of weights for each of their columns.
 void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std::vector<Substitution>& attributes,
                         Model& child) {
@@ -133,7 +150,7 @@ void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std
     substitute(attributes, parent.features[Feature::attributes].begin, child.features[Feature::attributes].begin,
                child.weights[layer.mix.bias.value_or(0)].data(), 1);
     if (!parent.spec.boundary) return;
-    const size_t cover = child.features[Feature::wall_cover].begin;
+    const size_t cover = child.features[parent.spec.kind == ModelKind::mesh ? Feature::near_wall : Feature::wall_cover].begin;
     substitute(substitutions(parent.domain.boundary_attributes, child.domain.boundary_attributes,
                              child.domain.boundary_constants),
                parent.features[Feature::wall_attributes].begin, child.features[Feature::wall_attributes].begin,
@@ -162,7 +179,11 @@ Model with_domain(const Model& parent, const Domain& domain) {
     Model child(parent.spec, parent.scales, domain, parent.stages);
     child.weights = parent.weights;
     const auto attributes = substitutions(parent.domain.attributes, domain.attributes, domain.constants);
-    transfer_coefficients(attributes, domain, child.scales.springs);
+    std::vector<float>& law = child.scales.springs;
+    const bool mesh = parent.spec.kind == ModelKind::mesh;
+    if (mesh) law.resize(law.size() - parent.domain.boundary_attributes.size());
+    transfer_coefficients(attributes, domain, law);
+    if (mesh) transfer_wall_friction(parent, domain, law);
     transfer_coefficients(attributes, domain, child.scales.medium);
     if (const auto& layer = child.table.branches[own_branch]) transfer_own_layer(parent, *layer, attributes, child);
     return child;

@@ -1,6 +1,7 @@
 #include "simulator/step/constraints.hpp"
 
 #include "core/parallel.hpp"
+#include "physics/contact/untangle.hpp"
 #include "simulator/step/strides.hpp"
 
 namespace mote {
@@ -40,21 +41,30 @@ void MaterialConstraints::apply(const StepGeometry& step, State& state, bool cor
                                 WallPushes* pushes) {
     load_ = step.springs().load();
     if (step.geometry().model().stages.incompressible) relieve_crowding(step, state);
-    enforce(step, state, corrected, between, pushes);
+    if (corrected) balance(step, state, between);
+    const ContactSurface& surface = step.geometry().surface();
+    const bool springs = step.geometry().has_springs(), meets = !surface.empty() && (corrected || !springs);
+    if (meets) contact_.apply(step.scene(), surface, (springs ? step.predicted() : step.start()).position, state, pushes != nullptr);
+    bound(step, state, corrected, pushes);
+    if (!(meets && contact_.strained()) && !step.springs().body_contacts().strained()) return;
+    untangle(step.scene(), surface, step.start().position, state, [&](State& own) {
+        if (project_) sweep(step, own, nullptr);
+    });
 }
 
 void MaterialConstraints::apply_pooled(const StepMotion& step, State& state, bool corrected, WallPushes* pushes) {
     load_ = {};
-    enforce(step, state, corrected, {}, pushes);
+    if (corrected) balance(step, state, {});
+    bound(step, state, corrected, pushes);
 }
 
-void MaterialConstraints::enforce(const StepMotion& step, State& state, bool corrected, std::span<const Vec3> between,
-                                  WallPushes* pushes) {
-    if (corrected) {
-        conservation_.balance(step, state);
-        before_ = step.predicted().velocity;
-        book_supports(step, state, between);
-    }
+void MaterialConstraints::balance(const StepMotion& step, State& state, std::span<const Vec3> between) {
+    conservation_.balance(step, state);
+    before_ = step.predicted().velocity;
+    book_supports(step, state, between);
+}
+
+void MaterialConstraints::bound(const StepMotion& step, State& state, bool corrected, WallPushes* pushes) {
     if (project_) sweep(step, state, pushes);
     if (corrected) {
         before_ = state.velocity;

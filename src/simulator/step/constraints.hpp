@@ -8,6 +8,7 @@
 #include "geometry/density.hpp"
 #include "simulator/features/geometry.hpp"
 #include "simulator/step/conservation.hpp"
+#include "simulator/step/contact_constraint.hpp"
 
 // What a material's step enforces after the network. Nothing here allocates after its first call.
 namespace mote {
@@ -40,7 +41,7 @@ private:
     size_t count_ = 0;
 };
 
-/// In order: the density constraint of an incompressible model, the momentum of free bodies, the walls, and energy.
+/// In order: the density constraint of an incompressible model, the momentum of free bodies, contact between surfaces, the walls, energy, and what contact has let cross.
 class MaterialConstraints {
 public:
     MaterialConstraints(const Scene& scene, bool project);
@@ -56,13 +57,16 @@ public:
     size_t projections() const { return sweep_.count(); }
     const Conservation& conservation() const { return conservation_; }
 
+    /// Its paths begin at the prediction if there are springs, which see to contact up to there, and else at the start.
+    const ContactConstraint& contact() const { return contact_; }
+
     /// What walls and handles gave in the last step: in the predictor, through the network, and here.
     const WallLoad& load() const { return load_; }
 
 private:
     void relieve_crowding(const StepGeometry& step, State& state);
-    void enforce(const StepMotion& step, State& state, bool corrected, std::span<const Vec3> between,
-                 WallPushes* pushes);
+    void balance(const StepMotion& step, State& state, std::span<const Vec3> between);
+    void bound(const StepMotion& step, State& state, bool corrected, WallPushes* pushes);
     void sweep(const StepMotion& step, State& state, WallPushes* pushes);
     void book_supports(const StepMotion& step, const State& state, std::span<const Vec3> between);
 
@@ -71,6 +75,7 @@ private:
     std::vector<float> pressure_;
     std::vector<Vec3> before_;  ///< velocities that the supports have not changed yet
     Conservation conservation_;
+    ContactConstraint contact_;
     WallSweep sweep_;
     WallLoad load_;
 };

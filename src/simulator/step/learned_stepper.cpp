@@ -3,6 +3,7 @@
 #include "simulator/network/native_engine.hpp"
 #include "simulator/step/frames.hpp"
 #include "simulator/step/material_step.hpp"
+#include "simulator/step/mesh_step.hpp"
 #include "simulator/step/molecule_step.hpp"
 #include "simulator/step/token_step.hpp"
 
@@ -28,6 +29,7 @@ std::unique_ptr<Network> make_native_network(const Model& model, TokenInput& inp
 
 std::unique_ptr<Stepper> make_learned_stepper(const Model& model, const Scene& scene, const StepOptions& options) {
     if (model.spec.kind == ModelKind::molecule) return std::make_unique<MoleculeStepper>(model, scene, options);
+    if (model.spec.kind == ModelKind::mesh) return std::make_unique<MeshStep>(model, scene, options);
     if (model.spec.pooled())
         return frame_by_frame(std::make_unique<TokenStep>(model, scene, options), model, scene, options.project);
     return frame_by_frame(std::make_unique<MaterialStep>(model, scene, options), model, scene, options.project);

@@ -6,21 +6,15 @@
 namespace mote {
 namespace {
 
-/// [rows, ranges]
-std::vector<float> attribute_table(const Similarity& similarity, const std::vector<AttributeRange>& ranges,
+/// A value that acts as an end of its range is read as that.
+std::vector<float> covered_table(const Similarity& similarity, const std::vector<AttributeRange>& ranges,
                                    const std::vector<Attribute>& given, size_t rows) {
-    std::vector<float> table(rows * ranges.size());
+    std::vector<float> table = attribute_table(ranges, given, rows);
     for (size_t k = 0; k < ranges.size(); ++k) {
-        const Attribute* attribute = find_attribute(given, ranges[k].name);
         const Interval covered = similarity.covered(ranges[k]);
         const float low = covered.low < ranges[k].range.low ? -1 : -INFINITY,
                     high = covered.high > ranges[k].range.high ? 1 : INFINITY;
-        float last = NAN, normalised = 0;
-        for (size_t i = 0; i < rows; ++i) {
-            const float value = attribute != nullptr ? attribute->values[i] : static_cast<float>(ranges[k].usual);
-            if (value != std::exchange(last, value)) normalised = std::clamp(ranges[k].normalize(value), low, high);
-            table[i * ranges.size() + k] = normalised;
-        }
+        for (size_t at = k; at < table.size(); at += ranges.size()) table[at] = std::clamp(table[at], low, high);
     }
     return table;
 }
@@ -73,8 +67,8 @@ TokenScene::TokenScene(const Model& model, const Scene& scene)
       local_(similarity_.in_scene(static_cast<const ModelOutline&>(model))),
       walls_(scene, local_.scales.clearance),
       gravity_(similarity_.gravity()),
-      attributes_(attribute_table(similarity_, local_.domain.attributes, scene.attributes, scene.size())),
-      wall_attributes_(attribute_table(similarity_, local_.domain.boundary_attributes, scene.boundary.attributes,
+      attributes_(covered_table(similarity_, local_.domain.attributes, scene.attributes, scene.size())),
+      wall_attributes_(covered_table(similarity_, local_.domain.boundary_attributes, scene.boundary.attributes,
                                        scene.boundary.size())),
       dimensions_(dimensions_of(model.domain.attributes, scene)),
       wall_dimensions_(dimensions_of(model.domain.boundary_attributes, scene)) {

@@ -46,7 +46,7 @@ std::string Handles::follow(const Path& path, Stepper& stepper, State& state, si
 
 /// Projects onto each limit in turn. The speed comes last, so it always holds.
 void Handles::move(std::span<const Vec3> from, std::span<const Vec3> wanted, Forcing& forcing) const {
-    auto& [position, velocity] = forcing.prescribed;
+    std::vector<Vec3>&position = forcing.prescribed.position, &velocity = forcing.prescribed.velocity;
     position.resize(scene_.size());
     velocity.resize(scene_.size());
     SweptWalls moved;

@@ -104,8 +104,8 @@ private:
             if (domain.dt == 0) {
                 std::tie(domain.dt, domain.units, domain.dimension) = std::tie(scene.dt, scene.units, scene.dimension);
                 if (has_system(scene)) domain.molecule = scene.molecule;
-                // Training may pool such a scene, and its model then takes any step.
-                if (!domain.molecule && scene.topology.empty() && scene.size() >= least_pooled_particles)
+                // Training may pool such a scene or take it as a mesh, and its model then takes any step.
+                if (!domain.molecule && (!scene.topology.empty() || scene.size() >= least_pooled_particles))
                     domain.reference = {scene.spacing, norm(scene.gravity)};
             }
             note_varying(scene.attributes, of_particles, domain.attributes);

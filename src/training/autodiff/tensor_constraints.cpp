@@ -1,9 +1,12 @@
 #include "training/autodiff/tensor_constraints.hpp"
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/linalg_cross.h>
 #include <ATen/ops/linalg_solve.h>
 
 #include <ranges>
+
+#include "training/autodiff/native_backward.hpp"
 
 namespace mote {
 namespace {
@@ -47,6 +50,19 @@ TensorState balanced(const StepGeometry& step, const TensorState& predicted, con
     const Tensor spin =
         at::linalg_solve(inertia.to(at::kDouble), torque.to(at::kDouble).unsqueeze(2)).squeeze(2).to(at::kFloat);
     return {position, velocity - free * at::linalg_cross(spin, arm)};
+}
+
+TensorState through_contact(const std::shared_ptr<const ContactConstraint>& contact, const Tensor& from, const TensorState& state) {
+    const int64_t count = from.size(0);
+    const Tensor all = with_native_backward(at::cat({state.position, state.velocity, from}), [=](std::span<Vec3> grad) {
+        const auto first = grad.begin();
+        State own{{first, first + count}, {first + count, first + 2 * count}};
+        std::vector<Vec3> grad_from;
+        contact->backward(own, grad_from);
+        std::ranges::copy(own.position, first);
+        std::ranges::copy(grad_from, first + 2 * count);
+    });
+    return {all.narrow(0, 0, count), all.narrow(0, count, count)};
 }
 
 TensorState swept_variation(const WallPushes& pushes, const TensorState& state, const Tensor& boundary) {

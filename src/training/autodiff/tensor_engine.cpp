@@ -28,7 +28,10 @@ void TensorModel::differentiate(const Tensor& loss, std::vector<std::vector<floa
                                 const Tensor& seed) const {
     std::vector<Tensor> trained;
     std::ranges::copy_if(parameters, std::back_inserter(trained), &Tensor::requires_grad);
-    const auto results = torch::autograd::grad({loss}, trained, {seed}, false, false, /*allow_unused=*/true);
+    copy_out(torch::autograd::grad({loss}, trained, {seed}, false, false, /*allow_unused=*/true), gradient);
+}
+
+void TensorModel::copy_out(std::span<const Tensor> results, std::vector<std::vector<float>>& gradient) const {
     gradient.resize(parameters.size());
     auto result = results.begin();
     for (size_t i = 0; i < parameters.size(); ++i) {

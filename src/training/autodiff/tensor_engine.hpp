@@ -17,6 +17,9 @@ struct TensorModel {
     /// the loss's gradient with respect to it, `loss` is some earlier result.
     void differentiate(const Tensor& loss, std::vector<std::vector<float>>& gradient, const Tensor& seed = {}) const;
 
+    /// The same from a tensor for each trained parameter.
+    void copy_out(std::span<const Tensor> results, std::vector<std::vector<float>>& gradient) const;
+
     const Model& model;
     const Operations& operations;
     std::vector<Tensor> parameters;  ///< one for each row of the model's table

@@ -1,6 +1,9 @@
 #include "training/autodiff/tensor_springs.hpp"
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/where.h>
+
+#include "training/autodiff/native_backward.hpp"
 
 namespace mote {
 namespace {
@@ -95,6 +98,30 @@ ContactPlanes contact_planes(const StepGeometry& step, size_t stage, const Tenso
     return {normal, offset, column(contacts, &Contact::velocity)};
 }
 
+/// The contacts between bodies that the native step recorded, and their gradient as it builds up.
+struct ReplayedContacts {
+    BodyContacts contacts;
+    BodyContacts::Adjoint adjoint;
+};
+
+TensorState with_body_contacts(const std::shared_ptr<ReplayedContacts>& replayed, size_t substep, float spacing,
+                               const TensorState& state) {
+    const int64_t count = state.position.size(0);
+    std::vector<Quad> change(static_cast<size_t>(count));
+    replayed->contacts.replay(substep, change);
+    std::vector<Vec3> kicks(change.size());
+    std::ranges::transform(change, kicks.begin(), vec_of);
+    const Tensor both = with_native_backward(at::cat({state.position, state.velocity}), [=](std::span<Vec3> grad) {
+        std::vector<Quad> all(grad.size());
+        std::ranges::transform(grad, all.begin(), quad_of);
+        const std::span halves(all);
+        replayed->contacts.backward(substep, replayed->adjoint, halves.first(all.size() / 2), halves.last(all.size() / 2));
+        std::ranges::transform(all, grad.begin(), vec_of);
+        if (substep == 0) replayed->adjoint = {};
+    });
+    return {both.narrow(0, 0, count), both.narrow(0, count, count).add(to_tensor(kicks), spacing)};
+}
+
 class TensorNet {
 public:
     TensorNet(const SpringNet& net, const Perturbations& perturbations)
@@ -177,11 +204,17 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state, c
                  origin = to_tensor(std::array{step.springs().origin()});
     const Tensor driven = (to_tensor(step.predicted().position) - state.position) / step.geometry().scene().dt;
 
+    const BodyContacts& met = step.springs().body_contacts();
+    const auto replayed = met.touched() ? std::make_shared<ReplayedContacts>(met) : nullptr;
     Tensor x = state.position - origin, v = at::where(free, state.velocity - 0.5 * kick, driven);
     for (size_t stage = 0; stage < contact_stages; ++stage) {
         const auto [normal, offset, wall] = contact_planes(step, stage, x, v, perturbations);
         for (size_t substep = 1; substep <= net.substeps; ++substep) {
             v = v + kick + mobility * impulses(x, v);
+            if (replayed) {
+                const TensorState after = with_body_contacts(replayed, stage * net.substeps + substep - 1, step.scene().spacing, {x, v});
+                std::tie(x, v) = std::tie(after.position, after.velocity);
+            }
             const float time = static_cast<float>(substep) * net.substep;
             const Tensor push =
                 (offset + row_dot(normal, time * wall - x - net.substep * v)).clamp_min(0) / net.substep;

@@ -125,7 +125,7 @@ void TensorStep::predict() {
     std::vector<float> free;
     for (const SceneStep& scene : scenes_) {
         const Range range = ranges_.emplace_back(Range{all.size(), scene.geometry->scene().size()});
-        StepGeometry& step = *steps_.emplace_back(std::make_shared<StepGeometry>(*scene.geometry));
+        StepGeometry& step = *steps_.emplace_back(std::make_shared<StepGeometry>(*scene.geometry, differentiated(start_)));
         step.predict(to_state(rows_of(start_, range)), *scene.forcing);
         all.append(step.predicted());
         changes.append(step.change());
@@ -238,6 +238,7 @@ void TensorStep::constrain() {
         for (size_t i = 0; i < own.size(); ++i)
             damping_.push_back(uses_network_ ? constraints.conservation().damping()[step.bodies().index(i)] : 1);
         constrained_.append(own);
+        contacts_.push_back(constraints.contact().touched() ? std::make_shared<ContactConstraint>(constraints.contact()) : nullptr);
         projections_ += constraints.projections();
         load_ += constraints.load();
     }
@@ -250,6 +251,10 @@ TensorState TensorStep::constrained() const {
     for (size_t s = 0; s < steps_.size(); ++s) {
         TensorState own = corrected(s);
         if (uses_network_) own = balanced(*steps_[s], rows_of(predicted_, ranges_[s]), own);
+        if (contacts_[s]) {
+            const TensorState& from = steps_[s]->geometry().has_springs() ? predicted_ : start_;
+            own = through_contact(contacts_[s], rows_of(from.position, ranges_[s]), own);
+        }
         own = project_ ? swept_variation(pushes_[s], own, perturbations_.boundary)
                        : TensorState{variation(own.position), variation(own.velocity)};
         positions.push_back(own.position);

@@ -62,6 +62,7 @@ private:
     State constrained_;
     std::vector<Vec3> between_;  ///< each particle's change of velocity by pair impulses
     std::vector<WallPushes> pushes_;
+    std::vector<std::shared_ptr<const ContactConstraint>> contacts_;  ///< null where nothing touched
     std::vector<float> damping_;
     WallLoad load_;
     size_t projections_ = 0;

@@ -4,6 +4,7 @@
 #include <ATen/ops/zeros.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include "training/autodiff/mesh_unrolling.hpp"
 #include "training/autodiff/tensor_step.hpp"
 #include "training/autodiff/token_adjoint.hpp"
 
@@ -84,6 +85,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Adjoint> make_torch_adjoint(const Model& model, const Scene& scene) {
+    if (model.spec.kind == ModelKind::mesh) return make_mesh_adjoint(model, scene);
     if (model.spec.pooled()) return make_token_adjoint(model, scene);
     return std::make_unique<TorchAdjoint>(model, scene);
 }

@@ -48,7 +48,7 @@ private:
     size_t projections_ = 0;
 };
 
-/// The network alone, within the native step of a molecule or of pooled tokens.
+/// The network alone, within the native step of a molecule, a mesh or pooled tokens.
 class TorchNetwork final : public Network {
 public:
     TorchNetwork(const Model& model, TokenInput& input, const Compute& compute)

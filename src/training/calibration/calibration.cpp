@@ -12,6 +12,7 @@
 #include "simulator/tokens/corrector.hpp"
 #include "training/calibration/estimates.hpp"
 #include "training/calibration/mechanics_fit.hpp"
+#include "training/calibration/mesh_calibration.hpp"
 #include "training/calibration/sampled_steps.hpp"
 #include "training/calibration/spring_fit.hpp"
 #include "training/calibration/token_calibration.hpp"
@@ -150,6 +151,8 @@ void measure_motion(const TrainingData& data, Model& model) {
 template <class Visit>
 void sample_inputs(const TrainingData& data, const Recipe& recipe, const Model& model, Random& random,
                    const Visit& visit) {
+    if (model.spec.kind == ModelKind::mesh)
+        return sample_patches(data, model, [&](const Scene& scene) { return training_view(scene, recipe, random); }, visit);
     if (model.spec.pooled()) {
         return sample_token_steps(data, model, [&](const TokenGeometry& step, const State&) {
             TokenCorrector tokens(step, false);
@@ -235,6 +238,14 @@ bool has_medium(const TrainingData& data, const Domain& domain) {
     measure_motion(data, model);
     measure_mechanics(data, model);
     return !model.scales.medium.empty();
+}
+
+std::optional<Model> calibrated_meshes(const TrainingData& data, const Domain& domain, const Recipe& recipe) {
+    std::optional<Model> model = measure_meshes(data, domain, recipe);
+    if (!model) return std::nullopt;
+    measure_input_scales(data, recipe, *model);
+    model->initialize(recipe.seed);
+    return model;
 }
 
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe) {

@@ -18,4 +18,7 @@ bool has_medium(const TrainingData& data, const Domain& domain);
 /// A model with scales measured on the training split, and initial weights. Also estimates the states of observed data.
 Model calibrated_model(TrainingData& data, Domain domain, const Recipe& recipe);
 
+/// The same for meshes; nothing if no law of deformation describes the data.
+std::optional<Model> calibrated_meshes(const TrainingData& data, const Domain& domain, const Recipe& recipe);
+
 }  // namespace mote

@@ -14,6 +14,7 @@
 #include "simulator/model/transfer.hpp"
 #include "training/calibration/calibration.hpp"
 #include "training/calibration/estimates.hpp"
+#include "training/calibration/law_fit.hpp"
 #include "training/calibration/mechanics_fit.hpp"
 #include "training/calibration/spring_fit.hpp"
 #include "training/calibration/survey.hpp"
@@ -35,7 +36,7 @@ void require_same_molecule(const Domain& own, const Domain& seen, const std::str
 void require_data_fits(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name) {
     constexpr double max_gravity = 10;  // in the model's typical accelerations
     require_same_molecule(parent.domain, seen, name);
-    Domain needed = parent.spec.pooled() ? tuned_domain(parent.domain, seen, false) : parent.domain;
+    Domain needed = parent.spec.scale_free() ? tuned_domain(parent.domain, seen, false) : parent.domain;
     needed.spacing = seen.spacing;  // to which the radius is adapted
     for (const auto* items : {&data.train(), &data.valid()}) {
         for (const TrainingData::Item& item : *items) {
@@ -68,7 +69,7 @@ bool needs_other_radius(const Model& parent, const Domain& seen, float radius, c
 /// The parent, adapted to the data.
 Model adapted_model(const TrainingData& data, const Model& parent, const Domain& seen, const std::string& name,
                     std::set<std::string>& notes) {
-    if (parent.spec.kind == ModelKind::molecule) return with_domain(parent, tuned_domain(parent.domain, seen, false));
+    if (parent.spec.kind != ModelKind::material) return with_domain(parent, tuned_domain(parent.domain, seen, false));
     if (parent.spec.pooled()) {
         Model model = with_domain(parent, tuned_domain(parent.domain, seen, false));
         if (!data.observed()) measure_standoff(data, model);
@@ -97,7 +98,11 @@ Model adapted_model(const TrainingData& data, const Model& parent, const Domain&
 
 /// What the parent knew it is taken to keep. So a range that is not known of it stays unknown.
 void adapt_mechanics(const TrainingData& data, const Model& parent, Model& model) {
-    measure_mechanics(data, model);
+    if (model.spec.kind == ModelKind::mesh) {
+        model.scales.release = static_cast<float>(model.domain.speed.high);
+    } else {
+        measure_mechanics(data, model);
+    }
     model.scales.release = std::max(model.scales.release, parent.scales.release);
     for (const auto range : {&Domain::depth, &Domain::wall_speed, &Domain::crowding}) {
         if ((parent.domain.*range).empty()) model.domain.*range = {};
@@ -146,13 +151,17 @@ Checkpoint begin_fine_tuning(const TrainJob& job, TrainingData& data, const Mode
     run.progress.validation_seconds = watch.seconds();
     const auto steppers = [&](const Scene& scene) { return job.make_stepper(model, scene); };
     Score best = model.spec == parent.spec ? before : validation.score(steppers);
-    if (const std::vector<float> springs = model.scales.springs; model.stages.springs && seen.saw_topology) {
-        fit_springs(data, model);
+    if (const Scales scales = model.scales; model.stages.springs && seen.saw_topology) {
+        if (model.spec.kind == ModelKind::mesh) {
+            fit_law(data, recipe, model);
+        } else {
+            fit_springs(data, model);
+        }
         const Score after = validation.score(steppers);
-        if (after < before && model.scales.springs != springs) {
+        if (after < before && model.scales.springs != scales.springs) {
             best = after;
         } else if (model.scales.radius == parent.scales.radius) {
-            model.scales.springs = springs;
+            model.scales = scales;
         }
     }
     if (data.observed()) estimate_states(data, steppers, model.domain);

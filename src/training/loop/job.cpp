@@ -13,6 +13,7 @@
 #include "training/calibration/calibration.hpp"
 #include "training/calibration/estimates.hpp"
 #include "training/calibration/fine_tuning.hpp"
+#include "training/calibration/mesh_calibration.hpp"
 #include "training/calibration/survey.hpp"
 #include "training/calibration/token_choice.hpp"
 
@@ -26,7 +27,7 @@ constexpr double default_minutes = 5;
 /// The job's settings, with `base` for whatever they leave open.
 Recipe apply_job(const TrainJob& job, const Recipe& base) {
     const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
-    const ModelSpec* pooled = inherited == nullptr && base.spec.pooled() ? &base.spec : nullptr;
+    const ModelSpec* pooled = inherited == nullptr && base.spec.scale_free() ? &base.spec : nullptr;
     Recipe recipe =
         job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == ModelKind::molecule, inherited, pooled)
                    : base;
@@ -36,6 +37,7 @@ Recipe apply_job(const TrainJob& job, const Recipe& base) {
     if (job.config) recipe.lanes *= job.ranks->size();
     recipe.seed = job.seed.value_or(recipe.seed == 0 ? base.seed : recipe.seed);
     if (recipe.lanes == 0) recipe.lanes = base.lanes;
+    if (recipe.window == 0) recipe.window = base.window;
     if (recipe.scenes == 0) recipe.scenes = base.scenes;
     return recipe;
 }
@@ -51,12 +53,13 @@ Recipe default_recipe(const TrainingData& data, const Ranks& ranks, const ModelS
     // Each atom has weights of its own, so a batch needs many copies of a molecule however large it is.
     const size_t filling = (molecular || recipe.spec.pooled() ? 4096 : 256) * data.train().size() / particles;
     recipe.scenes = molecular ? std::clamp<size_t>(filling, 32, 128) : std::clamp<size_t>(filling, 1, 32);
+    if (recipe.window == 0) recipe.window = std::clamp<size_t>(1000 * data.train().size() / particles, 12, 32);
     return recipe;
 }
 
 /// Whether the job's settings agree with the pooled tokens that a run began with.
 bool allows_choice(const TrainJob& job, const ModelSpec& chosen) {
-    if (!job.config || !job.init_from.empty() || !chosen.pooled()) return true;
+    if (!job.config || !job.init_from.empty() || !chosen.scale_free()) return true;
     const Recipe asked = read_recipe(Settings::load(*job.config), false);
     ModelSpec spec = asked.picks_tokens ? chosen : asked.spec;
     spec.step = asked.spec.step > 0 ? asked.spec.step : chosen.step;
@@ -80,6 +83,45 @@ Recipe fresh_recipe(const TrainJob& job, const TrainingData& data, std::set<std:
     return apply_job(job, default_recipe(data, *job.ranks, nullptr, &*pooled));
 }
 
+/// A run on meshes, if the settings allow one and a law of deformation describes the data.
+std::optional<Checkpoint> begin_meshes(const TrainJob& job, TrainingData& data, std::set<std::string>& notes) {
+    const Recipe asked = apply_job(job, default_recipe(data, *job.ranks, nullptr));
+    const bool demanded = asked.spec.kind == ModelKind::mesh;
+    if (!demanded && (asked.spec.kind != ModelKind::material || !asked.picks_tokens)) return std::nullopt;
+    std::string reason = obstacle_to_meshes(data);
+    if (reason.empty()) {
+        ModelSpec spec = demanded ? asked.spec : preset("mesh");
+        if (asked.spec.step > 0) spec.step = asked.spec.step;
+        const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, nullptr, &spec));
+        if (auto model = calibrated_meshes(data, survey(data, notes, reference_of(data)), recipe)) {
+            std::optional<Checkpoint> run(std::move(*model));
+            run->recipe = recipe;
+            return run;
+        }
+        reason = "no law of deformation fits the data";
+        notes.insert("each particle is a token, since " + reason);
+    }
+    if (!demanded) return std::nullopt;
+    throw Error(Fault::usage, fmt::format("expected another preset, since {}, found \"mesh\"", reason), "remove it from the settings");
+}
+
+Checkpoint begin_fresh(const TrainJob& job, TrainingData& data, std::set<std::string>& notes) {
+    if (auto run = begin_meshes(job, data, notes)) return std::move(*run);
+    const Recipe recipe = fresh_recipe(job, data, notes);
+    data.drop_shorter_than_stride(recipe.spec.stride);
+    Checkpoint run(calibrated_model(data, survey(data, notes, recipe.spec.pooled() ? reference_of(data) : Domain{}), recipe));
+    run.recipe = recipe;
+    return run;
+}
+
+Checkpoint begin_from_parent(const TrainJob& job, TrainingData& data, std::set<std::string>& notes) {
+    const Model parent = load_model(job.init_from);
+    const Recipe recipe = apply_job(job, default_recipe(data, *job.ranks, &parent.spec));
+    Checkpoint run = begin_fine_tuning(job, data, parent, recipe, notes);
+    run.recipe = recipe;
+    return run;
+}
+
 void require_same_run(const TrainJob& job, const Checkpoint& run, const TrainingData& data) {
     const std::string path = TrainFiles(job.output).checkpoint.string(), hash = hash_files(job.data);
     const char* hint = "repeat the first command with --resume, or start again with --force and without --resume";
@@ -98,7 +140,7 @@ void require_same_run(const TrainJob& job, const Checkpoint& run, const Training
     }
     const Recipe& stored = run.recipe;
     Recipe asked = apply_job(job, stored);
-    if (!asked.spec.pooled()) asked.spec.step = 0;  // as when the run began
+    if (!asked.spec.scale_free()) asked.spec.step = 0;  // as when the run began
     const json before = json::parse(describe(stored)), now = json::parse(describe(asked));
     for (const auto& [key, value] : before.items()) {
         if (now.at(key) == value) continue;
@@ -129,17 +171,9 @@ void repeat_estimation(const TrainJob& job, const Checkpoint& run, TrainingData&
 }  // namespace
 
 Checkpoint begin_run(const TrainJob& job, TrainingData& data) {
-    const std::optional<Model> parent = job.init_from.empty() ? std::nullopt : std::optional(load_model(job.init_from));
     std::set<std::string> notes;
-    const Recipe recipe =
-        parent ? apply_job(job, default_recipe(data, *job.ranks, &parent->spec)) : fresh_recipe(job, data, notes);
-    if (!parent) data.drop_shorter_than_stride(recipe.spec.stride);
+    Checkpoint run = job.init_from.empty() ? begin_fresh(job, data, notes) : begin_from_parent(job, data, notes);
     notes.insert(data.notes().begin(), data.notes().end());
-    Checkpoint run =
-        parent ? begin_fine_tuning(job, data, *parent, recipe, notes)
-               : Checkpoint(calibrated_model(
-                     data, survey(data, notes, recipe.spec.pooled() ? reference_of(data) : Domain{}), recipe));
-    run.recipe = recipe;
     run.data_hash = hash_files(job.data);
     std::ranges::for_each(notes, job.on_note);
     return run;

@@ -50,7 +50,7 @@ void read_members(const Settings& table, const std::vector<NamedMember<Owner>>& 
 
 /// Pooled tokens may take another size, since the weights are the same for all.
 bool same_network(ModelSpec asked, const ModelSpec& inherited) {
-    if (asked.pooled() && inherited.pooled()) asked.token_size = inherited.token_size;
+    if (asked.scale_free() && inherited.scale_free()) asked.token_size = inherited.token_size;
     return asked == inherited;
 }
 
@@ -58,11 +58,12 @@ bool same_network(ModelSpec asked, const ModelSpec& inherited) {
 
 Recipe usual_recipe(bool molecular, const ModelSpec* inherited, const ModelSpec* pooled) {
     if (inherited != nullptr) {
-        Recipe recipe = usual_recipe(molecular, nullptr, inherited->pooled() ? inherited : nullptr);
+        Recipe recipe = usual_recipe(molecular, nullptr, inherited->scale_free() ? inherited : nullptr);
         recipe.spec = *inherited;
         recipe.learning_rate /= 4;
         return recipe;
     }
+    if (pooled != nullptr && pooled->kind == ModelKind::mesh) return {.spec = *pooled, .window = 0, .early_bias = 1};
     if (pooled != nullptr)
         return {.spec = *pooled, .window = 6, .learning_rate = 3e-3, .noise = 0.01, .position_weight = 1};
     if (!molecular) return {};
@@ -96,14 +97,14 @@ Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inheri
     const Settings model = file.table("model");
     const std::string name = model.word("preset", preset_names, molecular ? "molecule" : "default");
     const bool pools = model.number("token_size", {1, 16}, 1) > 1;
-    recipe.spec = inherited != nullptr && inherited->pooled()
+    recipe.spec = inherited != nullptr && inherited->scale_free()
                       ? *inherited
                       : (pools && name == "default" ? pooled_preset() : preset(name));
     read_members(model, spec_fields(), {"preset"}, recipe.spec);
-    recipe.spec.kind = molecular ? ModelKind::molecule : ModelKind::material;
+    if (molecular || recipe.spec.kind != ModelKind::mesh) recipe.spec.kind = molecular ? ModelKind::molecule : ModelKind::material;
     recipe.picks_tokens =
         recipe.spec == ModelSpec{.step = recipe.spec.step} && !model.has("token_size") && !model.has("stride");
-    if (model.has("step") && (model.has("stride") || !(recipe.spec.pooled() || recipe.picks_tokens)))
+    if (model.has("step") && (model.has("stride") || !(recipe.spec.scale_free() || recipe.picks_tokens)))
         model.fail("step", "expected it without stride, and with pooled tokens",
                    "remove one of the two, or give a token_size above 1");
     if (inherited != nullptr && !same_network(recipe.spec, *inherited)) {

@@ -78,8 +78,8 @@ private:
 
     void prepare() {
         run_or_stop(ranks_, [&] {
-            batch_gradient_ = (recipe_.spec.kind == ModelKind::molecule ? make_molecule_gradient
-                                                                        : make_rollout_gradient)(run_, data_, job_);
+            constexpr std::array by_kind{make_rollout_gradient, make_molecule_gradient, make_mesh_gradient};
+            batch_gradient_ = by_kind[static_cast<size_t>(recipe_.spec.kind)](run_, data_, job_);
         });
         if (validation_.rounds() < recipe_.validations) {
             job_.on_note(fmt::format("rollouts of {} frames are long for this budget: {} of {} validations will run",

@@ -7,6 +7,7 @@
 
 #include "io/dataset/dataset.hpp"
 #include "simulator/features/geometry.hpp"
+#include "simulator/mesh/mesh_scene.hpp"
 #include "simulator/tokens/token_scene.hpp"
 
 namespace mote {
@@ -46,13 +47,20 @@ private:
     std::vector<std::string> notes_;
 };
 
-/// A training trajectory, ready for a model. Its frames stay on disk.
+/// Reads a frame to start from. Velocities that are backward differences are made central ones.
+void read_centred(const Trajectory& source, size_t frame, State& state);
+
+/// A training trajectory, ready for a model. Its frames stay on disk, unless they are of a small mesh.
 struct PreparedTrajectory {
     PreparedTrajectory(const Model& model, const TrainingData::Item& item);
 
+    const Trajectory& frames() const { return kept ? *kept : trajectory; }
+
     StoredTrajectory trajectory;
+    std::unique_ptr<const Trajectory> kept;
     std::unique_ptr<const SceneGeometry> geometry;     ///< where a token is a particle
     std::unique_ptr<const TokenScene> tokens;          ///< and where tokens are pooled
+    std::unique_ptr<const MeshScene> mesh;             ///< and for a mesh
     std::shared_ptr<const Observations> observations;  ///< null unless it is observed
 };
 

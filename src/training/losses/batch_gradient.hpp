@@ -20,6 +20,9 @@ public:
 /// From short rollouts of the model against ground truth. The run and the data must outlive it.
 std::unique_ptr<BatchGradient> make_rollout_gradient(Checkpoint& run, const TrainingData& data, const TrainJob& job);
 
+/// From rollouts of meshes, each with a gradient through all its steps.
+std::unique_ptr<BatchGradient> make_mesh_gradient(Checkpoint& run, const TrainingData& data, const TrainJob& job);
+
 /// From single steps of a molecule, drawn at random. Before the first update this also fits the model's scales and
 /// linear part to them.
 std::unique_ptr<BatchGradient> make_molecule_gradient(Checkpoint& run, const TrainingData& data, const TrainJob& job);

@@ -10,18 +10,36 @@ namespace mote {
 template <class Real>
 struct Vector3 {
     Vector3() = default;
-    Vector3(Real x, Real y, Real z) : x(x), y(y), z(z) {}
+    Vector3(const Real& x, const Real& y, const Real& z) : x(x), y(y), z(z) {}
     Vector3(Vec3 v) : x(v.x), y(v.y), z(v.z) {}
     static Vector3 load(const Real* from) { return {from[0], from[1], from[2]}; }
 
     friend Vector3 operator+(const Vector3& a, const Vector3& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
     friend Vector3 operator-(const Vector3& a, const Vector3& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
-    friend Vector3 operator*(Real a, const Vector3& b) { return {a * b.x, a * b.y, a * b.z}; }
+    friend Vector3 operator*(const Real& a, const Vector3& b) { return {a * b.x, a * b.y, a * b.z}; }
     friend Real dot(const Vector3& a, const Vector3& b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+    friend Vector3 cross(const Vector3& a, const Vector3& b) {
+        return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+    }
     Vector3& operator+=(const Vector3& other) { return *this = *this + other; }
 
     Real x{}, y{}, z{};
 };
+
+template <class Real>
+Vec3 value_of(const Vector3<Real>& v) {
+    return {value_of(v.x), value_of(v.y), value_of(v.z)};
+}
+
+inline Vector3<Traced> variable(Tape& tape, Vec3 v) { return {tape.variable(v.x), tape.variable(v.y), tape.variable(v.z)}; }
+inline Vec3 gradient(const Tape& tape, const Vector3<Traced>& v) {
+    return {tape.gradient(v.x), tape.gradient(v.y), tape.gradient(v.z)};
+}
+inline void seed(Tape& tape, const Vector3<Traced>& v, Vec3 gradient) {
+    tape.seed(v.x, gradient.x);
+    tape.seed(v.y, gradient.y);
+    tape.seed(v.z, gradient.z);
+}
 
 /// In the order of `tensor_components`.
 template <class Real>
