@@ -64,7 +64,12 @@ STAGE_CALL = re.compile(
     r"\b(?<!::)(?<!void )(?<!Tensor )(?<!Matrix )(predict|find_neighbours|run_network|constrain)\(\)"
 )
 STEP = "simulator/step/step.hpp"
-STEPPERS = ("simulator/step/material_step.cpp", "simulator/step/molecule_step.cpp", "training/autodiff/tensor_step.cpp")
+STEPPERS = (
+    "simulator/step/material_step.cpp",
+    "simulator/step/mesh_step.cpp",
+    "simulator/step/molecule_step.cpp",
+    "training/autodiff/tensor_step.cpp",
+)
 
 
 def read_tree():

@@ -62,7 +62,7 @@ std::vector<double> box_lengths(const std::string& text) {
 
 void require_no_particle_options(const ImportOptions& options) {
     for (const auto& [given, name] : {std::pair(options.rigid, "--rigid"),
- {options.chain, "--chain"},
+                                      {options.chain, "--chain"},
                                       {!options.topology.empty(), "--topology"},
                                       {options.keep_common, "--keep"},
                                       {options.subsample < 1, "--subsample"},
@@ -136,10 +136,13 @@ ImportOptions ReadingOptions::complete(Console& console, const std::string& task
     if (options.rigid && !options.topology.empty())
         throw Error(Fault::usage, "expected --rigid or --topology, found both", "give one");
     if (options.chain && (options.rigid || !options.topology.empty())) {
-        throw Error(Fault::usage, fmt::format("expected --chain or {}, found both", options.rigid ? "--rigid" : "--topology"), "give one");
+        throw Error(Fault::usage,
+                    fmt::format("expected --chain or {}, found both", options.rigid ? "--rigid" : "--topology"),
+                    "give one");
     }
     for (const double row : numbers_of("--held", held_)) {
-        if (row != std::floor(row) || std::abs(row) > 1e15) refuse("--held", "whole numbers", held_, "they are rows, such as 0,1,-2,-1");
+        if (row != std::floor(row) || std::abs(row) > 1e15)
+            refuse("--held", "whole numbers", held_, "they are rows, such as 0,1,-2,-1");
         options.held.push_back(static_cast<int64_t>(row));
     }
     if (!source_units_.empty()) {

@@ -65,7 +65,8 @@ std::optional<Walls::Gap> Walls::gap_among(Vec3 point, std::span<const uint32_t>
 
 Walls::Tangent Walls::tangent(Vec3 point, std::span<const uint32_t> near, uint32_t sample, float spacing) const {
     const Boundary& boundary = *boundary_;
-    const float nearest_squared = squared_norm(samples_.position(sample, point) - point), width = 1.5F * spacing * spacing;
+    const float nearest_squared = squared_norm(samples_.position(sample, point) - point),
+                width = 1.5F * spacing * spacing;
     float weights = 0, along_own = 0;
     Vec3 normals, offsets;
     for (const uint32_t k : near) {

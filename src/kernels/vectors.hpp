@@ -31,7 +31,9 @@ Vec3 value_of(const Vector3<Real>& v) {
     return {value_of(v.x), value_of(v.y), value_of(v.z)};
 }
 
-inline Vector3<Traced> variable(Tape& tape, Vec3 v) { return {tape.variable(v.x), tape.variable(v.y), tape.variable(v.z)}; }
+inline Vector3<Traced> variable(Tape& tape, Vec3 v) {
+    return {tape.variable(v.x), tape.variable(v.y), tape.variable(v.z)};
+}
 inline Vec3 gradient(const Tape& tape, const Vector3<Traced>& v) {
     return {tape.gradient(v.x), tape.gradient(v.y), tape.gradient(v.z)};
 }

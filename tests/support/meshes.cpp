@@ -11,7 +11,8 @@ Case with_points(const std::vector<Vec3>& points) {
     Case body = cloth_sheet(0.1F);
     body.state = {points, std::vector<Vec3>(points.size())};
     body.scene.mass.assign(points.size(), 1e-3F);
-    for (Attribute& attribute : body.scene.attributes) attribute.values.resize(points.size(), float{attribute.values[0]});
+    for (Attribute& attribute : body.scene.attributes)
+        attribute.values.resize(points.size(), float{attribute.values[0]});
     body.scene.topology = {points, {}, {}, {}};
     return body;
 }

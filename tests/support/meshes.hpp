@@ -7,7 +7,8 @@
 
 namespace mote::test {
 
-/// A chain of particles 2 cm apart along x, and the eight corners of a rigid cube of that edge. Both are 1 m above a floor.
+/// A chain of particles 2 cm apart along x, and the eight corners of a rigid cube of that edge. Both are 1 m above a
+/// floor.
 Case rope(size_t particles);
 Case rigid_cube();
 

@@ -10,8 +10,8 @@ StepperFactory rough_steppers(const std::filesystem::path& model, const Scene& s
     const auto springs = std::make_shared<Model>(load_model(model));
     if (!springs->stages.springs) return {};
     if (springs->spec.kind == ModelKind::material) {  // those of a mesh follow from its edges
-    size_t& substeps = springs->spec.spring_substeps;
-    substeps = static_cast<size_t>(std::ceil(static_cast<float>(substeps) / coarseness(scene)));
+        size_t& substeps = springs->spec.spring_substeps;
+        substeps = static_cast<size_t>(std::ceil(static_cast<float>(substeps) / coarseness(scene)));
     }
     return coarsened([springs](const Scene& coarse) { return make_learned_stepper(*springs, coarse, predictor_only); });
 }

@@ -11,6 +11,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 LOOSE, MESHED = ("sand", "paste", "water"), ("elastic", "cloth")
+TEST_SEED = 4018
 
 
 def measured(*arguments: object, environment: dict[str, str] | None = None) -> tuple[Any, int]:
@@ -45,10 +46,6 @@ def scene_file(material: str) -> Path:
     return ROOT / f"workflows/{material}/scene.toml"
 
 
-def test_seed(material: str) -> int:
-    return 4018 if material in LOOSE else 1
-
-
 def generated(path: Path, scene: Path, *options: object) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +77,7 @@ class Track:
 
     def test_set(self, material: str) -> Path:
         horizon = ("--frames", 31) if material == "water" else ()
-        options = ("--seed", test_seed(material), "--count", 60, "--split", "test", *horizon)
+        options = ("--seed", TEST_SEED, "--count", 60, "--split", "test", *horizon)
         return generated(self.out / material / "new.h5", scene_file(material), *options)
 
     def block(self, *cells: int) -> Path:

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from race_common import Track, measured, models_of, probe, scene_file, shipped, test_seed, write
+from race_common import TEST_SEED, Track, measured, models_of, probe, scene_file, shipped, write
 
 # A longer substep is accurate if its error is within this, or within SLACK times what twice the work changes.
 ACCURATE, SLACK = 0.01, 1.25
@@ -59,7 +59,7 @@ def run_solver(track: Track, material: str, variant: Variant, threads: int = 1) 
     settings = variant.settings | ({"cell_size": variant.cell_size} if solver == "mpm" else {})
     text += f"\n[{solver}]\n" + "".join(f"{key} = {value}\n" for key, value in settings.items())
     spacing = tomllib.loads(text)["spacing"] * variant.coarsen
-    changes: list[object] = ["--seed", test_seed(material), "--soften", variant.soften, "--threads", threads]
+    changes: list[object] = ["--seed", TEST_SEED, "--soften", variant.soften, "--threads", threads]
     if variant.coarsen > 1 and solver == "vbd":
         remeshed = f"spacing = {spacing}\n" + re.sub(r"(?m)^(spacing|m.._particles) = .*$", "", text)
         changes += ["--remeshed", write(track.folder / f"{material}-remeshed.toml", remeshed)]

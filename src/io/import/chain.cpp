@@ -11,14 +11,17 @@ namespace mote {
 
 Topology chain_topology(std::span<const Vec3> markers, const std::string& label) {
     if (markers.size() < 2)
-        refuse_input(label, fmt::format("--chain: expected 2 markers or more, found {}", markers.size()), "leave it out");
+        refuse_input(label, fmt::format("--chain: expected 2 markers or more, found {}", markers.size()),
+                     "leave it out");
     Topology chain;
     chain.rest.emplace_back();
     for (uint32_t i = 1; i < markers.size(); ++i) {
         chain.rest.push_back(chain.rest.back() + Vec3{norm(markers[i] - markers[i - 1]), 0, 0});
         if (!(chain.rest_length(chain.edges.emplace_back(Edge{i - 1, i})) > 0)) {
-            refuse_input(label, fmt::format("--chain: expected markers {} and {} apart in frame 0, found them at one place", i - 1, i),
-                         "remove one of them, or start at a frame that has all, with --skip");
+            refuse_input(
+                label,
+                fmt::format("--chain: expected markers {} and {} apart in frame 0, found them at one place", i - 1, i),
+                "remove one of them, or start at a frame that has all, with --skip");
         }
     }
     return chain;

@@ -31,7 +31,8 @@ std::vector<Role> roles_of(const Frame& first, const RunFacts& facts, const std:
     const auto rows = std::ssize(roles);
     for (const int64_t row : options.held) {
         if (row < -rows || row >= rows) {
-            throw Error(Fault::usage, fmt::format("--held: expected rows from {} to {}, found {}", -rows, rows - 1, row),
+            throw Error(Fault::usage,
+                        fmt::format("--held: expected rows from {} to {}, found {}", -rows, rows - 1, row),
                         "the first row is 0, and the last is -1");
         }
         roles[static_cast<size_t>(row < 0 ? row + rows : row)] = Role::prescribed;

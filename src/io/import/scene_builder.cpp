@@ -9,10 +9,10 @@
 #include "core/text.hpp"
 #include "geometry/rigid_topology.hpp"
 #include "geometry/sampling.hpp"
-#include "io/import/chain.hpp"
 #include "io/formats/format.hpp"
 #include "io/formats/frames.hpp"
 #include "io/formats/npz_arrays.hpp"
+#include "io/import/chain.hpp"
 #include "io/import/surroundings.hpp"
 #include "io/import/unwrapper.hpp"
 
@@ -176,7 +176,8 @@ Scene build_scene(const InitialState& initial, int dimension, const ImportOption
     scene.dimension = dimension;
     scene.origin = initial.placement.placed_origin();
     if (options.chain) scene.topology = chain_topology(initial.frame.position, initial.label);
-    scene.spacing = options.chain && !options.spacing ? median_link(scene.topology) : spacing_of(initial, dimension, options);
+    scene.spacing =
+        options.chain && !options.spacing ? median_link(scene.topology) : spacing_of(initial, dimension, options);
     scene.gravity = gravity_of(initial, scene, options);
     scene.mass = masses(initial.frame.mass.empty() && scene.units == "md" ? connectivity.mass : initial.frame.mass,
                         initial, options);

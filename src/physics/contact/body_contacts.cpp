@@ -9,6 +9,8 @@ constexpr float skin = 0.35F, slack = 0.55F, margin = 0.15F, longest_path = 1.6F
 // Of the thickness. The edges of faces are thinner, so that they stay inactive between flat layers.
 constexpr float edge_share = 0.73F, deep_share = 0.3F, strained_share = 0.25F;
 
+constexpr float slight_weight = 1e-6F;
+
 template <class Positions>
 std::array<Vec3, 4> corners_of(const NearPair& pair, const Positions& position) {
     const auto& [a, b, c, d] = pair.parts.vertex;
@@ -28,6 +30,27 @@ float thickness_of(const ContactSurface& surface, const NearPair& pair, float us
     return std::clamp(0.9F * norm(rest.vector), full / 10, full);
 }
 
+/// Whether a face beside one part of a pair is nearer to the other part, which lies along `normal`. Its own constraint
+/// then holds, and this one would be a bump in a smooth surface.
+bool is_hidden(const SurfaceStars& stars, std::span<const Quad> x, std::span<const uint32_t> vertex,
+               std::span<const float> weight, Quad normal) {
+    constexpr float tolerance = 0.05F;
+    std::array<uint32_t, 3> support{};
+    size_t count = 0;
+    for (size_t k = 0; k < vertex.size(); ++k) {
+        if (std::abs(weight[k]) > slight_weight) support[count++] = vertex[k];
+    }
+    const auto rises = [&](uint32_t other) {
+        const Quad offset = x[other] - x[support[0]];
+        const float height = dot(offset, normal);
+        return height > 0 && height * height > tolerance * tolerance * dot(offset, offset);
+    };
+    if (count == 1) return std::ranges::any_of(stars.neighbours[support[0]], rises);
+    return count == 2 && std::ranges::any_of(stars.far_sides[support[0]], [&](Edge side) {
+               return (side[0] == support[1] && rises(side[1])) || (side[1] == support[1] && rises(side[0]));
+           });
+}
+
 Quad weighted(const std::array<float, 4>& weight, const std::array<Quad, 4>& of) {
     return weight[0] * of[0] + weight[1] * of[1] + weight[2] * of[2] + weight[3] * of[3];
 }
@@ -44,6 +67,11 @@ void BodyContacts::begin(const Setting& setting) {
     age_ = horizon_ = 0;
     taken_ = first_contact_ = 0;
     strained_ = touched_ = false;
+    const size_t usual = setting.records ? 0 : 8 * setting.surface->vertices.size();
+    near_.reserve(usual);
+    candidates_.reserve(usual);
+    contacts_.reserve(usual);
+    involved_.reserve(setting.surface->vertices.size());
     candidates_.clear();
     contacts_.clear();
     origins_.clear();
@@ -90,18 +118,17 @@ void BodyContacts::linearise(std::span<const Quad> x) {
     for (Candidate& candidate : candidates_) {
         const auto corners = corners_of(candidate.pair, [&](uint32_t i) { return vec_of(x[i]); });
         const auto height = [&](size_t k) { return dot(vec_of(candidate.normal), corners[k]); };
-        const float bound = candidate.pair.parts.edges
-                                ? std::min(height(0), height(1)) - std::max(height(2), height(3))
-                                : height(0) - std::max({height(1), height(2), height(3)});
+        const float bound = candidate.pair.parts.edges ? std::min(height(0), height(1)) - std::max(height(2), height(3))
+                                                       : height(0) - std::max({height(1), height(2), height(3)});
         if (bound > candidate.thickness + margin) {
             candidate.active = false;
         } else {
-            linearise(candidate, corners);
+            linearise(candidate, corners, x);
         }
     }
 }
 
-void BodyContacts::linearise(Candidate& candidate, const std::array<Vec3, 4>& corners) {
+void BodyContacts::linearise(Candidate& candidate, const std::array<Vec3, 4>& corners, std::span<const Quad> x) {
     const SurfacePair& parts = candidate.pair.parts;
     const auto [weight, vector] = separation_of(parts.edges, corners);
     const float distance = norm(vector);
@@ -110,12 +137,22 @@ void BodyContacts::linearise(Candidate& candidate, const std::array<Vec3, 4>& co
         return;
     }
     Quad normal = quad_of(vector) / distance;
-    if (candidate.active && dot(normal, candidate.normal) < -0.5F) normal = -normal;  // it has crossed, and must go back
+    if (candidate.active && dot(normal, candidate.normal) < -0.5F)
+        normal = -normal;  // it has crossed, and must go back
     candidate.normal = normal;
     if (candidate.thickness == 0)
         candidate.thickness = thickness_of(*setting_.surface, candidate.pair, setting_.thickness);
     candidate.active = distance < candidate.thickness + margin;
     if (!candidate.active) return;
+    const auto hidden = [&](size_t first, size_t count, Quad towards) {
+        return is_hidden(setting_.surface->stars, x, std::span(parts.vertex).subspan(first, count),
+                         std::span(weight).subspan(first, count), towards);
+    };
+    const bool on_rim = std::max({weight[1], weight[2], weight[3]}) > -slight_weight;
+    if (distance > strained_share * candidate.thickness &&
+        (parts.edges ? hidden(0, 2, -normal) || hidden(2, 2, normal)
+                     : hidden(1, 3, normal) || (on_rim && hidden(0, 1, -normal))))
+        return;
     Contact contact{parts.vertex, weight, {}, normal, quad_of(candidate.pair.shift), candidate.thickness, 0};
     float mobility = 0, most = 0;
     for (size_t k = 0; k < 4; ++k) {

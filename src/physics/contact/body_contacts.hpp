@@ -80,7 +80,7 @@ private:
     bool outdated(std::span<const Quad> x) const;
     void find_candidates(std::span<const Quad> x, std::span<const Quad> v);
     void linearise(std::span<const Quad> x);
-    void linearise(Candidate& candidate, const std::array<Vec3, 4>& corners);
+    void linearise(Candidate& candidate, const std::array<Vec3, 4>& corners, std::span<const Quad> x);
     bool solve(std::span<const Quad> x, std::span<Quad> v);
     void geometry_backward(size_t substep, const Adjoint& adjoint, std::span<Quad> grad_x) const;
     size_t end_of_impacts(size_t substep) const {

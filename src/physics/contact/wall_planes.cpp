@@ -74,7 +74,8 @@ WallPlanes::Found WallPlanes::search(uint32_t particle, Quad probe, std::vector<
     } else {
         add(first);
     }
-    found.validity = std::max(on_curve, std::min(found.planes[0].distance, found.planes[found.count - 1].distance) - acting + on_curve);
+    found.validity = std::max(
+        on_curve, std::min(found.planes[0].distance, found.planes[found.count - 1].distance) - acting + on_curve);
     return found;
 }
 

@@ -15,7 +15,7 @@ struct ForwardLaw {
         slack[channel] += flow;
         return gains[gain_branch] * (own - 0.5F * flow);
     }
-    Pack spring(const Pack& strain, Gain gain) const { return gains[gain] * (strain - gains[gain_offset]); }
+    Pack spring(const Pack& strain, Gain gain) const { return gains[gain] * strain; }
     Pack modulus(const Pack& /*energy*/) const { return gains[gain_stiffness]; }
 
     const Pack* gains;
@@ -39,9 +39,8 @@ struct BackwardLaw {
         return {gains[gain_branch] * held, grad_own};
     }
     Dual spring(const Dual& strain, Gain gain) const {
-        grad_gains[gain] += strain.tangent * (strain.value - gains[gain_offset]);
-        grad_gains[gain_offset] += -(strain.tangent * gains[gain]);
-        return gains[gain] * (strain - gains[gain_offset]);
+        grad_gains[gain] += strain.tangent * strain.value;
+        return gains[gain] * strain;
     }
     Dual modulus(const Dual& energy) const {
         grad_gains[gain_stiffness] += energy.tangent;
@@ -124,7 +123,8 @@ void ElementForces::in_parts(const ElementMesh& mesh, std::span<Quad> sums, cons
     if (mesh.parts.size() == 1) return work(0, sums.data());
     partial_.resize(mesh.parts.size() - 1);
     for (std::vector<Quad>& own : partial_) own.resize(sums.size());
-    parallel_for(mesh.parts.size(), [&](size_t part, size_t) { work(part, part == 0 ? sums.data() : partial_[part - 1].data()); });
+    parallel_for(mesh.parts.size(),
+                 [&](size_t part, size_t) { work(part, part == 0 ? sums.data() : partial_[part - 1].data()); });
     for (size_t part = 1; part < mesh.parts.size(); ++part) {
         for (size_t i = mesh.parts[part].begin; i < mesh.parts[part].end(); ++i)
             sums[i] += std::exchange(partial_[part - 1][i], Quad{});
@@ -134,43 +134,47 @@ void ElementForces::in_parts(const ElementMesh& mesh, std::span<Quad> sums, cons
 void ElementForces::add(const ElementMesh& mesh, Evaluated which, std::span<const Pack> gains, std::span<const Quad> x,
                         std::span<Pack> slack, std::span<Quad> sums) {
     in_parts(mesh, sums, [&](size_t part, Quad* own) {
-        each_set(mesh, which, part, mesh.parts.size(), [&]<class Element>(Element, const ElementSet& set, Range batches) {
-            for (size_t b = batches.begin; b < batches.end(); ++b) {
-                const ForwardLaw law{&gains[(set.first_batch + b) * gain_count],
-                                     slack.data() + set.first_channel + b * Element::channels};
-                evaluate<Element>(set, b, x.data(), law, own);
-            }
-        });
+        each_set(mesh, which, part, mesh.parts.size(),
+                 [&]<class Element>(Element, const ElementSet& set, Range batches) {
+                     for (size_t b = batches.begin; b < batches.end(); ++b) {
+                         const ForwardLaw law{&gains[(set.first_batch + b) * gain_count],
+                                              slack.data() + set.first_channel + b * Element::channels};
+                         evaluate<Element>(set, b, x.data(), law, own);
+                     }
+                 });
     });
 }
 
 void ElementForces::backward(const ElementMesh& mesh, Evaluated which, std::span<const Pack> gains,
                              std::span<const Quad> x, std::span<const Pack> slack, const Gradients& grad) {
     in_parts(mesh, grad.x, [&](size_t part, Quad* own) {
-        each_set(mesh, which, part, mesh.parts.size(), [&]<class Element>(Element, const ElementSet& set, Range batches) {
-            constexpr size_t others = Element::corners - 1;
-            for (size_t b = batches.begin; b < batches.end(); ++b) {
-                const PackIndices* nodes = &set.nodes[b * Element::corners];
-                const auto values = offsets_at<Element::corners>(x.data(), nodes),
-                           tangents = offsets_at<Element::corners>(grad.sums.data(), nodes);
-                std::array<Vector3<Dual>, others> offsets, gradient;
-                for (size_t k = 0; k < others; ++k)
-                    offsets[k] = {{values[k].x, tangents[k].x}, {values[k].y, tangents[k].y}, {values[k].z, tangents[k].z}};
-                const size_t first_gain = (set.first_batch + b) * gain_count,
-                             channel = set.first_channel + b * Element::channels;
-                const BackwardLaw law{&gains[first_gain], slack.data() + channel, &grad.gains[first_gain],
-                                      grad.slack.data() + channel};
-                Element::gradient(&set.shapes[b * Element::shapes], offsets.data(), law, gradient.data());
-                std::array<Vector3<Pack>, others> result;
-                for (size_t k = 0; k < others; ++k)
-                    result[k] = {gradient[k].x.tangent, gradient[k].y.tangent, gradient[k].z.tangent};
-                scatter(result, nodes, own);
-            }
-        });
+        each_set(
+            mesh, which, part, mesh.parts.size(), [&]<class Element>(Element, const ElementSet& set, Range batches) {
+                constexpr size_t others = Element::corners - 1;
+                for (size_t b = batches.begin; b < batches.end(); ++b) {
+                    const PackIndices* nodes = &set.nodes[b * Element::corners];
+                    const auto values = offsets_at<Element::corners>(x.data(), nodes),
+                               tangents = offsets_at<Element::corners>(grad.sums.data(), nodes);
+                    std::array<Vector3<Dual>, others> offsets, gradient;
+                    for (size_t k = 0; k < others; ++k)
+                        offsets[k] = {
+                            {values[k].x, tangents[k].x}, {values[k].y, tangents[k].y}, {values[k].z, tangents[k].z}};
+                    const size_t first_gain = (set.first_batch + b) * gain_count,
+                                 channel = set.first_channel + b * Element::channels;
+                    const BackwardLaw law{&gains[first_gain], slack.data() + channel, &grad.gains[first_gain],
+                                          grad.slack.data() + channel};
+                    Element::gradient(&set.shapes[b * Element::shapes], offsets.data(), law, gradient.data());
+                    std::array<Vector3<Pack>, others> result;
+                    for (size_t k = 0; k < others; ++k)
+                        result[k] = {gradient[k].x.tangent, gradient[k].y.tangent, gradient[k].z.tangent};
+                    scatter(result, nodes, own);
+                }
+            });
     });
 }
 
-/// Green's strain stiffens a membrane, and a solid's faces grow as it is squashed. A bare edge stays as stiff as it was.
+/// Green's strain stiffens a membrane, and a solid's faces grow as it is squashed. A bare edge stays as stiff as it
+/// was.
 float ElementForces::reflect(const ElementMesh& mesh, std::span<const Quad> x, std::span<Pack> values) {
     float stiffening = 1;
     each_set(mesh, Evaluated::both, 0, 1, [&]<class Element>(Element, const ElementSet& set, Range batches) {

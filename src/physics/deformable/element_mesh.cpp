@@ -10,7 +10,7 @@ using Role = ElementSet::Role;
 
 /// A cell is softened as far as its shape makes it stiffer than this many times the best, so that a sliver does not set
 /// the substep of all.
-const float worst_shape = getenv("QOK") ? atof(getenv("QOK")) : 3;
+constexpr float worst_shape = 5;
 
 struct Drafted {
     ElementSet::Element element;
@@ -58,7 +58,8 @@ private:
             const Vec3 u = offset(tet[0], tet[1]), v = offset(tet[0], tet[2]), w = offset(tet[0], tet[3]);
             const float size = dot(u, cross(v, w));
             const float squares =
-                (dot(u, u) + dot(v, v) + dot(w, w) + squared_norm(u - v) + squared_norm(v - w) + squared_norm(w - u)) / 6;
+                (dot(u, u) + dot(v, v) + dot(w, w) + squared_norm(u - v) + squared_norm(v - w) + squared_norm(w - u)) /
+                6;
             if (!(size > 1e-4F * squares * std::sqrt(squares))) continue;  // flat
             const Vec3 a = cross(v, w) / size, b = cross(w, u) / size, c = cross(u, v) / size;
             const float shape = (dot(a, a) + dot(b, b) + dot(c, c) + squared_norm(a + b + c)) * squares / 6;
@@ -73,12 +74,14 @@ private:
         for (auto& [tet, shape] : drafts_[tet_elements]) {
             tet.measure *= density[mesh_.surface.body[tet.corners[0]]];
             for (size_t a = 0; a < 4; ++a) {
-                for (size_t b = 0; b < a; ++b) shares.emplace_back(ordered(tet.corners[a], tet.corners[b]), tet.measure);
+                for (size_t b = 0; b < a; ++b)
+                    shares.emplace_back(ordered(tet.corners[a], tet.corners[b]), tet.measure);
             }
         }
         std::ranges::sort(shares);
         for (const auto& [edge, share] : shares) {
-            if (cell_edges_.empty() || cell_edges_.back() != edge) add_bar(cell_edges_.emplace_back(edge), 0, Role::in_solid);
+            if (cell_edges_.empty() || cell_edges_.back() != edge)
+                add_bar(cell_edges_.emplace_back(edge), 0, Role::in_solid);
             drafts_[bar_elements].back().element.measure += share;
         }
         for (size_t b = 0; b < volumes.size(); ++b) mesh_.bodies[b].size = std::cbrt(volumes[b]);
@@ -103,7 +106,8 @@ private:
             }
         }
         const std::vector<float> density = densities(in_sheet, areas);
-        for (auto& [face, shape] : drafts_[triangle_elements]) face.measure *= density[mesh_.surface.body[face.corners[0]]];
+        for (auto& [face, shape] : drafts_[triangle_elements])
+            face.measure *= density[mesh_.surface.body[face.corners[0]]];
         std::ranges::sort(tips);
         for (size_t k = 0; k < tips.size(); ++k) {
             const auto [edge, tip] = tips[k];
@@ -152,7 +156,8 @@ private:
             const Vec3 back = offset(i, bars_at_[i][0]), ahead = offset(i, bars_at_[i][1]);
             const float length = (norm(back) + norm(ahead)) / 2, bend = norm(normalized(back) + normalized(ahead));
             drafts_[joint_elements].push_back({{{i, bars_at_[i][0], bars_at_[i][1]}, mesh_.mass[i] / (length * length)},
-                                               {std::hypot(bend, Joint::softening) - Joint::softening, mesh_.bodies[mesh_.surface.body[i]].held ? 1.0F : 0.0F}});
+                                               {std::hypot(bend, Joint::softening) - Joint::softening,
+                                                mesh_.bodies[mesh_.surface.body[i]].held ? 1.0F : 0.0F}});
         }
     }
 
@@ -169,7 +174,8 @@ private:
             Basis moments{{}};
             for (const uint32_t i : members[b]) {
                 for (size_t axis = 0; axis < 3; ++axis)
-                    moments.axis[axis] += (mesh_.mass[i] / mesh_.bodies[b].mass * (rest_[i] - center)[axis]) * (rest_[i] - center);
+                    moments.axis[axis] +=
+                        (mesh_.mass[i] / mesh_.bodies[b].mass * (rest_[i] - center)[axis]) * (rest_[i] - center);
             }
             const auto& [x, y, z] = moments.axis;
             const float spread = (x.x + y.y + z.z) / static_cast<float>(scene_.dimension);
@@ -180,7 +186,8 @@ private:
             const auto node = static_cast<uint32_t>(rest_.size());
             rest_.push_back(center);
             for (const uint32_t i : members[b]) {
-                if (squared_norm(offset(i, node)) > 0.1F * spread) add_bar({i, node}, mesh_.mass[i] / 2, Role::to_ballast);
+                if (squared_norm(offset(i, node)) > 0.1F * spread)
+                    add_bar({i, node}, mesh_.mass[i] / 2, Role::to_ballast);
             }
             mesh_.ballasts.push_back({b, std::move(members[b])});
         }
@@ -206,7 +213,8 @@ private:
                 const size_t batch = batches.begin + k % batches.count, lane = k / batches.count;
                 const auto& [element, shape] = drafts[8 * batches.begin + k];
                 set.elements[8 * batch + lane] = element;
-                for (size_t n = 0; n < Element::shapes; ++n) set.shapes[batch * Element::shapes + n].lanes[lane] = shape[n];
+                for (size_t n = 0; n < Element::shapes; ++n)
+                    set.shapes[batch * Element::shapes + n].lanes[lane] = shape[n];
                 for (size_t n = 0; n < Element::corners; ++n) {
                     const size_t node = set.nodes[batch * Element::corners + n][lane] = element.corners[n];
                     const size_t first = nodes.count == 0 ? node : std::min(nodes.begin, node);
@@ -229,7 +237,8 @@ private:
 
 ElementMesh::ElementMesh(const Scene& scene)
     : surface(scene),
-      mean_mass(static_cast<float>(std::reduce(scene.mass.begin(), scene.mass.end(), 0.0) / static_cast<double>(scene.size()))),
+      mean_mass(static_cast<float>(std::reduce(scene.mass.begin(), scene.mass.end(), 0.0) /
+                                   static_cast<double>(scene.size()))),
       bodies(surface.bodies) {
     std::vector<uint8_t> inside(scene.size());
     for (const auto& tet : scene.topology.tets) {

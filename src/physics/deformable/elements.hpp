@@ -18,7 +18,6 @@ enum Gain : uint8_t {
     gain_branch,     ///< the stiffness of a Maxwell branch
     gain_viscosity,  ///< of its dashpot; within a step, the share of the branch's strain that relaxes in a substep
     gain_yield,      ///< the branch's strain below which its dashpot does not move
-    gain_offset,     ///< the strain at which the spring is slack
     gain_count
 };
 
@@ -105,9 +104,10 @@ struct Hinge {
     }
 };
 
-/// The bend of a rope at a particle: the sum of the unit vectors to its two neighbours. The strain is its length, which is
-/// softened, less the first shape: that at rest. The second is 1 if the rope is held. Its sections then cannot roll, so
-/// the branches resist any change of the bend, and handles take the moment. In a free rope they resist only its length.
+/// The bend of a rope at a particle: the sum of the unit vectors to its two neighbours. The strain is its length, which
+/// is softened, less the first shape: that at rest. The second is 1 if the rope is held. Its sections then cannot roll,
+/// so the branches resist any change of the bend, and handles take the moment. In a free rope they resist only its
+/// length.
 struct Joint {
     static constexpr size_t corners = 3, shapes = 2, channels = 3;
     static constexpr float softening = 0.15F;
@@ -122,7 +122,8 @@ struct Joint {
                    strain = squared * per_bend - shape[0];
         const Vector3<Real> branches{law.branch(0, held * bend.x + loose * strain), law.branch(1, held * bend.y),
                                      law.branch(2, held * bend.z)};
-        const Vector3<Real> moment = ((law.spring(strain, gain_stiffness) + loose * branches.x) * per_bend) * bend + Real(held) * branches;
+        const Vector3<Real> moment =
+            ((law.spring(strain, gain_stiffness) + loose * branches.x) * per_bend) * bend + Real(held) * branches;
         for (size_t k = 0; k < 2; ++k) g[k] = per[k] * (moment - dot(moment, unit[k]) * unit[k]);
     }
 };

@@ -8,13 +8,14 @@
 namespace mote {
 namespace {
 
-// Verlet is stable while (frequency times substep)² stays under 4. Impulses need more room, to keep clear of resonances.
-const float stable = getenv("STB") ? atof(getenv("STB")) : 3.4F, stable_impulse = 2;
+// Verlet is stable while (frequency times substep)² stays under 4. Impulses need more room, to keep clear of
+// resonances.
+constexpr float stable = 3, stable_impulse = 2;
 constexpr size_t longest_period = 4, retries = 4;
 constexpr double most_substeps = 1e6;
 
 // In spacings, within a substep: the travel of parts that may meet, and the kick that shows an instability.
-constexpr float longest_travel = 0.2F, largest_kick = 0.25F;
+constexpr float longest_travel = 0.2F, largest_kick = 0.4F;
 constexpr float longest_substep = 0.04F;  // of the unit of time
 
 }  // namespace
@@ -29,8 +30,8 @@ void MeshIntegrator::begin(const Setting& setting, const State& state, std::span
     v0_.resize(mesh.nodes());
     for (size_t i = 0; i < state.size(); ++i) {
         x0_[i] = per_length * quad_of(state.position[i] - origin);
-        v0_[i] = per_length * quad_of(scene.is_prescribed(i) ? (ends[i] - state.position[i]) / setting.duration
-                                                             : state.velocity[i]);
+        v0_[i] = per_length *
+                 quad_of(scene.is_prescribed(i) ? (ends[i] - state.position[i]) / setting.duration : state.velocity[i]);
     }
     const bool remembers = state.memory.size() == mesh.memory_size();
     first_slack_.resize(mesh.channels);
@@ -46,10 +47,10 @@ void MeshIntegrator::begin(const Setting& setting, const State& state, std::span
     walls_.begin({setting.walls, mesh.exposed, origin, scene.spacing, setting.duration}, x0_);
 }
 
-std::array<MeshIntegrator::Member, 5> MeshIntegrator::members_for(size_t kind) {
+std::array<MeshIntegrator::Member, 4> MeshIntegrator::members_for(size_t kind) {
     using Own = Adjustment<float>;
-    if (bends(kind)) return {&Own::bending, nullptr, &Own::bending_viscosity, &Own::bending_yield, nullptr};
-    return {&Own::stiffness, &Own::branch, &Own::viscosity, &Own::yield, kind == bar_elements ? &Own::expansion : nullptr};
+    if (bends(kind)) return {&Own::bending, nullptr, &Own::bending_viscosity, &Own::bending_yield};
+    return {&Own::stiffness, &Own::branch, &Own::viscosity, &Own::yield};
 }
 
 /// An element belongs to the patch of its first corner.
@@ -58,7 +59,7 @@ MeshIntegrator::Factors MeshIntegrator::factors_of(size_t kind, size_t batch) co
     if (drive_.patches.empty()) return factors;
     const ElementSet& set = setting_.mesh->sets[kind];
     const std::array members = members_for(kind);
-    const std::array packs{&factors.stiffness, &factors.branch, &factors.viscosity, &factors.yield, &factors.offset};
+    const std::array packs{&factors.stiffness, &factors.branch, &factors.viscosity, &factors.yield};
     for (size_t lane = 0; lane < 8; ++lane) {
         const Adjustment<float>& own = drive_.patches[drive_.patch_of[set.nodes[batch * set.corners][lane]]];
         for (size_t k = 0; k < packs.size(); ++k) {
@@ -87,7 +88,8 @@ void MeshIntegrator::choose_substeps(float stiffening, size_t attempt) {
     substeps_ = period_ * static_cast<size_t>(std::ceil(rate * setting_.duration / static_cast<float>(period_)));
     substep_ = setting_.duration / static_cast<float>(substeps_);
     if (!setting_.records) return;
-    const double bytes = static_cast<double>(substeps_) * static_cast<double>(x0_.size() * sizeof(Quad) + first_slack_.size() * sizeof(Pack));
+    const double bytes = static_cast<double>(substeps_) *
+                         static_cast<double>(x0_.size() * sizeof(Quad) + first_slack_.size() * sizeof(Pack));
     if (bytes > 1e8) require_memory(bytes, "the substeps of one step, for its gradient");
 }
 
@@ -108,7 +110,6 @@ void MeshIntegrator::set_gains() {
                 to[gain_branch] = branch;
                 to[gain_viscosity] = span / (factors.viscosity * from[gain_viscosity] + 0.5F * span + Pack(1e-30F));
                 to[gain_yield] = factors.yield;
-                to[gain_offset] = factors.offset;
             }
         }
     });
@@ -180,9 +181,7 @@ void MeshIntegrator::advance(const Drive& drive, State& state) {
         choose_substeps(stiffening, attempt);
         set_gains();
         if (integrate(attempt < retries)) break;
-        if (getenv("DBG")) fmt::print(stderr, "retry\n");
     }
-    if (getenv("DBG")) fmt::print(stderr, "substeps {} {} {} {}\n", substeps_, period_, stiffening, contacts_.strained());
     write(state);
 }
 

@@ -2,8 +2,8 @@
 
 #include "physics/contact/body_contacts.hpp"
 #include "physics/contact/wall_planes.hpp"
-#include "physics/deformable/mesh_material.hpp"
 #include "physics/deformable/element_forces.hpp"
+#include "physics/deformable/mesh_material.hpp"
 
 namespace mote {
 
@@ -11,13 +11,12 @@ namespace mote {
 template <class Real>
 struct Adjustment {
     Real stiffness{1}, bending{1}, branch{1}, viscosity{1}, bending_viscosity{1}, friction{1};  ///< factors
-    Real yield{0}, bending_yield{0}, expansion{0};  ///< strains; the last is that of bare edges at rest
-    Real standoff{0};                               ///< in spacings
+    Real yield{0}, bending_yield{0};                                                            ///< strains
+    Real standoff{0};                                                                           ///< in spacings
 
-    static constexpr std::array members{&Adjustment::stiffness, &Adjustment::bending,  &Adjustment::branch,
+    static constexpr std::array members{&Adjustment::stiffness, &Adjustment::bending,           &Adjustment::branch,
                                         &Adjustment::viscosity, &Adjustment::bending_viscosity, &Adjustment::friction,
-                                        &Adjustment::yield,     &Adjustment::bending_yield, &Adjustment::expansion,
-                                        &Adjustment::standoff};
+                                        &Adjustment::yield,     &Adjustment::bending_yield,     &Adjustment::standoff};
 };
 
 /// Integrates deformable bodies in contact over one step, by position Verlet. It takes as many substeps as the fastest
@@ -43,7 +42,7 @@ public:
     const WallPlanes& walls() const { return walls_; }
 
     struct Drive {
-        std::span<const Vec3> acceleration;  ///< of each particle, in spacings
+        std::span<const Vec3> acceleration;          ///< of each particle, in spacings
         std::span<const Adjustment<float>> patches;  ///< empty for none
         std::span<const uint32_t> patch_of;
     };
@@ -71,10 +70,10 @@ public:
 private:
     /// The adjustments of the eight elements of a batch.
     struct Factors {
-        Pack stiffness{1}, branch{1}, viscosity{1}, yield{0}, offset{0};
+        Pack stiffness{1}, branch{1}, viscosity{1}, yield{0};
     };
     using Member = float Adjustment<float>::*;
-    static std::array<Member, 5> members_for(size_t kind);
+    static std::array<Member, 4> members_for(size_t kind);
     Factors factors_of(size_t kind, size_t batch) const;
 
     void choose_substeps(float stiffening, size_t attempt);

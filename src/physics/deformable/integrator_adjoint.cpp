@@ -57,7 +57,8 @@ void MeshIntegrator::backward(State& grad, Gradient& result) {
         for (std::vector<Quad>* own : {&x, &v, &accelerations}) to_members(b, (*own)[particles + b], *own);
     }
     result.acceleration.resize(particles);
-    for (size_t i = 0; i < particles; ++i) result.acceleration[i] = scene.is_prescribed(i) ? Vec3{} : vec_of(accelerations[i]);
+    for (size_t i = 0; i < particles; ++i)
+        result.acceleration[i] = scene.is_prescribed(i) ? Vec3{} : vec_of(accelerations[i]);
     result.material.contact_friction = std::move(contacts.friction);
     gains_backward(result);
 }
@@ -78,12 +79,13 @@ void MeshIntegrator::gains_backward(Gradient& result) const {
             Pack* grad = &result.material.gains[first];
             const Factors factors = factors_of(kind, batch);
             const Pack span = substep_ * gains_[first + gain_branch],
-                       through = grad[gain_viscosity] / (factors.viscosity * from[gain_viscosity] + 0.5F * span + Pack(1e-20F));
+                       through = grad[gain_viscosity] /
+                                 (factors.viscosity * from[gain_viscosity] + 0.5F * span + Pack(1e-20F));
             const Pack stiffness = period * grad[gain_stiffness], viscosity = -(through * rate),
                        branch = period * (grad[gain_branch] + substep_ * through * (Pack(1) - 0.5F * rate)),
                        bulk = kind == tet_elements ? Pack() : grad[gain_bulk];
-            const std::array of_factors{stiffness * from[gain_stiffness] + bulk * from[gain_bulk], branch * from[gain_branch],
-                                        viscosity * from[gain_viscosity], grad[gain_yield], grad[gain_offset]};
+            const std::array of_factors{stiffness * from[gain_stiffness] + bulk * from[gain_bulk],
+                                        branch * from[gain_branch], viscosity * from[gain_viscosity], grad[gain_yield]};
             for (size_t lane = 0; !drive_.patches.empty() && lane < 8; ++lane) {
                 Adjustment<float>& own = result.patches[drive_.patch_of[set.nodes[batch * set.corners][lane]]];
                 for (size_t k = 0; k < members.size(); ++k) {

@@ -15,11 +15,12 @@ namespace {
 /// must include the ringing of the whole, which decides how it bounces.
 struct Branch {
     Branch(float least, float damping, float stiffness, float size) : ratio(least), time(damping) {
-        static const float reach = getenv("KAP") ? atof(getenv("KAP")) : 1, most = 16;
+        constexpr float reach = 4, most = 16;
         if (size == 0) return;
         const float ringing = std::numbers::pi_v<float> * std::sqrt(stiffness) / size;
-        ratio = std::clamp(reach * damping * ringing, least, std::min(most, 2 * law_table[law_stiffness].high / stiffness));
-        time = std::min(damping, ratio / (reach * ringing));
+        ratio =
+            std::clamp(reach * damping * ringing, least, std::min(most, 2 * law_table[law_stiffness].high / stiffness));
+        time = std::min(damping, ratio / ringing);
     }
 
     float ratio, time;
@@ -28,7 +29,6 @@ struct Branch {
 /// In the law's units.
 std::array<float, gain_count> gains_of(size_t kind, const ElementSet::Element& element, const LawValues& law,
                                        float body_size) {
-    static const float sheet_ratio = getenv("RS") ? atof(getenv("RS")) : 0.5F;
     const auto with_branch = [](float stiffness, float bulk, float beside, Branch branch) {
         return std::array<float, gain_count>{stiffness, bulk, beside * branch.ratio, beside * branch.time};
     };
@@ -36,10 +36,11 @@ std::array<float, gain_count> gains_of(size_t kind, const ElementSet::Element& e
                 shear = modulus / (2 * (1 + poisson));
     if (bends(kind)) {
         const float stiffness = element.measure * law[law_bending] * std::pow(element.aspect, law[law_hinge_shape]);
-        return with_branch(stiffness, 0, stiffness, {kind == hinge_elements ? 2.0F : 8.0F, law[law_bending_damping], 0, 0});
+        return with_branch(stiffness, 0, stiffness,
+                           {kind == hinge_elements ? 2.0F : 8.0F, law[law_bending_damping], 0, 0});
     }
     if (kind == tet_elements) return {shear, shear / (1 - 2 * poisson)};
-    const Branch branch(kind == bar_elements && body_size == 0 ? 2 : sheet_ratio, law[law_damping], law[law_stiffness], body_size);
+    const Branch branch(body_size > 0 ? 0.5F : 1.5F, law[law_damping], law[law_stiffness], body_size);
     if (kind == triangle_elements) return with_branch(shear, modulus / (2 * (1 - poisson)), shear, branch);
     if (element.role == ElementSet::Role::to_ballast && law[law_ballast] == 0) return {};
     return with_branch(element.role == ElementSet::Role::in_solid ? 0 : modulus, 0, modulus, branch);
@@ -103,13 +104,14 @@ float law_coefficient(LawParameter parameter, float value) {
 }
 
 MeshMaterial::MeshMaterial(const Scene& scene, const ElementMesh& mesh, std::span<const float> coefficients,
-                                 ConstMatrix attributes, float unit_time)
+                           ConstMatrix attributes, float unit_time)
     : unit_time(unit_time), mass(mesh.mass) {
     std::vector<LawValues> laws;
     std::vector<size_t> law_of;
     for (size_t i = 0; i < mesh.particles(); ++i) {
         const std::span own(attributes[i], attributes.cols);
-        if (i == 0 || !std::equal(own.begin(), own.end(), attributes[i - 1])) laws.push_back(evaluate_law(coefficients, own));
+        if (i == 0 || !std::equal(own.begin(), own.end(), attributes[i - 1]))
+            laws.push_back(evaluate_law(coefficients, own));
         law_of.push_back(laws.size() - 1);
         values.friction.push_back(laws.back()[law_friction]);
         values.contact_friction.push_back(laws.back()[law_contact_friction]);
@@ -147,7 +149,8 @@ void MeshMaterial::measure_spectrum(const ElementMesh& mesh) {
     std::vector<Pack> locked = values.gains;
     for (size_t batch = 0; batch < mesh.batches; ++batch) {
         Pack* gains = &locked[batch * gain_count];
-        for (const Gain slot : {gain_stiffness, gain_bulk, gain_branch}) gains[slot] = unit_time * unit_time * gains[slot];
+        for (const Gain slot : {gain_stiffness, gain_bulk, gain_branch})
+            gains[slot] = unit_time * unit_time * gains[slot];
         gains[gain_viscosity] = {};
     }
     const bool any_bend = mesh.sets[hinge_elements].batches() + mesh.sets[joint_elements].batches() > 0;
@@ -162,7 +165,8 @@ double MeshMaterial::Values::change(const Values& from, const Values& to) const 
         for (size_t lane = 0; lane < 8; ++lane) sum += product[lane];
     }
     for (const auto member : {&Values::friction, &Values::contact_friction, &Values::standoff}) {
-        for (size_t i = 0; i < (this->*member).size(); ++i) sum += (this->*member)[i] * ((to.*member)[i] - (from.*member)[i]);
+        for (size_t i = 0; i < (this->*member).size(); ++i)
+            sum += (this->*member)[i] * ((to.*member)[i] - (from.*member)[i]);
     }
     return sum;
 }

@@ -11,7 +11,7 @@ struct MeshMaterial {
 
     /// `attributes` has a row of normalised ones for each particle.
     MeshMaterial(const Scene& scene, const ElementMesh& mesh, std::span<const float> coefficients,
-                    ConstMatrix attributes, float unit_time);
+                 ConstMatrix attributes, float unit_time);
 
     /// Finds the two frequencies, without which it cannot be integrated.
     void measure_spectrum(const ElementMesh& mesh);

@@ -17,7 +17,8 @@ std::optional<Walls::Gap> smooth_gap(const Walls& walls, Vec3 point, float spaci
 }
 
 void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const Forcing& forcing,
-                               const SpringWalls& walls, const ContactSurface& surface, const State& state, State& predicted) {
+                               const SpringWalls& walls, const ContactSurface& surface, const State& state,
+                               State& predicted) {
     origin_ = state.position[0];
     load_ = {};
     nodes_.resize(state.size());
@@ -36,7 +37,8 @@ void SpringIntegrator::advance(const SpringNet& net, const Scene& scene, const F
                                           : state.velocity[i] - 0.5F * kick_[i].value;
     }
     const auto dt = static_cast<float>(scene.dt);
-    body_contacts_.begin({&surface, net.mobility, net.friction, usual_thickness, dt, net.substep, frames_in_unit * dt, records_});
+    body_contacts_.begin(
+        {&surface, net.mobility, net.friction, usual_thickness, dt, net.substep, frames_in_unit * dt, records_});
     for (size_t stage = 0; stage < contact_stages; ++stage) {
         find_contacts(net, scene, walls, stage);
         for (size_t substep = 1; substep <= net.substeps; ++substep) {

@@ -144,8 +144,8 @@ void StepGeometry::predict(const State& state, const Forcing& forcing) {
     change_ = predicted();
     const bool springs = geometry_->has_springs();
     if (springs)
-        springs_.advance(geometry_->springs(), scene, forcing, {walls(), behind_, swept_walls().back()}, geometry_->surface(), state,
-                         prediction());
+        springs_.advance(geometry_->springs(), scene, forcing, {walls(), behind_, swept_walls().back()},
+                         geometry_->surface(), state, prediction());
     for (size_t i = 0; i < size(); ++i) {
         change_.position[i] = springs ? (predicted().position[i] - state.position[i]) / dt
                                       : state.velocity[i] + (0.5F * dt) * acceleration(i);

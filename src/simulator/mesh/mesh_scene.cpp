@@ -9,12 +9,14 @@ MeshScene::MeshScene(const Model& model, const Scene& scene, bool pools)
       local_(similarity_.in_scene(static_cast<const ModelOutline&>(model))),
       unit_time_(static_cast<float>(std::sqrt(scene.spacing / similarity_.gravity()))),
       attributes_(attribute_table(local_.domain.attributes, scene.attributes, scene.size())),
-      wall_attributes_(attribute_table(local_.domain.boundary_attributes, scene.boundary.attributes, scene.boundary.size())),
+      wall_attributes_(
+          attribute_table(local_.domain.boundary_attributes, scene.boundary.attributes, scene.boundary.size())),
       swept_walls_(scene, local_.scales.clearance),
       resampling_(scene),
       parents_(resampling_.parents()),
       mesh_(scene) {
-    if (!resampling_.changes_nothing()) resampling_.apply(scene.boundary, 1, *(resampled_ = std::make_unique<Boundary>()));
+    if (!resampling_.changes_nothing())
+        resampling_.apply(scene.boundary, 1, *(resampled_ = std::make_unique<Boundary>()));
     index(resampled_ ? *resampled_ : scene.boundary, walls_);
     if (pools) patches_ = Patches(scene, mesh_, static_cast<float>(model.spec.token_size));
     set_law(model.scales.springs);

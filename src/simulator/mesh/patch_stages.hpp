@@ -65,12 +65,16 @@ public:
         out.add(Feature::acceleration, soft_limit(pull, 4));
         out.add(Feature::body_offset, Real(1 / setting_->patches().radii[patch.body]) * (center - body.center));
         out.add(Feature::body_velocity, soft_limit(speed - body.velocity, 4));
-        if (body.handles > 0) out.add(Feature::held_velocity, soft_limit(speed - Vector(body.handle_velocity / body.handles), 4));
-        for (const auto& [feature, value] :
-             {std::pair(Feature::prescribed, patch.prescribed), {Feature::solid, patch.solid}, {Feature::sheet, patch.sheet},
-              {Feature::edge_length, patch.edge_length}, {Feature::handle_nearness, patch.handle_nearness}})
+        if (body.handles > 0)
+            out.add(Feature::held_velocity, soft_limit(speed - Vector(body.handle_velocity / body.handles), 4));
+        for (const auto& [feature, value] : {std::pair(Feature::prescribed, patch.prescribed),
+                                             {Feature::solid, patch.solid},
+                                             {Feature::sheet, patch.sheet},
+                                             {Feature::edge_length, patch.edge_length},
+                                             {Feature::handle_nearness, patch.handle_nearness}})
             out.add(feature, Real(value));
         out.add_attributes(Feature::attributes, setting_->attributes()[patch.members.front()], attribute_changes, 1);
+        std::ranges::copy(patch.along_chain, row + out.layout[Feature::along_chain].begin);
         pool_links(patch, out);
         pool_walls(patch, out);
     }
@@ -101,11 +105,11 @@ public:
                                   factor(Output::friction, 2),
                                   strain(Output::yield),
                                   strain(Output::bending_yield),
-                                  soft_limit(0.02F * scalar(Output::expansion), 0.2F),
                                   soft_limit(0.02F * away, value_of(away) > 0 ? 0.25F : 0.02F)};
             const auto vector = [&](Output output, float most) {
                 const Vector own = soft_limit(Real(0.1F) * Vector::load(&outputs[index][layout[output].begin]), most);
-                Vector world = own.x * Vector(view_.axis[0]) + own.y * Vector(view_.axis[1]) + own.z * Vector(view_.axis[2]);
+                Vector world =
+                    own.x * Vector(view_.axis[0]) + own.y * Vector(view_.axis[1]) + own.z * Vector(view_.axis[2]);
                 if (setting_->scene().dimension == 2) world.z = 0;
                 return world;
             };
@@ -131,14 +135,17 @@ private:
     struct Row {
         void add(Feature feature, Real value) const { values[layout[feature].begin] += value; }
         void add(Feature feature, const Vector& value) const {
-            for (size_t axis = 0; axis < 3; ++axis) values[layout[feature].begin + axis] += dot(Vector(view.axis[axis]), value);
+            for (size_t axis = 0; axis < 3; ++axis)
+                values[layout[feature].begin + axis] += dot(Vector(view.axis[axis]), value);
         }
         void add_dyad(Feature feature, Real weight, const std::array<Real, 6>& dyad) const {
             for (size_t k = 0; k < dyad.size(); ++k) values[layout[feature].begin + k] += weight * dyad[k];
         }
-        void add_attributes(Feature feature, const float* attributes, const std::vector<Real>& changes, Real weight) const {
+        void add_attributes(Feature feature, const float* attributes, const std::vector<Real>& changes,
+                            Real weight) const {
             for (size_t k = 0; k < layout[feature].count; ++k)
-                values[layout[feature].begin + k] += soft_limit(Real(attributes[k]) + change_of(changes, k), 3) * weight;
+                values[layout[feature].begin + k] +=
+                    soft_limit(Real(attributes[k]) + change_of(changes, k), 3) * weight;
         }
 
         const ColumnLayout<Feature>& layout;
@@ -147,7 +154,8 @@ private:
     };
 
     void pool_links(const Patches::Patch& patch, const Row& out) const {
-        constexpr float strain_gain = 20, rate_gain = 5;
+        // More would show a stiff body's ringing, which steps sample too seldom to follow.
+        constexpr float strain_gain = 3, rate_gain = 0.5F;
         const Real share = 1 / static_cast<float>(std::max<size_t>(patch.links.size(), 1));
         Vector curvature, tangent, relative, spin;
         for (const auto& [from, to, length, order] : patch.links) {
@@ -160,8 +168,8 @@ private:
             out.add_dyad(Feature::edge_directions, share, dyad);
             out.add_dyad(Feature::edge_strains, share * strain, dyad);
             out.add_dyad(Feature::edge_rates, share * rate, dyad);
-            out.add(Feature::strain_size, share * soft_limit(strain * strain, 4));
-            out.add(Feature::rate_size, share * soft_limit(rate * rate, 4));
+            out.add(Feature::strain_size, share * soft_limit(4.0F * strain * strain, 4));
+            out.add(Feature::rate_size, share * soft_limit(4.0F * rate * rate, 4));
             curvature += unit;
             tangent += Real(order) * unit;
             relative += shear;
@@ -179,17 +187,22 @@ private:
         for (const uint32_t i : patch.members) {
             const WallPlanes::Plane* plane = walls_->first_of(i);
             if (plane == nullptr) continue;
-            const Vector normal(vec_of(plane->normal)), slip = velocity[i] - Vector(unit_time * vec_of(plane->velocity));
-            const Real gap = dot(normal, position[i]) + change_of(gap_changes, i) + Real(plane->distance_of(Quad{}, duration_) - setting_->material().values.standoff[i]);
+            const Vector normal(vec_of(plane->normal)),
+                slip = velocity[i] - Vector(unit_time * vec_of(plane->velocity));
+            const Real gap = dot(normal, position[i]) + change_of(gap_changes, i) +
+                             Real(plane->distance_of(Quad{}, duration_) - setting_->material().values.standoff[i]);
             if (value_of(gap) >= nearing) continue;
             const Real near = share * smooth_step(Real(1) - (1 / nearing) * gap),
-                       touch = share * smooth_step(Real(1) - (1 / touching) * (gap + (duration_ / unit_time) * dot(normal, slip)));
+                       touch = share * smooth_step(Real(1) - (1 / touching) *
+                                                                 (gap + (duration_ / unit_time) * dot(normal, slip)));
             out.add(Feature::near_wall, near);
             out.add(Feature::near_wall_normal, near * normal);
             out.add(Feature::near_wall_velocity, near * soft_limit(slip, 4));
             out.add(Feature::touch, touch * near);
             out.add(Feature::touch_velocity, (touch * near) * soft_limit(Real(4) * slip, 2));
-            out.add_attributes(Feature::wall_attributes, setting_->wall_attributes()[setting_->parent_of(plane->sample)], wall_attribute_changes, near);
+            out.add_attributes(Feature::wall_attributes,
+                               setting_->wall_attributes()[setting_->parent_of(plane->sample)], wall_attribute_changes,
+                               near);
         }
     }
 
@@ -198,7 +211,8 @@ private:
         const LawValues& law = setting_->material().common;
         driven = acceleration;
         if (std::all_of(law.begin() + law_drag, law.end(), [](float value) { return value == 0; })) return;
-        const Vector drive(Vec3{law[law_drive], law[law_drive + 1], setting_->scene().dimension == 3 ? law[law_drive + 2] : 0});
+        const Vector drive(
+            Vec3{law[law_drive], law[law_drive + 1], setting_->scene().dimension == 3 ? law[law_drive + 2] : 0});
         for (size_t i = 0; i < driven.size(); ++i) {
             const Real squared = dot(velocity[i], velocity[i]) + Real(1e-4F),
                        drag = Real(law[law_drag]) + law[law_quadratic_drag] * squared * inverse_root(squared);
@@ -218,7 +232,8 @@ private:
         for (const auto& [from, to, length, order] : patch.links) {
             if (order == 0) continue;
             const Vector unit = soft_unit(position[to] - position[from], 1e-3F);
-            const Vector force = Real(setting_->material().common[law_bending] / length) * (bend - dot(bend, unit) * unit);
+            const Vector force =
+                Real(setting_->material().common[law_bending] / length) * (bend - dot(bend, unit) * unit);
             pushes_[to] += Real(1 / mass[to]) * force;
             pushes_[from] += Real(-1 / mass[from]) * force;
         }
@@ -234,7 +249,12 @@ private:
             const Vector arm = arm_of(i, body), weighted = share * arm;
             const Real xx = weighted.x * arm.x, yy = weighted.y * arm.y, zz = weighted.z * arm.z;
             auto& [ixx, iyy, izz, ixy, ixz, iyz] = body.inertia;
-            body.inertia = {ixx + yy + zz, iyy + xx + zz, izz + xx + yy, ixy - weighted.x * arm.y, ixz - weighted.x * arm.z, iyz - weighted.y * arm.z};
+            body.inertia = {ixx + yy + zz,
+                            iyy + xx + zz,
+                            izz + xx + yy,
+                            ixy - weighted.x * arm.y,
+                            ixz - weighted.x * arm.z,
+                            iyz - weighted.y * arm.z};
             body.force += share * pushes_[i];
             body.torque += cross(weighted, pushes_[i]);
         }

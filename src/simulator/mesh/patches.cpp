@@ -1,6 +1,7 @@
 #include "simulator/mesh/patches.hpp"
 
 #include <map>
+#include <numbers>
 
 #include "geometry/curve.hpp"
 
@@ -40,16 +41,18 @@ std::vector<Patches::Link> sampled_links(const Patches::Patch& patch, const Adja
 
 }  // namespace
 
-Patches::Patches(const Scene& scene, const ElementMesh& mesh, float size) : of(scene.size()), radii(mesh.bodies.size()) {
+Patches::Patches(const Scene& scene, const ElementMesh& mesh, float size)
+    : of(scene.size()), radii(mesh.bodies.size()) {
     constexpr size_t small_body = 64;
     constexpr float handle_reach = 3;
     const std::vector<Vec3>& rest = mesh.surface.rest;
     const std::vector<uint32_t>& body = mesh.surface.body;
     std::vector<Vec3> centers(radii.size());
     std::vector<size_t> counts(radii.size());
+    std::vector<float> ranks(scene.size());  // within the body
     for (size_t i = 0; i < scene.size(); ++i) {
         centers[body[i]] += (mesh.mass[i] / mesh.bodies[body[i]].mass) * rest[i];
-        ++counts[body[i]];
+        ranks[i] = static_cast<float>(counts[body[i]]++);
     }
     std::map<std::array<int64_t, 4>, Patch> cells;
     for (uint32_t i = 0; i < scene.size(); ++i) {
@@ -82,9 +85,13 @@ Patches::Patches(const Scene& scene, const ElementMesh& mesh, float size) : of(s
             patch.solid += in_solid[i] != 0 ? share : 0;
             patch.sheet += in_solid[i] == 0 && !mesh.surface.stars.far_sides[i].empty() ? share : 0;
             patch.handle_nearness += share * std::exp(-hops[i] / handle_reach);
+            const float angle = std::numbers::pi_v<float> * (ranks[i] + 0.5F) / static_cast<float>(counts[patch.body]);
+            for (size_t k = 0; k < patch.along_chain.size() && neighbours[i].size() <= 2; ++k)
+                patch.along_chain[k] += share * std::cos(static_cast<float>(k + 1) * angle);
         }
         patch.links = sampled_links(patch, neighbours, rest);
-        for (const Link& link : patch.links) patch.edge_length += std::log(link.length) / static_cast<float>(patch.links.size());
+        for (const Link& link : patch.links)
+            patch.edge_length += std::log(link.length) / static_cast<float>(patch.links.size());
         places.push_back(patch.place = patch.place / (patch.mass * (counts[patch.body] <= small_body ? 2 : size)));
         unordered.push_back(std::move(patch));
     }

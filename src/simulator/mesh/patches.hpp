@@ -25,6 +25,7 @@ struct Patches {
         float mass = 0, prescribed = 0, solid = 0, sheet = 0;  ///< the last three are shares of its particles
         float edge_length = 0;                                 ///< the mean logarithm
         float handle_nearness = 0;                             ///< falls off with the edges to the nearest handle
+        std::array<float, 9> along_chain{};                    ///< cosines of its place in a rope
         Vec3 place;                                            ///< from its body's centre at rest, in cells
     };
 

@@ -29,7 +29,8 @@ inline constexpr size_t latent_channels = 16;
 enum class TokenKind : uint8_t { particle = 1, pooled = 2, both = 3, patch = 4, all = 7 };
 
 inline bool has_row(const ModelSpec& spec, TokenKind of) {
-    const TokenKind own = spec.kind == ModelKind::mesh ? TokenKind::patch : (spec.pooled() ? TokenKind::pooled : TokenKind::particle);
+    const TokenKind own =
+        spec.kind == ModelKind::mesh ? TokenKind::patch : (spec.pooled() ? TokenKind::pooled : TokenKind::particle);
     return (static_cast<unsigned>(of) & static_cast<unsigned>(own)) != 0;
 }
 
@@ -87,6 +88,7 @@ enum class Feature : uint8_t {
     sheet,
     edge_length,
     handle_nearness,
+    along_chain,
     edge_directions,
     edge_strains,
     edge_rates,
@@ -151,6 +153,7 @@ inline constexpr auto feature_table = std::to_array<ColumnRow<Feature>>({
     {Feature::sheet, "sheet", Width::scalar, TokenKind::patch},
     {Feature::edge_length, "edge_length", Width::scalar, TokenKind::patch},
     {Feature::handle_nearness, "handle_nearness", Width::scalar, TokenKind::patch},
+    {Feature::along_chain, "along_chain", Width::tensor, TokenKind::patch},
     {Feature::edge_directions, "edge_directions", Width::symmetric, TokenKind::patch},
     {Feature::edge_strains, "edge_strains", Width::symmetric, TokenKind::patch},
     {Feature::edge_rates, "edge_rates", Width::symmetric, TokenKind::patch},
@@ -189,7 +192,6 @@ enum class Output : uint8_t {
     friction,
     yield,
     bending_yield,
-    expansion,
     standoff,
     force,
     curl,
@@ -220,7 +222,6 @@ inline constexpr auto output_table = std::to_array<ColumnRow<Output>>({
     {Output::friction, "friction", Width::scalar, TokenKind::patch},
     {Output::yield, "yield", Width::scalar, TokenKind::patch},
     {Output::bending_yield, "bending_yield", Width::scalar, TokenKind::patch},
-    {Output::expansion, "expansion", Width::scalar, TokenKind::patch},
     {Output::standoff, "standoff", Width::scalar, TokenKind::patch},
     {Output::force, "force", Width::vector, TokenKind::patch},
     {Output::curl, "curl", Width::vector, TokenKind::patch},
@@ -255,8 +256,7 @@ public:
                  size_t wall_attributes) {
         const std::array<size_t, 7> widths{1, 3, 6, 9, 4 * latent_channels, attributes, wall_attributes};
         for (const ColumnRow<Id>& row : table) {
-            const bool used = std::ranges::find(names, row.name) != names.end() &&
-                              has_row(spec, row.of) &&
+            const bool used = std::ranges::find(names, row.name) != names.end() && has_row(spec, row.of) &&
                               (row.needs == nullptr || spec.*row.needs) &&
                               (row.unless == nullptr || !(spec.*row.unless));
             width_ = columns_.emplace_back(Range{width_, used ? widths[static_cast<size_t>(row.width)] : 0}).end();

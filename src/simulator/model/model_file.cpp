@@ -68,8 +68,9 @@ std::string unknown_name(const std::vector<std::string>& names, const Table& tab
 constexpr std::array<std::string_view, 3> kind_names{"material", "molecule", "mesh"};
 
 bool usable(const ModelSpec& spec, const Scales& s, const Domain& domain, const Stages& stages) {
-    const size_t coefficients = spec.kind == ModelKind::mesh ? law_size(domain.attributes.size(), domain.boundary_attributes.size())
-                                                             : spring_parameters * (domain.attributes.size() + 1);
+    const size_t coefficients = spec.kind == ModelKind::mesh
+                                    ? law_size(domain.attributes.size(), domain.boundary_attributes.size())
+                                    : spring_parameters * (domain.attributes.size() + 1);
     const auto has_logarithm = [](const AttributeRange& attribute) {
         return !attribute.logarithmic || attribute.range.low > 0;
     };
@@ -77,8 +78,7 @@ bool usable(const ModelSpec& spec, const Scales& s, const Domain& domain, const 
     return std::ranges::all_of(
                std::array{s.radius, s.boundary_radius, s.rest_radius, s.velocity, s.acceleration, s.residual},
                positive) &&
-           (!stages.springs || s.springs.size() == coefficients) &&
-           s.release >= 0 &&
+           (!stages.springs || s.springs.size() == coefficients) && s.release >= 0 &&
            (s.medium.empty() || s.medium.size() == size_t{2} * medium_terms * (domain.attributes.size() + 1)) &&
            (!stages.incompressible || positive(s.density_ceiling)) &&
            std::ranges::all_of(domain.attributes, has_logarithm) &&
@@ -157,7 +157,8 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
         const std::string kind = stated.at("kind");
         const auto* known = std::ranges::find(kind_names, kind);
         if (known == kind_names.end())
-            refuse(path, fmt::format("metadata 'stages': expected a kind among {}, found '{}'", kind_names, kind), upgrade);
+            refuse(path, fmt::format("metadata 'stages': expected a kind among {}, found '{}'", kind_names, kind),
+                   upgrade);
         spec.kind = static_cast<ModelKind>(known - kind_names.begin());
         const json fields = parse("spec");
         for (const auto& field : spec_fields()) {
@@ -181,7 +182,9 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
         refuse(path, "metadata: expected scales and a step above 0, in 2 or 3 dimensions");
     if (spec.scale_free() != domain.scale_free() ||
         (spec.scale_free() && !usable_scale_free(spec, scales, domain.reference, stages)))
-        refuse(path, "metadata: expected a reference scene and a step with pooled tokens or a mesh, and only there; and springs with a mesh, but not with pooled tokens");
+        refuse(path,
+               "metadata: expected a reference scene and a step with pooled tokens or a mesh, and only there; and "
+               "springs with a mesh, but not with pooled tokens");
     if (spec.stride > 1 && stages.springs) refuse(path, "metadata: expected a stride or springs, found both");
     if (domain.molecule && !usable(*domain.molecule, domain.dt)) {
         refuse(path, "metadata 'molecule': expected a position for each atom, bonds between them and a substep");
@@ -197,7 +200,8 @@ Model unpack_model(TensorFile& file, const std::string& format, const std::files
             refuse(path, fmt::format("metadata 'stages': expected the output {}, found none", row.name));
     }
     for (const auto& row : feature_table) {
-        if (spec.kind == ModelKind::mesh && has_row(spec, row.of) && std::ranges::count(outline.stages.features, row.name) == 0)
+        if (spec.kind == ModelKind::mesh && has_row(spec, row.of) &&
+            std::ranges::count(outline.stages.features, row.name) == 0)
             refuse(path, fmt::format("metadata 'stages': expected the feature {}, found none", row.name));
     }
     for (const Parameter& parameter : outline.table.parameters) stored_parameter(file, "", parameter, path);

@@ -72,7 +72,8 @@ ParameterTable::ParameterTable(const ModelSpec& spec, size_t own_features, size_
     Builder build(spec, parameters);
     const size_t bins = lattice_size(spec.lattice);
     if (spec.spatial) branches[spatial_branch] = build.branch(spatial_branch, "spatial", bins);
-    if (spec.boundary && !spec.scale_free()) branches[boundary_branch] = build.branch(boundary_branch, "boundary", bins);
+    if (spec.boundary && !spec.scale_free())
+        branches[boundary_branch] = build.branch(boundary_branch, "boundary", bins);
     if (spec.topology) branches[topology_branch] = build.branch(topology_branch, "topology", bins);
     if (spec.kind == ModelKind::molecule) {
         atoms = build.atoms(atom_count);

@@ -27,8 +27,9 @@ struct Scales {
 
     float clearance = 0;  ///< the least distance from a wall; negative if particles penetrate
 
-    float density_ceiling = 0;     ///< for an incompressible model; see geometry/density.hpp
-    std::vector<float> springs{};  ///< their coefficients, or a mesh's law; see physics/springs/ and physics/deformable/
+    float density_ceiling = 0;  ///< for an incompressible model; see geometry/density.hpp
+    std::vector<float>
+        springs{};  ///< their coefficients, or a mesh's law; see physics/springs/ and physics/deformable/
 
     float release = 1e18F;        ///< the RMS speed that a body may gain from energy which it had stored
     std::vector<float> medium{};  ///< empty if free bodies follow the stated forces; see features/medium.hpp

@@ -19,7 +19,8 @@ struct Dimension {
 /// From a stored unit. In "Pa s^n", n is the scene's `flow_index`. Any unit that is not understood is a pure number.
 Dimension dimension_of(const std::string& unit, const Scene& scene);
 
-/// The mean of the attribute `density`, if the scene has a positive one. That of a sheet or a rope is spread over a spacing.
+/// The mean of the attribute `density`, if the scene has a positive one. That of a sheet or a rope is spread over a
+/// spacing.
 std::optional<double> density_of(const Scene& scene);
 
 /// The normalised values, as [rows, ranges].

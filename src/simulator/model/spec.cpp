@@ -144,7 +144,8 @@ std::string spec_problem(const ModelSpec& spec) {
         return "expected pair_impulses, boundary, a lattice of 3 and no concatenate, which pooled tokens need";
     if (spec.kind == ModelKind::mesh && (spec.spatial || spec.topology || spec.pair_impulses || spec.hold ||
                                          !spec.springs || !spec.boundary || spec.stride > 1 || !(spec.step > 0)))
-        return "expected springs, boundary and a step, and no spatial, topology, pair_impulses, hold or stride, for a mesh";
+        return "expected springs, boundary and a step, and no spatial, topology, pair_impulses, hold or stride, for a "
+               "mesh";
     if (spec.merge_window % 2 != 0) return fmt::format("expected an even merge_window, found {}", spec.merge_window);
     return {};
 }

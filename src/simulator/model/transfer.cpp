@@ -100,8 +100,8 @@ void transfer_coefficients(const std::vector<Substitution>& attributes, const Do
     rows = result;
 }
 
-/// Appends the slopes of a mesh's friction in the walls' attributes. What they were at the middle of the new ranges goes
-/// to its intercept.
+/// Appends the slopes of a mesh's friction in the walls' attributes. What they were at the middle of the new ranges
+/// goes to its intercept.
 void transfer_wall_friction(const Model& parent, const Domain& domain, std::vector<float>& law) {
     const Ranges& before = parent.domain.boundary_attributes;
     const auto slopes = std::span(parent.scales.springs).last(before.size());
@@ -110,7 +110,8 @@ void transfer_wall_friction(const Model& parent, const Domain& domain, std::vect
     law.resize(first + domain.boundary_attributes.size());
     for (size_t k = 0; k < before.size(); ++k) {
         const auto& [index, slope, offset] = changes[k];
-        const float middle = before[k].logarithmic ? std::exp(slopes[k] * offset) : std::max(1 + slopes[k] * offset, 1e-3F);
+        const float middle =
+            before[k].logarithmic ? std::exp(slopes[k] * offset) : std::max(1 + slopes[k] * offset, 1e-3F);
         law[law_friction * (domain.attributes.size() + 1)] += std::log(middle);
         if (index) law[first + *index] = slopes[k] * slope / (before[k].logarithmic ? 1 : middle);
     }
@@ -150,7 +151,8 @@ void transfer_own_layer(const Model& parent, const BranchLayer& layer, const std
     substitute(attributes, parent.features[Feature::attributes].begin, child.features[Feature::attributes].begin,
                child.weights[layer.mix.bias.value_or(0)].data(), 1);
     if (!parent.spec.boundary) return;
-    const size_t cover = child.features[parent.spec.kind == ModelKind::mesh ? Feature::near_wall : Feature::wall_cover].begin;
+    const size_t cover =
+        child.features[parent.spec.kind == ModelKind::mesh ? Feature::near_wall : Feature::wall_cover].begin;
     substitute(substitutions(parent.domain.boundary_attributes, child.domain.boundary_attributes,
                              child.domain.boundary_constants),
                parent.features[Feature::wall_attributes].begin, child.features[Feature::wall_attributes].begin,

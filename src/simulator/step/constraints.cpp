@@ -44,7 +44,9 @@ void MaterialConstraints::apply(const StepGeometry& step, State& state, bool cor
     if (corrected) balance(step, state, between);
     const ContactSurface& surface = step.geometry().surface();
     const bool springs = step.geometry().has_springs(), meets = !surface.empty() && (corrected || !springs);
-    if (meets) contact_.apply(step.scene(), surface, (springs ? step.predicted() : step.start()).position, state, pushes != nullptr);
+    if (meets)
+        contact_.apply(step.scene(), surface, (springs ? step.predicted() : step.start()).position, state,
+                       pushes != nullptr);
     bound(step, state, corrected, pushes);
     if (!(meets && contact_.strained()) && !step.springs().body_contacts().strained()) return;
     untangle(step.scene(), surface, step.start().position, state, [&](State& own) {

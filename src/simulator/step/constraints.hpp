@@ -41,7 +41,8 @@ private:
     size_t count_ = 0;
 };
 
-/// In order: the density constraint of an incompressible model, the momentum of free bodies, contact between surfaces, the walls, energy, and what contact has let cross.
+/// In order: the density constraint of an incompressible model, the momentum of free bodies, contact between surfaces,
+/// the walls, energy, and what contact has let cross.
 class MaterialConstraints {
 public:
     MaterialConstraints(const Scene& scene, bool project);

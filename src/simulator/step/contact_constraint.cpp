@@ -21,7 +21,8 @@ void ContactConstraint::apply(const Scene& scene, const ContactSurface& surface,
     v_ = given_;
     substeps_ = static_cast<size_t>(std::fmin(speeds.diagonal() * duration_ / longest_travel + 1, most_substeps));
     const float substep = duration_ / static_cast<float>(substeps_);
-    contacts_.begin({&surface, mobility_, friction_, usual_thickness, duration_, substep, frames_in_unit * duration_, records});
+    contacts_.begin(
+        {&surface, mobility_, friction_, usual_thickness, duration_, substep, frames_in_unit * duration_, records});
     for (size_t taken = 0; taken < substeps_; ++taken) {
         touched_ = contacts_.resolve(x_, v_) || touched_;
         for (size_t i = 0; i < state.size(); ++i) {
@@ -29,7 +30,8 @@ void ContactConstraint::apply(const Scene& scene, const ContactSurface& surface,
             if (touched_) state.position[i] += (scene.spacing * substep) * vec_of(v_[i] - given_[i]);
         }
     }
-    for (size_t i = 0; touched_ && i < state.size(); ++i) state.velocity[i] += scene.spacing * vec_of(v_[i] - given_[i]);
+    for (size_t i = 0; touched_ && i < state.size(); ++i)
+        state.velocity[i] += scene.spacing * vec_of(v_[i] - given_[i]);
 }
 
 /// The spacing cancels, since it scales the values on the way in and out.

@@ -9,7 +9,8 @@ namespace mote {
 class ContactConstraint {
 public:
     /// `from` is where the paths begin. The surface must outlive the gradient.
-    void apply(const Scene& scene, const ContactSurface& surface, std::span<const Vec3> from, State& state, bool records);
+    void apply(const Scene& scene, const ContactSurface& surface, std::span<const Vec3> from, State& state,
+               bool records);
 
     bool touched() const { return touched_; }
     bool strained() const { return contacts_.strained(); }

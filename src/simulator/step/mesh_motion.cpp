@@ -34,7 +34,8 @@ void MeshMotion::begin(const State& state, const Forcing& forcing, float duratio
         if (resampled) setting_->resampling().apply(forcing.boundary, duration, moved_samples_);
         setting_->index(resampled ? moved_samples_ : forcing.boundary, moved_walls_);
     }
-    const StepWalls walls{walls_moved() ? &moved_walls_ : &setting_->walls(), &swept_walls(), setting_->wall_friction()};
+    const StepWalls walls{walls_moved() ? &moved_walls_ : &setting_->walls(), &swept_walls(),
+                          setting_->wall_friction()};
     integrator_.begin({&scene(), &setting_->mesh(), &setting_->material(), walls, duration, records_}, state,
                       predicted().position);
     const float time = setting_->unit_time(), per_gravity = time * time / scene().spacing;
@@ -85,13 +86,15 @@ void MeshMotion::constrain(State& state, bool project) {
     const size_t before = sweep_.count();
     keep_out(state, records_ ? &pushes_ : nullptr);
     if (integrator_.strained() || (sweep_.count() > before && integrator_.touched()))
-        untangle(scene(), setting_->mesh().surface, start().position, state, [&](State& own) { keep_out(own, nullptr); });
+        untangle(scene(), setting_->mesh().surface, start().position, state,
+                 [&](State& own) { keep_out(own, nullptr); });
 }
 
 void MeshMotion::trace_start(Tape& tape, PatchStages<Traced>& traced, bool of_forces) const {
     for (size_t i = 0; i < size(); ++i) {
         const auto input = [&](const Vector3<float>& value, bool wanted) {
-            return wanted && !scene().is_prescribed(i) ? variable(tape, value_of(value)) : Vector3<Traced>(value_of(value));
+            return wanted && !scene().is_prescribed(i) ? variable(tape, value_of(value))
+                                                       : Vector3<Traced>(value_of(value));
         };
         traced.position.push_back(input(stages_.position[i], true));
         traced.velocity.push_back(input(stages_.velocity[i], true));
@@ -139,7 +142,8 @@ void MeshMotion::backward(Tape& tape, Sensitivity& sensitivity, Matrix grad_outp
     for (size_t i = 0; i < size(); ++i) seed(tape, traced.driven[i], gradient_.acceleration[i] / (time * time));
     for (size_t patch = 0; patch < traced.adjustments.size(); ++patch) {
         for (size_t k = 0; k < Adjustment<float>::members.size(); ++k)
-            tape.seed(traced.adjustments[patch].*Adjustment<Traced>::members[k], gradient_.patches[patch].*Adjustment<float>::members[k]);
+            tape.seed(traced.adjustments[patch].*Adjustment<Traced>::members[k],
+                      gradient_.patches[patch].*Adjustment<float>::members[k]);
     }
     tape.backpropagate();
     collect(tape, traced, sensitivity);
@@ -160,17 +164,20 @@ void MeshMotion::pool_backward(Tape& tape, ConstMatrix grad_features, Sensitivit
     traced.gap_changes = zeros(sensitivity.boundary.empty() ? 0 : size());
     std::vector<Traced> rows(grad_features.rows * grad_features.cols);
     vectorised([&] {
- for (size_t row = 0; row < grad_features.rows; ++row) traced.pool(row, &rows[row * grad_features.cols]);
-});
-    for (size_t k = 0; k < rows.size(); ++k) tape.seed(rows[k], grad_features[k / grad_features.cols][k % grad_features.cols]);
+        for (size_t row = 0; row < grad_features.rows; ++row) traced.pool(row, &rows[row * grad_features.cols]);
+    });
+    for (size_t k = 0; k < rows.size(); ++k)
+        tape.seed(rows[k], grad_features[k / grad_features.cols][k % grad_features.cols]);
     tape.backpropagate();
     collect(tape, traced, sensitivity);
-    for (size_t k = 0; k < sensitivity.attributes.size(); ++k) sensitivity.attributes[k] += tape.gradient(traced.attribute_changes[k]);
+    for (size_t k = 0; k < sensitivity.attributes.size(); ++k)
+        sensitivity.attributes[k] += tape.gradient(traced.attribute_changes[k]);
     for (size_t k = 0; k < sensitivity.boundary_attributes.size(); ++k)
         sensitivity.boundary_attributes[k] += tape.gradient(traced.wall_attribute_changes[k]);
     for (size_t i = 0; i < traced.gap_changes.size(); ++i) {
         if (const WallPlanes::Plane* plane = integrator_.walls().first_of(i))
-            sensitivity.boundary[setting_->parent_of(plane->sample)] -= (tape.gradient(traced.gap_changes[i]) / scene().spacing) * vec_of(plane->normal);
+            sensitivity.boundary[setting_->parent_of(plane->sample)] -=
+                (tape.gradient(traced.gap_changes[i]) / scene().spacing) * vec_of(plane->normal);
     }
 }
 

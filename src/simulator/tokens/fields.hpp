@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/parallel.hpp"
-#include "simulator/tokens/token_geometry.hpp"
 #include "kernels/vectors.hpp"
+#include "simulator/tokens/token_geometry.hpp"
 
 // What the stages of a step on pooled tokens hand to each other, in the step's units. Each stage is written once: on
 // floats it is the fast kernel, and on traced numbers it gives the gradient.

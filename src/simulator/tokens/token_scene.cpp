@@ -8,7 +8,7 @@ namespace {
 
 /// A value that acts as an end of its range is read as that.
 std::vector<float> covered_table(const Similarity& similarity, const std::vector<AttributeRange>& ranges,
-                                   const std::vector<Attribute>& given, size_t rows) {
+                                 const std::vector<Attribute>& given, size_t rows) {
     std::vector<float> table = attribute_table(ranges, given, rows);
     for (size_t k = 0; k < ranges.size(); ++k) {
         const Interval covered = similarity.covered(ranges[k]);
@@ -69,7 +69,7 @@ TokenScene::TokenScene(const Model& model, const Scene& scene)
       gravity_(similarity_.gravity()),
       attributes_(covered_table(similarity_, local_.domain.attributes, scene.attributes, scene.size())),
       wall_attributes_(covered_table(similarity_, local_.domain.boundary_attributes, scene.boundary.attributes,
-                                       scene.boundary.size())),
+                                     scene.boundary.size())),
       dimensions_(dimensions_of(model.domain.attributes, scene)),
       wall_dimensions_(dimensions_of(model.domain.boundary_attributes, scene)) {
     constexpr double least_growth = 0.8, most_growth = 1.5;

@@ -25,7 +25,8 @@ public:
         for (size_t part = 0; part < parts; ++part) steps_.forward(weights_, {{{&run, &forcing, part, parts}}});
         std::ranges::fill(run.sensitivity.acceleration, Vec3{});
         std::vector<Tensor> none;
-        for (size_t part = 0; part < parts; ++part) add_attributes(steps_.backward(weights_, none).gradient(), run.sensitivity);
+        for (size_t part = 0; part < parts; ++part)
+            add_attributes(steps_.backward(weights_, none).gradient(), run.sensitivity);
         sensitivity = std::move(run.sensitivity);
     }
 
@@ -37,20 +38,25 @@ private:
         std::vector<float> values(own.data, own.data + own.rows * own.cols);
         for (size_t i = 0; i < own.rows; ++i) values[i * own.cols + attribute] += change;
         return MeshMaterial(setting_.scene(), setting_.mesh(), setting_.model().scales.springs,
-                               {values.data(), own.rows, own.cols}, setting_.unit_time())
+                            {values.data(), own.rows, own.cols}, setting_.unit_time())
             .values;
     }
 
     void add_attributes(const MeshIntegrator::Gradient& gradient, Sensitivity& sensitivity) {
         for (size_t k = 0; k < sensitivity.attributes.size(); ++k) {
-            if (k == materials_.size()) materials_.push_back({material_with(k, -difference), material_with(k, difference)});
-            sensitivity.attributes[k] += gradient.material.change(materials_[k][0], materials_[k][1]) / (2 * difference);
+            if (k == materials_.size())
+                materials_.push_back({material_with(k, -difference), material_with(k, difference)});
+            sensitivity.attributes[k] +=
+                gradient.material.change(materials_[k][0], materials_[k][1]) / (2 * difference);
         }
         for (size_t k = 0; k < sensitivity.boundary_attributes.size(); ++k) {
-            const auto with = [&](float change) { return setting_.wall_friction_with(setting_.model().scales.springs, k, change); };
+            const auto with = [&](float change) {
+                return setting_.wall_friction_with(setting_.model().scales.springs, k, change);
+            };
             const std::vector<float> low = with(-difference), high = with(difference);
             for (size_t n = 0; n < low.size(); ++n)
-                sensitivity.boundary_attributes[k] += gradient.walls.sample_friction[n] * (high[n] - low[n]) / (2 * difference);
+                sensitivity.boundary_attributes[k] +=
+                    gradient.walls.sample_friction[n] * (high[n] - low[n]) / (2 * difference);
         }
     }
 
@@ -87,13 +93,15 @@ void MeshUnrolling::forward(const TensorModel& weights, std::span<const Request>
     if (inputs.front()->size() > 0) {
         NetworkInput input = read_input(weights.model, inputs);
         step.rows = input.scenes;
-        step.features = input.features[own_branch].requires_grad_();
+        step.features =
+            input.features[own_branch].requires_grad_(std::ranges::none_of(weights.parameters, &Tensor::requires_grad));
         outputs = on_host(step.outputs = run_network(weights, std::move(input)));
     }
     for (size_t k = 0; k < step.count; ++k) {
         Part& part = step.parts[k];
-        part.motion.integrate(outputs.defined() ? as_matrix(outputs).row_range(step.rows[k].begin, step.rows[k].count) : Matrix(),
-                              part.run->state);
+        part.motion.integrate(
+            outputs.defined() ? as_matrix(outputs).row_range(step.rows[k].begin, step.rows[k].count) : Matrix(),
+            part.run->state);
         part.motion.constrain(part.run->state, true);
     }
 }
@@ -102,21 +110,27 @@ const MeshMotion& MeshUnrolling::backward(const TensorModel& weights, std::vecto
     Step& step = steps_[--taken_];
     Tape tape;
     const bool corrected = step.outputs.defined();
-    const Tensor grad_outputs = corrected ? empty_matrix(step.rows.back().end(), weights.model.outputs.width()) : Tensor();
+    const Tensor grad_outputs =
+        corrected ? empty_matrix(step.rows.back().end(), weights.model.outputs.width()) : Tensor();
     const auto rows_of = [&](const Tensor& all, size_t k) {
         return corrected ? as_matrix(all).row_range(step.rows[k].begin, step.rows[k].count) : Matrix();
     };
-    for (size_t k = 0; k < step.count; ++k) step.parts[k].motion.backward(tape, step.parts[k].run->sensitivity, rows_of(grad_outputs, k));
+    for (size_t k = 0; k < step.count; ++k)
+        step.parts[k].motion.backward(tape, step.parts[k].run->sensitivity, rows_of(grad_outputs, k));
     if (!corrected) return step.parts.front().motion;
 
     std::vector<Tensor> leaves;
     std::ranges::copy_if(weights.parameters, std::back_inserter(leaves), &Tensor::requires_grad);
-    leaves.push_back(step.features);
+    const bool trains = !leaves.empty();
+    if (!trains) leaves.push_back(step.features);
     const std::vector<Tensor> found = torch::autograd::grad({step.outputs}, leaves, {OnDevice::put(grad_outputs)});
-    gradients.resize(leaves.size() - 1);
-    for (size_t k = 0; k < gradients.size(); ++k) gradients[k] = gradients[k].defined() ? gradients[k].add_(found[k]) : found[k].clone();
+    gradients.resize(trains ? leaves.size() : 0);
+    for (size_t k = 0; k < gradients.size(); ++k)
+        gradients[k] = gradients[k].defined() ? gradients[k].add_(found[k]) : found[k].clone();
+    if (trains) return step.parts.front().motion;
     const Tensor grad_features = on_host(found.back());
-    for (size_t k = 0; k < step.count; ++k) step.parts[k].motion.pool_backward(tape, rows_of(grad_features, k), step.parts[k].run->sensitivity);
+    for (size_t k = 0; k < step.count; ++k)
+        step.parts[k].motion.pool_backward(tape, rows_of(grad_features, k), step.parts[k].run->sensitivity);
     return step.parts.front().motion;
 }
 

@@ -32,7 +32,8 @@ public:
     void forward(const TensorModel& weights, std::span<const Request> requests);
 
     /// Takes back the last step that is left, in the runs' sensitivities. Adds to the gradient of each trained
-    /// parameter. Returns its part for the first run.
+    /// parameter. If there are any, it leaves out the way from the features back to the state, on which gradients
+    /// explode. Returns the step's part for the first run.
     const MeshMotion& backward(const TensorModel& weights, std::vector<Tensor>& gradients);
 
 private:

@@ -52,7 +52,8 @@ TensorState balanced(const StepGeometry& step, const TensorState& predicted, con
     return {position, velocity - free * at::linalg_cross(spin, arm)};
 }
 
-TensorState through_contact(const std::shared_ptr<const ContactConstraint>& contact, const Tensor& from, const TensorState& state) {
+TensorState through_contact(const std::shared_ptr<const ContactConstraint>& contact, const Tensor& from,
+                            const TensorState& state) {
     const int64_t count = from.size(0);
     const Tensor all = with_native_backward(at::cat({state.position, state.velocity, from}), [=](std::span<Vec3> grad) {
         const auto first = grad.begin();

@@ -16,6 +16,7 @@ TensorState balanced(const StepGeometry& step, const TensorState& predicted, con
 TensorState swept_variation(const WallPushes& pushes, const TensorState& state, const Tensor& boundary);
 
 /// The same values, with the gradient of a contact constraint whose paths began at `from`.
-TensorState through_contact(const std::shared_ptr<const ContactConstraint>& contact, const Tensor& from, const TensorState& state);
+TensorState through_contact(const std::shared_ptr<const ContactConstraint>& contact, const Tensor& from,
+                            const TensorState& state);
 
 }  // namespace mote

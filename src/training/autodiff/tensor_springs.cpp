@@ -115,7 +115,8 @@ TensorState with_body_contacts(const std::shared_ptr<ReplayedContacts>& replayed
         std::vector<Quad> all(grad.size());
         std::ranges::transform(grad, all.begin(), quad_of);
         const std::span halves(all);
-        replayed->contacts.backward(substep, replayed->adjoint, halves.first(all.size() / 2), halves.last(all.size() / 2));
+        replayed->contacts.backward(substep, replayed->adjoint, halves.first(all.size() / 2),
+                                    halves.last(all.size() / 2));
         std::ranges::transform(all, grad.begin(), vec_of);
         if (substep == 0) replayed->adjoint = {};
     });
@@ -212,7 +213,8 @@ TensorState tensor_springs(const StepGeometry& step, const TensorState& state, c
         for (size_t substep = 1; substep <= net.substeps; ++substep) {
             v = v + kick + mobility * impulses(x, v);
             if (replayed) {
-                const TensorState after = with_body_contacts(replayed, stage * net.substeps + substep - 1, step.scene().spacing, {x, v});
+                const TensorState after =
+                    with_body_contacts(replayed, stage * net.substeps + substep - 1, step.scene().spacing, {x, v});
                 std::tie(x, v) = std::tie(after.position, after.velocity);
             }
             const float time = static_cast<float>(substep) * net.substep;

@@ -6,8 +6,8 @@
 
 namespace mote {
 
-/// Mirrors SpringIntegrator in differentiable tensor operations, against the wall planes and the contacts between bodies that it recorded for this step.
-/// Only the free particles' rows mean anything.
+/// Mirrors SpringIntegrator in differentiable tensor operations, against the wall planes and the contacts between
+/// bodies that it recorded for this step. Only the free particles' rows mean anything.
 TensorState tensor_springs(const StepGeometry& step, const TensorState& state, const Operations& operations,
                            const Perturbations& perturbations = {});
 

@@ -125,7 +125,8 @@ void TensorStep::predict() {
     std::vector<float> free;
     for (const SceneStep& scene : scenes_) {
         const Range range = ranges_.emplace_back(Range{all.size(), scene.geometry->scene().size()});
-        StepGeometry& step = *steps_.emplace_back(std::make_shared<StepGeometry>(*scene.geometry, differentiated(start_)));
+        StepGeometry& step =
+            *steps_.emplace_back(std::make_shared<StepGeometry>(*scene.geometry, differentiated(start_)));
         step.predict(to_state(rows_of(start_, range)), *scene.forcing);
         all.append(step.predicted());
         changes.append(step.change());
@@ -238,7 +239,8 @@ void TensorStep::constrain() {
         for (size_t i = 0; i < own.size(); ++i)
             damping_.push_back(uses_network_ ? constraints.conservation().damping()[step.bodies().index(i)] : 1);
         constrained_.append(own);
-        contacts_.push_back(constraints.contact().touched() ? std::make_shared<ContactConstraint>(constraints.contact()) : nullptr);
+        contacts_.push_back(constraints.contact().touched() ? std::make_shared<ContactConstraint>(constraints.contact())
+                                                            : nullptr);
         projections_ += constraints.projections();
         load_ += constraints.load();
     }

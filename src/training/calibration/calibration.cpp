@@ -152,7 +152,8 @@ template <class Visit>
 void sample_inputs(const TrainingData& data, const Recipe& recipe, const Model& model, Random& random,
                    const Visit& visit) {
     if (model.spec.kind == ModelKind::mesh)
-        return sample_patches(data, model, [&](const Scene& scene) { return training_view(scene, recipe, random); }, visit);
+        return sample_patches(
+            data, model, [&](const Scene& scene) { return training_view(scene, recipe, random); }, visit);
     if (model.spec.pooled()) {
         return sample_token_steps(data, model, [&](const TokenGeometry& step, const State&) {
             TokenCorrector tokens(step, false);

@@ -1,6 +1,5 @@
 #include "training/calibration/law_fit.hpp"
 
-#include <fmt/ranges.h>
 #include <numeric>
 
 #include "core/images.hpp"
@@ -72,7 +71,9 @@ private:
                 errors.segment<3>(3 * static_cast<Eigen::Index>(next)) << error.x, error.y, error.z;
             }
         }
-        return errors;
+        // A body that topples the other way says little of its law, so a large miss counts by its root.
+        constexpr float large = 0.1F;
+        return errors / std::sqrt(1 + errors.norm() / large);
     }
 
     Scene scene_;
@@ -109,9 +110,10 @@ struct LawWindows {
     double in_free_flight = 0;
 };
 
-/// Windows of `length` times the usual, until they hold `work` particle-steps. A small body can afford long ones, in which a viscous law gains nothing by remembering the true shape that it began with.
+/// Windows of `length` times the usual, until they hold `work` particle-steps. A small body can afford long ones, in
+/// which a viscous law gains nothing by remembering the true shape that it began with.
 LawWindows law_windows(const TrainingData& data, const Model& model, double length, double work) {
-    constexpr size_t fewest = 4, most = 160, overhead = 40;
+    constexpr size_t fewest = 8, most = 160, small = 64;
     LawWindows windows;
     Random random{0x5f, static_cast<uint64_t>(work)};
     std::vector<size_t> order;
@@ -124,14 +126,16 @@ LawWindows law_windows(const TrainingData& data, const Model& model, double leng
         std::swap(order[random.below(order.size())], order.back());
         const StoredTrajectory truth = data.train()[order.back()].open();
         order.pop_back();
-        const auto particles = static_cast<double>(truth.scene().size() + overhead);
-        const size_t steps = std::min(static_cast<size_t>(std::max(length * std::max(1.4e6 / (particles * particles), 12.0), 4.0)),
+        const size_t particles = truth.scene().size();
+        const size_t usual = particles <= small ? 8000 / (particles + 4) : 14;
+        const size_t steps = std::min(static_cast<size_t>(std::max(length * static_cast<double>(usual), 5.0)),
                                       truth.frames() - 1 - truth.start());
-        const auto window = std::make_shared<LawWindow>(truth, eventful_start(truth, steps, steps < 20 ? 3 : 1, random), steps, model);
+        const auto window =
+            std::make_shared<LawWindow>(truth, eventful_start(truth, steps, steps < 20 ? 3 : 1, random), steps, model);
         windows.list.emplace_back([window](const Model& tried) { return window->residuals(tried); });
         windows.attributes.push_back(window->attributes());
         windows.in_free_flight += window->in_free_flight().norm();
-        work -= static_cast<double>(truth.scene().size() * (steps + 1));
+        work -= static_cast<double>(particles * (steps + 1));
     }
     return windows;
 }
@@ -139,17 +143,22 @@ LawWindows law_windows(const TrainingData& data, const Model& model, double leng
 class LawSearch {
 public:
     LawSearch(Model& model, const Scene& example) : model_(model), stride_(model.domain.attributes.size() + 1) {
-        for (const AttributeRange& attribute : model.domain.attributes) dimensions_.push_back(dimension_of(attribute.unit, example));
+        for (const AttributeRange& attribute : model.domain.attributes)
+            dimensions_.push_back(dimension_of(attribute.unit, example));
     }
 
-    /// Makes each parameter proportional to an attribute of its dimension or name, where that is no worse, and then finds
-    /// its order of magnitude.
+    /// Makes each parameter proportional to an attribute of its dimension or name, where that is no worse, and then
+    /// finds its order of magnitude.
     void start(WindowFit& fit) const {
-        const auto named = [&](size_t k, const char* part) { return model_.domain.attributes[k].name.find(part) != std::string::npos; };
+        const auto named = [&](size_t k, const char* part) {
+            return model_.domain.attributes[k].name.find(part) != std::string::npos;
+        };
         Eigen::VectorXd change = fit.no_change();
         for (size_t k = 0; k < dimensions_.size(); ++k) {
             const auto [density, length, time] = dimensions_[k];
-            const auto propose = [&](LawParameter parameter) { change[index(parameter, k + 1)] = proportional(k); };
+            const auto propose = [&](LawParameter parameter) {
+                change[index(parameter, k + 1)] = proportional(parameter, k);
+            };
             if (named(k, "bend") || (density == 1 && time == -2 && length >= 5)) {
                 propose(law_bending);
             } else if (named(k, "modulus") || named(k, "stiffness")) {
@@ -157,6 +166,8 @@ public:
             } else if (dimensions_[k] == Dimension{0, 0, 1}) {
                 propose(law_damping);
                 propose(law_bending_damping);
+            } else if (named(k, "poisson")) {
+                propose(law_poisson);
             } else if (named(k, "friction")) {
                 propose(named(k, "self") ? law_contact_friction : law_friction);
             }
@@ -165,20 +176,24 @@ public:
         for (size_t k = 0; k < walls.size(); ++k) {
             const auto [low, high] = walls[k].range;
             if (walls[k].name == "friction")
-                change[index(law_parameters, k)] = walls[k].logarithmic ? std::log(high / low) / 2 : (high - low) / (high + low);
+                change[index(law_parameters, k)] =
+                    walls[k].logarithmic ? std::log(high / low) / 2 : (high - low) / (high + low);
         }
-        if (!change.isZero()) fit.attempt(change, -0.2);
+        if (!change.isZero()) fit.attempt(change, -0.5);
         for (const LawParameter parameter : {law_stiffness, law_bending, law_friction})
             fit.line_search(static_cast<size_t>(index(parameter)));
     }
 
     /// The coefficients that a fit may move.
-    std::vector<size_t> free(size_t optional_below = 0) const {
+    std::vector<size_t> free(bool slopes, size_t optional_below = 0) const {
         std::vector<size_t> all;
         for (size_t k = 0; k < model_.scales.springs.size(); ++k) {
-            const LawRow::Use use = k / stride_ < law_parameters ? law_table[k / stride_].use : LawRow::Use::by_attributes;
-            const bool in_use = use != LawRow::Use::optional || k / stride_ < optional_below || model_.scales.springs[k] != 0;
-            if (use == LawRow::Use::by_attributes || (k % stride_ == 0 && in_use)) all.push_back(k);
+            const LawRow::Use use =
+                k / stride_ < law_parameters ? law_table[k / stride_].use : LawRow::Use::by_attributes;
+            const bool in_use =
+                use != LawRow::Use::optional || k / stride_ < optional_below || model_.scales.springs[k] != 0;
+            if (k % stride_ == 0 && k / stride_ < law_parameters ? in_use : slopes && use == LawRow::Use::by_attributes)
+                all.push_back(k);
         }
         return all;
     }
@@ -188,9 +203,9 @@ public:
         constexpr double worth_trying = 0.06, worth_keeping = 0.015;
         const std::vector<float> before = model_.scales.springs;
         const double without = fit.least();
-        fit.line_search(static_cast<size_t>(index(law_ballast)));
+        fit.line_search(static_cast<size_t>(index(law_ballast)), 0.5);
         if (!medium && fit.least() == without) return;
-        fit.move_only(free(medium ? law_parameters : law_drag));
+        fit.move_only(free(false, medium ? law_parameters : law_drag));
         fit.levenberg_marquardt(2);
         if (fit.least() > (1 - worth_trying) * without) return fit.restore(before);
         fit.levenberg_marquardt(8);
@@ -201,27 +216,48 @@ public:
         }
     }
 
-    /// Laws are mostly powers of 1 or 0, which then hold beyond the training range too.
-    void round_powers(WindowFit& fit) const {
-        constexpr double allowed_loss = 0.01, nearly = 0.3;
-        for (size_t parameter = 0; parameter < law_standoff; ++parameter) {
-            Eigen::VectorXd change = fit.no_change();
-            for (size_t k = 0; k < dimensions_.size(); ++k) {
-                const double slope = value(index(parameter, k + 1)), unit = law_table[parameter].unit == 0 ? proportional(k) : 0;
-                const double power = unit > 0 ? std::clamp(std::round(slope / unit), -1.0, 1.0) : 0;
-                if (std::abs(slope - power * unit) < nearly * std::max(unit, 1.0)) change[index(parameter, k + 1)] = power * unit - slope;
-            }
-            if (!change.isZero()) fit.attempt(change, -allowed_loss);
+    /// Data of a body that hardly strains is fitted by any high stiffness, and the lowest takes the fewest substeps.
+    void soften(WindowFit& fit) const {
+        constexpr double allowed_loss = 0.015;
+        const double most = (1 + allowed_loss) * fit.least();
+        Eigen::VectorXd change = fit.no_change();
+        change[index(law_stiffness)] = -0.7;
+        for (size_t tries = 0; tries < 6 && fit.attempt(change, 1 - most / fit.least()); ++tries) {
         }
     }
 
+    /// Fits the slopes too. Laws are mostly powers of 1 or 0, which then hold beyond the training range, so each
+    /// parameter keeps other slopes only if they gain more than so many windows would give them by chance.
+    void fit_slopes(WindowFit& fit, size_t windows) const {
+        const std::vector<float> before = model_.scales.springs;
+        fit.move_only(free(true));
+        fit.levenberg_marquardt(before.size() > law_parameters ? 3 : 0);
+        const double chance = 0.005 + 0.3 * static_cast<double>(stride_) / static_cast<double>(windows);
+        for (size_t parameter = 0; parameter <= law_parameters; ++parameter) {
+            Eigen::VectorXd back = fit.no_change(), to_whole = back;
+            const size_t first = parameter * stride_ + (parameter < law_parameters ? 1 : 0);
+            for (size_t k = first; k < (parameter < law_parameters ? (parameter + 1) * stride_ : before.size()); ++k) {
+                const auto at = static_cast<Eigen::Index>(k);
+                const double unit = parameter < law_parameters ? proportional(parameter, k - first) : 0;
+                back[at] = before[k] - value(at);
+                to_whole[at] = unit > 0 ? unit * std::clamp(std::round(value(at) / unit), -1.0, 1.0) - value(at) : 0;
+            }
+            if (!back.isZero() && !fit.attempt(back, -chance)) fit.attempt(to_whole, -chance);
+        }
+        fit.move_only(free(false));
+    }
+
 private:
-    Eigen::Index index(size_t parameter, size_t column = 0) const { return static_cast<Eigen::Index>(parameter * stride_ + column); }
+    Eigen::Index index(size_t parameter, size_t column = 0) const {
+        return static_cast<Eigen::Index>(parameter * stride_ + column);
+    }
     double value(Eigen::Index at) const { return model_.scales.springs[static_cast<size_t>(at)]; }
 
     /// The slope at which a parameter is proportional to an attribute; 0 if none is.
-    double proportional(size_t attribute) const {
+    double proportional(size_t parameter, size_t attribute) const {
         const AttributeRange& own = model_.domain.attributes[attribute];
+        const float unit = law_table[parameter].unit;
+        if (unit > 0) return own.logarithmic ? 0 : (own.range.high - own.range.low) / (2 * unit);
         return own.logarithmic ? std::log(own.range.high / own.range.low) / 2 : 0;
     }
 
@@ -230,10 +266,10 @@ private:
     std::vector<Dimension> dimensions_;
 };
 
-/// Whether the whole scene is often seen to follow the stated forces exactly. Then there is no medium, and its terms would
-/// only make up for other errors.
+/// Whether the whole scene is often seen to follow the stated forces exactly. Then there is no medium, and its terms
+/// would only make up for other errors.
 bool shows_parabolas(const TrainingData& data) {
-    constexpr float exact = 2e-3F;
+    constexpr float exact = 5e-3F;
     size_t flights = 0, count = 0;
     State state, next;
     Forcing forcing;
@@ -254,7 +290,7 @@ bool shows_parabolas(const TrainingData& data) {
             ++count;
         }
     });
-    return 20 * flights > count;
+    return 50 * flights > count;
 }
 
 void guess_law(const TrainingData& data, Model& model) {
@@ -269,7 +305,7 @@ void guess_law(const TrainingData& data, Model& model) {
 
 /// The particle-steps of one evaluation. A fit takes about 200.
 double affordable_work(const Recipe& recipe) {
-    constexpr double for_a_minute = 3e4, for_an_update = 60, most = 6e5;
+    constexpr double for_a_minute = 2.5e4, for_an_update = 200, most = 6e5;
     const double work = recipe.steps > 0 ? for_an_update * static_cast<double>(recipe.steps)
                                          : for_a_minute * (recipe.minutes + recipe.cpu_minutes);
     return std::min(work, most);
@@ -282,38 +318,34 @@ bool fit_law(const TrainingData& data, const Recipe& recipe, Model& model) {
     const bool fresh = !std::exchange(model.stages.springs, true);
     if (fresh) guess_law(data, model);
     const LawSearch search(model, data.train().front().open().scene());
-    const auto log = [&](const char* w, WindowFit& f) { if (getenv("FIT")) fmt::print(stderr, "{} {:.1f}s {:.4f} {:.3g}\n", w, std::clock() / 1e6, f.least(), fmt::join(evaluate_law(model.scales.springs, std::vector<float>(model.domain.attributes.size())), " ")); };
     double plain = HUGE_VAL, least = 0;
     if (data.observed()) {
         WindowFit fit(model, cloud_windows(data, model, 6000), least_gain / 10);
-        fit.move_only(search.free());
-        search.start(fit);
+        fit.move_only(search.free(true));
+        if (fresh) search.start(fit);
         fit.levenberg_marquardt_in_noise(3);
     } else {
         const double work = affordable_work(recipe);
         LawWindows windows = law_windows(data, model, 0.1, work / 3);
         WindowFit fit(model, windows.list, least_gain, windows.attributes);
-        log("first", fit);
         if (fresh) search.start(fit);
-        log("start", fit);
-        fit.move_only(search.free());
-        fit.levenberg_marquardt(8);
-        log("short", fit);
+        fit.move_only(search.free(false));
+        fit.levenberg_marquardt(5);
+        search.fit_slopes(fit, windows.list.size());
         windows = law_windows(data, model, 1, work);
         fit.replace(windows.list, windows.attributes);
-        log("long0", fit);
-        fit.levenberg_marquardt(4);
-        log("long", fit);
+        fit.levenberg_marquardt(3);
+        search.fit_slopes(fit, windows.list.size());
         search.try_optional(fit, !shows_parabolas(data));
-        log("opt", fit);
-        search.round_powers(fit);
-        log("round", fit);
+        search.soften(fit);
         std::tie(plain, least) = std::pair(windows.in_free_flight, fit.least());
     }
     // The sweep must not fight the predictor's own contact, even around an edge.
-    const float standoff = evaluate_law(model.scales.springs, std::vector<float>(model.domain.attributes.size()))[law_standoff];
+    const float standoff =
+        evaluate_law(model.scales.springs, std::vector<float>(model.domain.attributes.size()))[law_standoff];
     model.scales.standoff = standoff * static_cast<float>(model.domain.reference.spacing);
-    model.scales.clearance = (std::min(standoff, 0.3F * standoff) - 0.025F) * static_cast<float>(model.domain.reference.spacing);
+    model.scales.clearance =
+        (std::min(standoff, 0.3F * standoff) - 0.025F) * static_cast<float>(model.domain.reference.spacing);
     return least < clearly_better * plain;
 }
 

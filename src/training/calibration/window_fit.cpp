@@ -27,7 +27,8 @@ void WindowFit::replace(std::vector<FittingWindow> windows, Attributes attribute
 void WindowFit::move_only(std::vector<size_t> coefficients) {
     moved_ = std::move(coefficients);
     axes_ = Eigen::MatrixXd::Zero(std::ssize(model_.scales.springs), std::ssize(moved_));
-    for (size_t k = 0; k < moved_.size(); ++k) axes_(static_cast<Eigen::Index>(moved_[k]), static_cast<Eigen::Index>(k)) = 1;
+    for (size_t k = 0; k < moved_.size(); ++k)
+        axes_(static_cast<Eigen::Index>(moved_[k]), static_cast<Eigen::Index>(k)) = 1;
     difference_steps_ = Eigen::VectorXf::Constant(axes_.cols(), 0.1F);
 }
 
@@ -63,8 +64,8 @@ void WindowFit::restore(const std::vector<float>& coefficients) {
     best_ = residuals();
 }
 
-void WindowFit::line_search(size_t which) {
-    for (const double stride : {1, -1}) {
+void WindowFit::line_search(size_t which, double step) {
+    for (const double stride : {step, -step}) {
         Eigen::VectorXd change = no_change();
         change[static_cast<Eigen::Index>(which)] = stride;
         size_t moves = 0;
@@ -96,13 +97,15 @@ std::vector<WindowFit::Residuals> WindowFit::probe() {
     perturbed.reserve(static_cast<size_t>(axes_.cols()));
     const std::vector<float> before = model_.scales.springs;
     const size_t stride = model_.domain.attributes.size() + 1;
-    const size_t in_rows = before.size() - (model_.spec.kind == ModelKind::mesh ? model_.domain.boundary_attributes.size() : 0);
+    const size_t in_rows =
+        before.size() - (model_.spec.kind == ModelKind::mesh ? model_.domain.boundary_attributes.size() : 0);
     for (size_t k = 0; std::cmp_less(k, axes_.cols()); ++k) {
         const size_t column = moved_.empty() || moved_[k] >= in_rows ? 0 : moved_[k] % stride;
         // A parameter that does nothing, as bending in a solid, has no slopes to try.
         if (column > 0 && (perturbed[k - column] == best_ || !attributes_.empty())) {
             Residuals own = best_;
-            for (size_t s = 0; s < attributes_.size(); ++s) own[s] += attributes_[s][column - 1] * (perturbed[k - column][s] - best_[s]);
+            for (size_t s = 0; s < attributes_.size(); ++s)
+                own[s] += attributes_[s][column - 1] * (perturbed[k - column][s] - best_[s]);
             perturbed.push_back(std::move(own));
             continue;
         }
@@ -117,6 +120,7 @@ std::vector<WindowFit::Residuals> WindowFit::probe() {
 /// A Levenberg-Marquardt step, which follows the narrow valleys where stiffness trades against damping. Weighting each
 /// window by its inverse norm, as in IRLS, lowers the sum of the norms.
 bool WindowFit::iterate() {
+    const double longest = model_.spec.kind == ModelKind::mesh ? 0.7 : HUGE_VAL;
     const std::vector<Residuals> perturbed = probe();
     const Eigen::Index count = axes_.cols();
     curvature_ = Eigen::MatrixXd::Zero(count, count);
@@ -132,7 +136,9 @@ bool WindowFit::iterate() {
     }
     for (const double damping : {0.003, 0.03, 0.3}) {
         const Eigen::MatrixXd damped = curvature_ + damping * least() * Eigen::MatrixXd::Identity(count, count);
-        const Eigen::VectorXd change = -axes_.lazyProduct(damped.llt().solve(slope));
+        // A coefficient that hardly matters here must not run off to where it no longer does at all.
+        const Eigen::VectorXd change =
+            -axes_.lazyProduct(damped.llt().solve(slope)).cwiseMin(longest).cwiseMax(-longest);
         if (!attempt(change, least_gain_)) continue;
         attempt(change, least_gain_);  // rough contacts overstate the curvature, so a step often falls short
         return true;

@@ -4,8 +4,9 @@
 
 namespace mote {
 
-/// Minimises the sum of the norms of the windows' residuals over the coefficients of a model's predictor. Ceres does not
-/// serve here: with plain differences it found the stiffness of noisy clouds 14% too high, and adapting it takes as much code.
+/// Minimises the sum of the norms of the windows' residuals over the coefficients of a model's predictor. Ceres does
+/// not serve here: with plain differences it found the stiffness of noisy clouds 14% too high, and adapting it takes as
+/// much code.
 class WindowFit {
 public:
     /// For each window, the normalised attributes that all its particles share. Where those are known, a slope's
@@ -30,8 +31,8 @@ public:
     bool attempt(const Eigen::VectorXd& change, double least_gain);
     void restore(const std::vector<float>& coefficients);
 
-    /// Moves one coefficient in steps of 1, for as long as that helps.
-    void line_search(size_t which);
+    /// Moves one coefficient in equal steps, for as long as that helps.
+    void line_search(size_t which, double step = 1);
 
     void levenberg_marquardt(size_t steps);
 
@@ -42,7 +43,9 @@ public:
 private:
     using Residuals = std::vector<Eigen::VectorXf>;
 
-    Eigen::Map<Eigen::VectorXf> coefficients() { return {model_.scales.springs.data(), std::ssize(model_.scales.springs)}; }
+    Eigen::Map<Eigen::VectorXf> coefficients() {
+        return {model_.scales.springs.data(), std::ssize(model_.scales.springs)};
+    }
     Residuals residuals() const;
     static double sum(const Residuals& all);
     std::vector<Residuals> probe();

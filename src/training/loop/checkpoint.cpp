@@ -57,6 +57,7 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
             const Vec3 x = state.position[i], v = state.velocity[i];
             tensor.values.insert(tensor.values.end(), {x.x, x.y, x.z, v.x, v.y, v.z});
         }
+        if (!state.memory.empty()) file.tensors[episode_name(e) + "/memory"] = {{state.memory.size()}, state.memory};
     }
     write_safetensors(path, file);
 }
@@ -81,6 +82,8 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
                 checkpoint.episodes[e].state.position.push_back({values[k], values[k + 1], values[k + 2]});
                 checkpoint.episodes[e].state.velocity.push_back({values[k + 3], values[k + 4], values[k + 5]});
             }
+            if (const auto memory = file.tensors.find(episode_name(e) + "/memory"); memory != file.tensors.end())
+                checkpoint.episodes[e].state.memory = memory->second.values;
         }
     } catch (const std::exception& error) {
         throw Error(Fault::input,

@@ -19,7 +19,7 @@ EpisodePool::EpisodePool(TrajectoryCache& cache, const Recipe& recipe, std::vect
 void EpisodePool::start(Episode& episode, size_t window, Random& random) {
     episode.trajectory = random.below(cache_.size());
     episode.source = cache_.get(episode.trajectory);
-    const Trajectory& truth = episode.source->trajectory;
+    const Trajectory& truth = episode.source->frames();
     const size_t stride = recipe_.spec.stride, span = truth.frames() - 1 - truth.start();
     // Backpropagation through time needs a whole window; pushforward may be cut short by the trajectory's end.
     const size_t starts = span + 1 - stride * (recipe_.through_window ? std::min(window, span / stride) : 1);
@@ -27,7 +27,7 @@ void EpisodePool::start(Episode& episode, size_t window, Random& random) {
         static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
     episode.frame = truth.start() + std::min(offset, starts - 1);
     episode.remaining = std::min(window, (truth.frames() - 1 - episode.frame) / stride);
-    read_whole(truth, episode.frame, episode.state);
+    (episode.source->mesh ? read_centred : read_whole)(truth, episode.frame, episode.state);
 }
 
 std::vector<Episode*> EpisodePool::draw(size_t window, Random& random) {

@@ -28,9 +28,15 @@ constexpr double default_minutes = 5;
 Recipe apply_job(const TrainJob& job, const Recipe& base) {
     const ModelSpec* inherited = job.init_from.empty() ? nullptr : &base.spec;
     const ModelSpec* pooled = inherited == nullptr && base.spec.scale_free() ? &base.spec : nullptr;
-    Recipe recipe =
-        job.config ? read_recipe(Settings::load(*job.config), base.spec.kind == ModelKind::molecule, inherited, pooled)
-                   : base;
+    Recipe recipe = base;
+    if (job.config) {
+        const Settings file = Settings::load(*job.config);
+        recipe = read_recipe(file, base.spec.kind == ModelKind::molecule, inherited, pooled);
+        if (base.spec.kind == ModelKind::mesh) {
+            recipe.rotate = file.flag("rotate", base.rotate);
+            recipe.mirror = file.flag("mirror", base.mirror);
+        }
+    }
     auto budget = std::tie(recipe.minutes, recipe.cpu_minutes, recipe.steps);
     if (job.minutes || job.steps) budget = std::tuple(job.minutes.value_or(0), 0.0, job.steps.value_or(0));
     if (budget == std::tuple(0.0, 0.0, 0U)) budget = std::tie(base.minutes, base.cpu_minutes, base.steps);
@@ -53,7 +59,15 @@ Recipe default_recipe(const TrainingData& data, const Ranks& ranks, const ModelS
     // Each atom has weights of its own, so a batch needs many copies of a molecule however large it is.
     const size_t filling = (molecular || recipe.spec.pooled() ? 4096 : 256) * data.train().size() / particles;
     recipe.scenes = molecular ? std::clamp<size_t>(filling, 32, 128) : std::clamp<size_t>(filling, 1, 32);
-    if (recipe.window == 0) recipe.window = std::clamp<size_t>(1000 * data.train().size() / particles, 12, 32);
+    if (recipe.spec.kind != ModelKind::mesh) return recipe;
+    recipe.window = std::clamp<size_t>(1000 * data.train().size() / particles, 12, 24);
+    recipe.scenes = std::clamp<size_t>(48 * data.train().size() / particles, 1, 32);
+    // One specimen may be handed, and where it is held it is also twisted and bent in its own way.
+    const auto is_alike = [&](const TrainingData::Item& item) {
+        return item.entry.particles * data.train().size() == particles;
+    };
+    recipe.mirror = !std::ranges::all_of(data.train(), is_alike);
+    recipe.rotate = recipe.mirror || data.train().front().open().scene().prescribed.empty();
     return recipe;
 }
 
@@ -102,14 +116,16 @@ std::optional<Checkpoint> begin_meshes(const TrainJob& job, TrainingData& data, 
         notes.insert("each particle is a token, since " + reason);
     }
     if (!demanded) return std::nullopt;
-    throw Error(Fault::usage, fmt::format("expected another preset, since {}, found \"mesh\"", reason), "remove it from the settings");
+    throw Error(Fault::usage, fmt::format("expected another preset, since {}, found \"mesh\"", reason),
+                "remove it from the settings");
 }
 
 Checkpoint begin_fresh(const TrainJob& job, TrainingData& data, std::set<std::string>& notes) {
     if (auto run = begin_meshes(job, data, notes)) return std::move(*run);
     const Recipe recipe = fresh_recipe(job, data, notes);
     data.drop_shorter_than_stride(recipe.spec.stride);
-    Checkpoint run(calibrated_model(data, survey(data, notes, recipe.spec.pooled() ? reference_of(data) : Domain{}), recipe));
+    Checkpoint run(
+        calibrated_model(data, survey(data, notes, recipe.spec.pooled() ? reference_of(data) : Domain{}), recipe));
     run.recipe = recipe;
     return run;
 }

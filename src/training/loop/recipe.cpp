@@ -63,7 +63,8 @@ Recipe usual_recipe(bool molecular, const ModelSpec* inherited, const ModelSpec*
         recipe.learning_rate /= 4;
         return recipe;
     }
-    if (pooled != nullptr && pooled->kind == ModelKind::mesh) return {.spec = *pooled, .window = 0, .early_bias = 1};
+    if (pooled != nullptr && pooled->kind == ModelKind::mesh)
+        return {.spec = *pooled, .window = 0, .early_bias = 1.6, .learning_rate = 3e-3};
     if (pooled != nullptr)
         return {.spec = *pooled, .window = 6, .learning_rate = 3e-3, .noise = 0.01, .position_weight = 1};
     if (!molecular) return {};
@@ -101,7 +102,8 @@ Recipe read_recipe(const Settings& file, bool molecular, const ModelSpec* inheri
                       ? *inherited
                       : (pools && name == "default" ? pooled_preset() : preset(name));
     read_members(model, spec_fields(), {"preset"}, recipe.spec);
-    if (molecular || recipe.spec.kind != ModelKind::mesh) recipe.spec.kind = molecular ? ModelKind::molecule : ModelKind::material;
+    if (molecular || recipe.spec.kind != ModelKind::mesh)
+        recipe.spec.kind = molecular ? ModelKind::molecule : ModelKind::material;
     recipe.picks_tokens =
         recipe.spec == ModelSpec{.step = recipe.spec.step} && !model.has("token_size") && !model.has("stride");
     if (model.has("step") && (model.has("stride") || !(recipe.spec.scale_free() || recipe.picks_tokens)))

@@ -44,7 +44,9 @@ void allgather_episodes(const Ranks& ranks, std::span<Episode* const> batch, Ran
     const auto as_float = [](size_t count) { return std::bit_cast<float>(static_cast<uint32_t>(count)); };
     std::vector<float> packed;
     for (const Episode* episode : batch.subspan(own.begin, own.count)) {
-        packed.insert(packed.end(), {as_float(episode->frame), as_float(episode->remaining)});
+        packed.insert(packed.end(),
+                      {as_float(episode->frame), as_float(episode->remaining), as_float(episode->state.memory.size())});
+        packed.insert(packed.end(), episode->state.memory.begin(), episode->state.memory.end());
         for (const auto* vectors : {&episode->state.position, &episode->state.velocity}) {
             for (const Vec3& vector : *vectors) packed.insert(packed.end(), {vector.x, vector.y, vector.z});
         }
@@ -54,6 +56,8 @@ void allgather_episodes(const Ranks& ranks, std::span<Episode* const> batch, Ran
     for (Episode* episode : batch) {
         episode->frame = std::bit_cast<uint32_t>(*next++);
         episode->remaining = std::bit_cast<uint32_t>(*next++);
+        episode->state.memory.resize(std::bit_cast<uint32_t>(*next++));
+        for (float& value : episode->state.memory) value = *next++;
         for (auto* vectors : {&episode->state.position, &episode->state.velocity}) {
             for (Vec3& vector : *vectors) vector = {*next++, *next++, *next++};
         }

@@ -27,7 +27,8 @@ public:
         return source.scene().size() <= 64 && source.frames() <= 10'000 && !source.scene().boundary_moves;
     }
 
-    explicit KeptTrajectory(const Trajectory& source) : source_(source), states_(source.frames()), forcings_(source.frames()) {
+    explicit KeptTrajectory(const Trajectory& source)
+        : source_(source), states_(source.frames()), forcings_(source.frames()) {
         for (size_t frame = 0; frame < source.frames(); ++frame) {
             source.read(frame, states_[frame]);
             source.read_forcing(frame, forcings_[frame]);
@@ -121,7 +122,9 @@ void TrainingData::drop_shorter_than_stride(size_t stride) {
 
 PreparedTrajectory::PreparedTrajectory(const Model& model, const TrainingData::Item& item)
     : trajectory(item.open()),
-      kept(model.spec.kind == ModelKind::mesh && KeptTrajectory::suits(trajectory) ? std::make_unique<KeptTrajectory>(trajectory) : nullptr),
+      kept(model.spec.kind == ModelKind::mesh && KeptTrajectory::suits(trajectory)
+               ? std::make_unique<KeptTrajectory>(trajectory)
+               : nullptr),
       geometry(model.spec.scale_free() ? nullptr : std::make_unique<SceneGeometry>(model, trajectory.scene())),
       tokens(model.spec.pooled() ? std::make_unique<TokenScene>(model, trajectory.scene()) : nullptr),
       mesh(model.spec.kind == ModelKind::mesh ? std::make_unique<MeshScene>(model, trajectory.scene()) : nullptr),
@@ -136,8 +139,10 @@ std::shared_ptr<const PreparedTrajectory> TrajectoryCache::get(size_t index) {
     }
     auto prepared = std::make_shared<const PreparedTrajectory>(model_, data_.train()[index]);
     const Scene& scene = prepared->trajectory.scene();
-    const size_t bytes = 4096 + (model_.spec.stride > 1 ? 168 : 136) *
-                                    (scene.size() + scene.boundary.size() + (prepared->mesh ? 3 : 1) * scene.topology.edges.size() + (prepared->kept ? scene.size() * prepared->kept->frames() : 0));
+    const size_t bytes =
+        4096 + (model_.spec.stride > 1 ? 168 : 136) *
+                   (scene.size() + scene.boundary.size() + (prepared->mesh ? 3 : 1) * scene.topology.edges.size() +
+                    (prepared->kept ? scene.size() * prepared->kept->frames() : 0));
     const std::scoped_lock lock(mutex_);
     if (bytes_ + bytes <= budget) {
         kept_[index] = prepared;

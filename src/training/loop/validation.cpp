@@ -22,7 +22,8 @@ double counted_particles(const TrainingData::Item& item) {
 double work_of_run(const Recipe& recipe, double particles) {
     constexpr double steps_per_update = 4;  // for each scene, with its gradient
     if (recipe.steps == 0) return 60 * work_per_second * (recipe.minutes + recipe.cpu_minutes / 2);
-    return steps_per_update * static_cast<double>(recipe.steps * recipe.lanes * recipe.scenes) * particles;
+    const size_t steps = recipe.spec.kind == ModelKind::mesh ? recipe.window : 1;
+    return steps_per_update * static_cast<double>(steps * recipe.steps * recipe.lanes * recipe.scenes) * particles;
 }
 
 Score score_one(Stepper& stepper, const StoredTrajectory& truth) {

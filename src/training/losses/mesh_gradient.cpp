@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "simulator/step/strides.hpp"
 #include "training/autodiff/mesh_unrolling.hpp"
+#include "training/loop/sharing.hpp"
 #include "training/losses/batch_gradient.hpp"
 #include "training/losses/cloud_loss.hpp"
 
@@ -15,23 +16,32 @@ namespace {
 
 constexpr float error_unit = 0.1F;  // spacings
 
-/// A rollout from a true frame, and the gradient of its loss at the end of each step.
+/// An episode goes on for so many windows. With one, the network would learn to hold the true shape that it began with.
+constexpr size_t windows_in_episode = 4;
+
+/// Some steps of an episode, and the gradient of the loss at the end of each.
 class Window {
 public:
-    Window(std::shared_ptr<const PreparedTrajectory> source, const Recipe& recipe, size_t steps, double haste, Random& random)
-        : source_(std::move(source)), recipe_(recipe), weight_(1 / static_cast<float>(steps * recipe.scenes)) {
-        const Trajectory& truth = source_->frames();
-        const double most = haste * source_->mesh->unit_time() / truth.scene().dt;
-        stride_ = truth.scene().boundary_moves ? 1 : static_cast<size_t>(std::clamp(most * random.uniform(0.7, 1.3), 1.0, 16.0));
-        steps *= usual_stride_ = stride_;
-        // Windows may begin before a trajectory does, and are then cut, so that its start is not seen seldom.
-        const size_t span = truth.frames() - 1 - truth.start(), early = std::min(steps, span) / 4;
-        const auto starts = static_cast<double>(span - std::min(steps, span) / 2 + early);
-        frame_ = truth.start() + std::max(static_cast<size_t>(std::pow(random.uniform(), recipe.early_bias) * starts), early) - early;
-        run_ = {source_->mesh.get(), training_view(truth.scene(), recipe, random), {}};
-        read_centred(truth, frame_, run_.state);
+    Window(Episode& episode, const Recipe& recipe, size_t steps, double haste, Random& random)
+        : episode_(episode),
+          source_(episode.source.get()),
+          recipe_(recipe),
+          weight_(1 / static_cast<float>(steps * recipe.scenes)),
+          run_{source_->mesh.get(), training_view(scene(), recipe, random), episode.state},
+          frame_(episode.frame) {
+        const double frames = random.uniform(0.7, 1.3) * haste * source_->mesh->unit_time() / scene().dt;
+        usual_stride_ = stride_ = scene().boundary_moves ? 1 : static_cast<size_t>(std::clamp(frames, 1.0, 16.0));
         const std::vector<Vec3> zeros(run_.state.size());
         run_.sensitivity.state = {zeros, zeros};
+    }
+
+    /// An episode that has strayed far from the truth has nothing more to teach.
+    void hand_back() {
+        constexpr double astray = 1.5;  // spacings
+        const size_t left = source_->frames().frames() - 1 - frame_;
+        episode_.remaining = part_ == 0 && last_error_ < astray ? std::min(episode_.remaining - 1, left) : 0;
+        episode_.frame = frame_;
+        episode_.state = run_.state;
     }
 
     bool ended() const { return frame_ + 1 == source_->frames().frames(); }
@@ -63,6 +73,7 @@ public:
             sum += length - smoothing;
             gradient[i] = error / (length * unit);
         }
+        last_error_ = error_unit * sum / static_cast<double>(position.size());
         if (source_->observations && recipe_.cloud_weight > 0)
             sum += add_cloud_loss(*source_->observations, frame_, position, unit, recipe_, gradient);
         const float share = weight_ * static_cast<float>(parts_) / static_cast<float>(position.size());
@@ -75,7 +86,8 @@ public:
     void add_gradient(size_t step) {
         constexpr float most_growth = 3;
         State& grad = run_.sensitivity.state;
-        const float elapsed = static_cast<float>((steps() - step) * usual_stride_) * static_cast<float>(scene().dt) / static_cast<float>(parts_);
+        const float elapsed = static_cast<float>((steps() - step) * usual_stride_) * static_cast<float>(scene().dt) /
+                              static_cast<float>(parts_);
         double own = 0, total = 0;
         for (size_t i = 0; i < gradients_[step].size(); ++i) {
             grad.position[i] += gradients_[step][i];
@@ -94,49 +106,67 @@ public:
 private:
     const Scene& scene() const { return source_->frames().scene(); }
 
-    std::shared_ptr<const PreparedTrajectory> source_;
+    Episode& episode_;
+    const PreparedTrajectory* source_;
     const Recipe& recipe_;
     float weight_;
-    MeshUnrolling::Run run_{};
-    size_t frame_ = 0, part_ = 0, parts_ = 1, stride_ = 1, usual_stride_ = 1;
+    MeshUnrolling::Run run_;
+    size_t frame_, part_ = 0, parts_ = 1, stride_ = 1, usual_stride_ = 1;
     Forcing forcing_;
     State truth_;
     std::vector<std::vector<Vec3>> gradients_;
+    double last_error_ = 0;
     double direct_ = 0;  ///< the sum of the norms of those that have been added
 };
 
 class MeshGradient final : public BatchGradient {
 public:
     MeshGradient(Checkpoint& run, const TrainingData& data, const TrainJob& job)
-        : model_(run.model), recipe_(run.recipe), progress_(run.progress), compute_(job.compute), cache_(run.model, data), workers_(thread_count()) {
+        : model_(run.model),
+          recipe_(run.recipe),
+          progress_(run.progress),
+          compute_(job.compute),
+          ranks_(*job.ranks),
+          cache_(run.model, data),
+          pool_(cache_, recipe_, run.episodes),
+          workers_(thread_count()) {
         at::set_num_threads(1);  // the threads go to the lanes, which makes the result independent of their number
     }
 
     double compute(size_t update, size_t window, Range lanes, std::span<Gradient> gradients) override {
+        Random random{recipe_.seed, update};
+        const std::vector<Episode*> batch = pool_.draw(windows_in_episode, random);
         std::vector<double> losses(lanes.count);
         parallel_for(lanes.count, [&](size_t k, size_t worker) {
-            Random random{recipe_.seed, update, lanes.begin + k};
+            const size_t lane = lanes.begin + k;
+            Random own{recipe_.seed, update, lane};
+            const auto episodes = std::span(batch).subspan(lane * recipe_.scenes, recipe_.scenes);
             try {
-                losses[k] = evaluate(std::max(window, recipe_.window / 3), random, workers_[worker], gradients[lanes.begin + k]);
+                losses[k] = evaluate(episodes, std::max(window, (recipe_.window + 1) / 2), own, workers_[worker],
+                                     gradients[lane]);
             } catch (const Error& error) {
                 if (error.fault() != Fault::diverged) throw;
                 losses[k] = NAN;
+                for (Episode* episode : episodes) episode->remaining = 0;
             }
         });
+        if (ranks_.size() > 1)
+            allgather_episodes(ranks_, batch, {lanes.begin * recipe_.scenes, lanes.count * recipe_.scenes});
         return std::accumulate(losses.begin(), losses.end(), 0.0);
     }
 
 private:
     /// The steps' length in the law's unit of time, where frames are closer. The network's outputs do not depend on it,
     /// so longer steps see more of the data in the same time, until near the end.
-    double haste() const { return (getenv("HASTE") ? atof(getenv("HASTE")) : 0.35) * std::min(1.0, 0.3 + 3 * (1 - progress_.fraction)); }
+    double haste() const { return 0.35 * std::min(1.0, 0.3 + 3 * (1 - progress_.fraction)); }
 
-    double evaluate(size_t steps, Random& random, MeshUnrolling& unrolling, Gradient& gradient) {
+    double evaluate(std::span<Episode* const> episodes, size_t steps, Random& random, MeshUnrolling& unrolling,
+                    Gradient& gradient) {
         at::internal::lazy_init_num_threads();
         const OnDevice device(compute_.device);
         const TensorModel weights(model_, operations_for(compute_), true);
         std::deque<Window> windows;
-        while (windows.size() < recipe_.scenes) windows.emplace_back(cache_.get(random.below(cache_.size())), recipe_, steps, haste(), random);
+        for (Episode* episode : episodes) windows.emplace_back(*episode, recipe_, steps, haste(), random);
         unrolling.clear();
         double loss = 0;
         size_t taken = 0;
@@ -148,6 +178,7 @@ private:
             unrolling.forward(weights, requests);
             for (Window& window : windows) loss += window.ended() ? 0 : window.score();
         }
+        std::ranges::for_each(windows, &Window::hand_back);
         std::vector<Tensor> sums;
         while (taken-- > 0) {
             for (Window& window : windows) {
@@ -163,7 +194,9 @@ private:
     const Recipe& recipe_;
     const Progress& progress_;
     Compute compute_;
+    const Ranks& ranks_;
     TrajectoryCache cache_;
+    EpisodePool pool_;
     std::vector<MeshUnrolling> workers_;
 };
 

@@ -88,7 +88,8 @@ double run_peak_on_all_threads() {
 }  // namespace
 
 nlohmann::json time_stages(const Model& model, const Trajectory& truth) {
-    if (model.spec.scale_free()) throw std::invalid_argument("--stages: expected a model with a token for each particle");
+    if (model.spec.scale_free())
+        throw std::invalid_argument("--stages: expected a model with a token for each particle");
     const SceneGeometry geometry(model, truth.scene());
     StepGeometry step(geometry);
     FeatureBuilder features(step, thread_count());
