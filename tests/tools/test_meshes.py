@@ -41,11 +41,24 @@ class Meshes(Case):
         larger = BEAM.replace("{ min = 3e4, max = 3e5, log = true }", "2e6, damping = 0.008").replace("0.04", "0.16")
         larger = larger.replace("{ min = 0.1, max = 0.16 }", "0.8").replace("0.02", "0.08").replace("0.01", "0.05")
         self.generate("larger.h5", scene=larger)
-        self.assertLess(self.mote("evaluate", "model.safetensors", "larger.h5", "--split", "all")["relative_error"], 0.05)
+        self.assertLess(
+            self.mote("evaluate", "model.safetensors", "larger.h5", "--split", "all")["relative_error"], 0.05
+        )
 
     def test_the_network_learns_a_kink_the_same_on_any_threads_and_in_both_engines(self):
         np.savez("clips.npz", **{f"{k}/position": kinked_rope(k) for k in range(10)})
-        self.mote("import", "clips.npz", "-o", "data.h5", "--dt", 0.01, "--gravity", "0,0,-9.81", "--chain", "--held=0,1,-2,-1")
+        self.mote(
+            "import",
+            "clips.npz",
+            "-o",
+            "data.h5",
+            "--dt",
+            0.01,
+            "--gravity",
+            "0,0,-9.81",
+            "--chain",
+            "--held=0,1,-2,-1",
+        )
         Path("train.toml").write_text("steps = 150\nlanes = 2\nscenes = 2")
         weights = []
         for threads in (1, 2):

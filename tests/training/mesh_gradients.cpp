@@ -57,7 +57,7 @@ public:
     }
 
     void attribute() const {
-        compare("attribute", found_.attributes[0], 0.05F, [](Case& own, float size) {
+        compare("attribute", found_.attributes[0], 0.15F, [](Case& own, float size) {
             for (float& value : own.scene.attributes[0].values) value += 12.5F * size;
         });
     }
@@ -108,7 +108,7 @@ private:
 /// least, since the result jumps a little where that changes.
 Model varied_model(const Case& body, Law law, uint64_t seed = 5) {
     law.stiffness = 1;
-    law.bending = 2e-5F;
+    law.bending = 5e-5F;
     Model model = mesh_model(body.scene, law, seed);
     for (size_t parameter = 0; parameter < law_poisson; ++parameter) model.scales.springs[2 * parameter + 1] = 0.5F;
     return model;

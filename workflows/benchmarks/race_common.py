@@ -73,6 +73,7 @@ class Track:
 
     def training_set(self, material: str) -> Path:
         size = {"sand": ("--count", 500), "water": ("--count", 400, "--frames", 60)}.get(material, ())
+        size = ("--count", 100) if material in MESHED else size
         return generated(self.out / material / "train.h5", scene_file(material), "--seed", 0, *size)
 
     def test_set(self, material: str) -> Path:

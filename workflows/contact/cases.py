@@ -66,7 +66,9 @@ def errors(folder: Path, model: str | None) -> dict[str, float]:
 def crossings(x: Floats, faces: Indices, edges: Indices) -> int:
     """The pairs of an edge and a face without a common vertex in which one pierces the other."""
     reach = 1.2 * np.linalg.norm(x[edges[:, 0]] - x[edges[:, 1]], axis=1).max()
-    near = KDTree(x[edges].mean(axis=1)).sparse_distance_matrix(KDTree(x[faces].mean(axis=1)), reach, output_type="ndarray")
+    near = KDTree(x[edges].mean(axis=1)).sparse_distance_matrix(
+        KDTree(x[faces].mean(axis=1)), reach, output_type="ndarray"
+    )
     edge, face = edges[near["i"]], faces[near["j"]]
     apart = (edge[:, :, None] != face[:, None, :]).all(axis=(1, 2))
     (p, q), (a, b, c) = x[edge[apart].T], x[face[apart].T]

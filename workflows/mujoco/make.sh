@@ -17,5 +17,5 @@ solve_runs $out 40 friction 0.2 1
     --attributes $out/attributes.csv
 mote check $out/data.h5
 [ -e $out/model.safetensors ] ||
-    mote train $out/data.h5 -o $out/model.safetensors --steps 1500 --threads 1 --resume
+    mote train $out/data.h5 -o $out/model.safetensors --steps 800 --threads 1 --resume
 mote evaluate $out/model.safetensors $out/data.h5 --threads 1 --report $out/report.html --force

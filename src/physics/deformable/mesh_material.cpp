@@ -117,7 +117,7 @@ MeshMaterial::MeshMaterial(const Scene& scene, const ElementMesh& mesh, std::spa
         values.contact_friction.push_back(laws.back()[law_contact_friction]);
         values.standoff.push_back(laws.back()[law_standoff]);
     }
-    common = laws.front();
+    common = evaluate_law(coefficients, std::vector<float>(attributes.cols));
     for (const ElementMesh::Ballast& ballast : mesh.ballasts) {
         for (const uint32_t i : ballast.members) mass[i] *= 1 - common[law_ballast];
         mass.push_back(common[law_ballast] * mesh.bodies[ballast.body].mass);

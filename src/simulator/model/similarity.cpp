@@ -17,6 +17,12 @@ std::optional<double> mean_of(const Scene& scene, std::string_view name) {
            static_cast<double>(attribute->values.size());
 }
 
+/// 1 for the unit of a sheet's density, 2 for a rope's, and otherwise 0.
+double thinness_of(const std::string& unit, const Scene& scene) {
+    const Dimension of = dimension_of(unit, scene);
+    return of.density == 1 ? of.length : 0;
+}
+
 Interval scaled(Interval interval, double factor) { return {interval.low * factor, interval.high * factor}; }
 
 }  // namespace
@@ -34,8 +40,7 @@ Dimension dimension_of(const std::string& unit, const Scene& scene) {
 std::optional<double> density_of(const Scene& scene) {
     const auto density = mean_of(scene, "density");
     if (!(density > 0)) return std::nullopt;
-    const Dimension of = dimension_of(find_attribute(scene.attributes, "density")->unit, scene);
-    return *density / std::pow(scene.spacing, of.density == 1 ? of.length : 0);
+    return *density / std::pow(scene.spacing, thinness_of(find_attribute(scene.attributes, "density")->unit, scene));
 }
 
 std::vector<float> attribute_table(const std::vector<AttributeRange>& ranges, const std::vector<Attribute>& given,
@@ -60,7 +65,15 @@ Similarity::Similarity(const Domain& domain, const Scene& scene) : scene_(scene)
     const double gravity = norm(scene.gravity);
     time_ = gravity > 0 && reference_.gravity > 0 ? std::sqrt(length_ * reference_.gravity / gravity)
                                                   : scene.dt / domain.dt;
-    if (reference_.density > 0) density_ = density_of(scene).value_or(reference_.density) / reference_.density;
+    // A density without a unit has that of the domain's, and a missing one its value too.
+    const auto known = std::ranges::find(domain.constants, "density", &AttributeRange::name);
+    const double thinness = known == domain.constants.end() ? 0 : thinness_of(known->unit, scene);
+    if (const auto given = density_of(scene); reference_.density > 0 && given) {
+        const bool has_unit = !find_attribute(scene.attributes, "density")->unit.empty();
+        density_ = *given / std::pow(scene.spacing, has_unit ? 0 : thinness) / reference_.density;
+    } else {
+        density_ = std::pow(length_, -thinness);
+    }
     if (reference_.gravity == 0) reference_.gravity = reference_.spacing / (domain.dt * domain.dt);
 }
 

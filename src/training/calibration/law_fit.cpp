@@ -130,8 +130,10 @@ LawWindows law_windows(const TrainingData& data, const Model& model, double leng
         const size_t usual = particles <= small ? 8000 / (particles + 4) : 14;
         const size_t steps = std::min(static_cast<size_t>(std::max(length * static_cast<double>(usual), 5.0)),
                                       truth.frames() - 1 - truth.start());
-        const auto window =
-            std::make_shared<LawWindow>(truth, eventful_start(truth, steps, steps < 20 ? 3 : 1, random), steps, model);
+        // The stress in the branches is known only as a trajectory starts, so every third window does there.
+        const size_t first =
+            windows.list.size() % 3 == 2 ? truth.start() : eventful_start(truth, steps, steps < 20 ? 3 : 1, random);
+        const auto window = std::make_shared<LawWindow>(truth, first, steps, model);
         windows.list.emplace_back([window](const Model& tried) { return window->residuals(tried); });
         windows.attributes.push_back(window->attributes());
         windows.in_free_flight += window->in_free_flight().norm();

@@ -26,6 +26,8 @@ void EpisodePool::start(Episode& episode, size_t window, Random& random) {
     const auto offset =
         static_cast<size_t>(std::pow(random.uniform(), recipe_.early_bias) * static_cast<double>(starts));
     episode.frame = truth.start() + std::min(offset, starts - 1);
+    // The stress in a mesh's branches is known only as a trajectory starts.
+    if (episode.source->mesh && random.chance(0.5)) episode.frame = truth.start();
     episode.remaining = std::min(window, (truth.frames() - 1 - episode.frame) / stride);
     (episode.source->mesh ? read_centred : read_whole)(truth, episode.frame, episode.state);
 }

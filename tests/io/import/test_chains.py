@@ -20,7 +20,9 @@ class Chains(Case):
         np.savez("clips.npz", position=clip())
         self.mote(*IMPORT, "--held=0,1,-2,-1", "--mass", 0.01)
         np.testing.assert_array_equal(read("data.h5", "topology/edges"), [[k, k + 1] for k in range(5)])
-        np.testing.assert_allclose(read("data.h5", "topology/rest"), np.outer([0, *np.cumsum(LINKS)], [1, 0, 0]), atol=1e-6)
+        np.testing.assert_allclose(
+            read("data.h5", "topology/rest"), np.outer([0, *np.cumsum(LINKS)], [1, 0, 0]), atol=1e-6
+        )
         np.testing.assert_array_equal(read("data.h5", "prescribed"), [1, 1, 0, 0, 1, 1])
         np.testing.assert_allclose(read("data.h5", "mass"), np.convolve(LINKS, [0.5, 0.5]) * 0.06 / 0.36, rtol=1e-5)
         with self.edit() as file:
