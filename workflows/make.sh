@@ -36,7 +36,7 @@ training_data() {
             generate rest.h5 "$recipe/scene.toml" --seed 3 --count 40 --skip 120 --frames 80 --split train
             generate large.h5 "$recipe/large.toml" --seed 4 --count 40 --split train
             ;;
-        elastic | cloth)  # most scenes are standard, so that what only the wide ones vary is optional
+        elastic | cloth)
             generate train.h5 "$recipe/scene.toml" --seed 0 --count 100
             generate wide.h5 "$recipe/wide.toml" --seed 2
             ;;

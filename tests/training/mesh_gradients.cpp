@@ -130,7 +130,7 @@ Case two_blocks() {
 BOOST_AUTO_TEST_SUITE(mesh_gradients_suite)
 
 BOOST_AUTO_TEST_CASE(of_each_kind_of_body_in_flight) {
-    const Case held = pinned(rope(9), [](Vec3 point) { return point.x < 0.03F; });
+    const Case held = pinned(placed(rope(9), {0, -0.94F, 0}), [](Vec3 point) { return point.x < 0.03F; });
     for (const Case& body : {elastic_box({0.04F, 0.06F, 0.08F}), cloth_sheet(0.08F), held}) {
         const Case flying = stirred(body.scene.prescribed.empty() ? placed(body, {0, 0.2F, 0}) : body);
         const GradientCheck check(varied_model(flying, {}), flying, 0.03);

@@ -72,6 +72,22 @@ void separate_constants(std::vector<AttributeRange>& ranges, std::vector<Attribu
     for (AttributeRange& attribute : ranges) attribute.logarithmic = attribute.spans_factor(2.5);
 }
 
+/// Removes the value that occurs most often, up to rounding, and returns it with its count.
+std::pair<double, size_t> take_commonest(std::vector<double>& values) {
+    std::ranges::sort(values);
+    std::span<double> longest;
+    for (auto first = values.begin(); first != values.end();) {
+        const auto last = std::upper_bound(first, values.end(), *first + 2e-5 * std::abs(*first));
+        if (last - first > std::ssize(longest)) longest = {first, last};
+        first = last;
+    }
+    if (longest.empty()) return {};
+    const std::pair found(longest[longest.size() / 2], longest.size());
+    const auto begin = values.begin() + (longest.data() - values.data());
+    values.erase(begin, begin + std::ssize(longest));
+    return found;
+}
+
 /// One value of each attribute from every scene, in the units of the reference.
 class UsualValues {
 public:
@@ -86,20 +102,19 @@ public:
         }
     }
 
-    /// An attribute that most of many scenes agree on becomes optional. One with a dimension is read by its logarithm,
-    /// since the step's units multiply it.
+    /// An attribute becomes optional if most of many scenes agree on it, or a third do and no other value comes near.
+    /// One with a dimension is read by its logarithm, since the step's units multiply it.
     void settle(Domain& domain, const Scene& scene) {
         constexpr size_t many = 20;
         for (const auto& [ranges, seen] :
              {std::pair{&domain.attributes, &of_particles_}, {&domain.boundary_attributes, &of_walls_}}) {
             for (AttributeRange& attribute : *ranges) {
                 std::vector<double>& values = (*seen)[attribute.name];
-                std::ranges::sort(values);
-                const double median = values[values.size() / 2];
-                const auto agrees = [&](double value) { return std::abs(value - median) <= 1e-5 * std::abs(median); };
+                const auto [usual, count] = take_commonest(values);
+                const size_t scenes = count + values.size(), runner_up = take_commonest(values).second;
                 attribute.optional =
-                    values.size() >= many && 2 * std::ranges::count_if(values, agrees) > std::ssize(values);
-                attribute.usual = attribute.optional ? median : 0;
+                    scenes >= many && (2 * count > scenes || (3 * count > scenes && 4 * runner_up < count));
+                attribute.usual = attribute.optional ? usual : 0;
                 if (dimension_of(attribute.unit, scene) != Dimension{}) attribute.logarithmic = attribute.range.low > 0;
             }
         }
