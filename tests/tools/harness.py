@@ -66,6 +66,16 @@ def write_safetensors(path, metadata, tensors):
     Path(path).write_bytes(b"".join([len(text).to_bytes(8, "little"), text, *(t.tobytes() for t in tensors.values())]))
 
 
+def with_other_law(source, path, index, value):
+    """Copies a model of meshes, with a function of one coefficient of its law in its place."""
+    metadata, tensors = read_safetensors(source)
+    scales = json.loads(metadata["scales"])
+    scales["springs"][index] = value(scales["springs"][index])
+    del metadata["checksum"]
+    write_safetensors(path, metadata | {"scales": json.dumps(scales)}, tensors)
+    return path
+
+
 def read(path, array, name=None):
     with h5py.File(path) as file:
         return file["trajectories"][name or next(iter(file["trajectories"]))][array][()]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import ROOT, SAND_MODEL, SMALL_SCENE, Case, read
+from harness import ROOT, SAND_MODEL, SMALL_SCENE, Case, read, with_other_law
 
 ELASTIC_MODEL = ROOT / "data/models/elastic.safetensors"
 FLIGHT = """\
@@ -142,11 +142,13 @@ class Design(Case):
         self.refused(2, inside, "clear of the walls")
 
     def test_refining_makes_up_for_what_the_model_gets_wrong(self):
-        # The model never saw the walls' friction vary, so it slides as if that were 0.5.
+        # With this slope in the walls' friction, the model slides as if that were 0.5.
+        model = with_other_law(ELASTIC_MODEL, "rough.safetensors", -1, lambda _: -0.5)
         floor = '[[obstacle]]\nshape = "plane"\nnormal = [0, 1, 0]\nwidth = 0.6\nfriction = 0.1\n'
         sliding = FLIGHT.replace("frames = 11", "frames = 21").replace("[0.04, 0.04, 0.04]", "[0.08, 0.02, 0.04]")
         Path("flight.toml").write_text(sliding + "drop = 0\n" + floor)
-        problem = [*FLY, "--vary", "velocity.x", "--start", "velocity.x=0.5", "--goal", "center.x=0.12", "--starts", 1]
+        problem = ["design", model, "flight.toml", "--vary", "velocity.x", "--start", "velocity.x=0.5"]
+        problem += ["--goal", "center.x=0.12", "--starts", 1]
         plain, refined = self.mote(*problem, "--verify"), self.mote(*problem, "--refine", 4)
         self.assertGreater(plain["verified"]["loss"], 0.04)
         self.assertTrue(any("model's errors" in warning for warning in plain["warnings"]))

@@ -134,7 +134,7 @@ BOOST_FIXTURE_TEST_CASE(a_run_with_a_stride_beats_the_baseline_and_a_stride_past
     BOOST_TEST(has(refusal([&] { TrainingData(job.data).drop_shorter_than_stride(35); }), "more than 35 frames"));
 }
 
-BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
+BOOST_AUTO_TEST_CASE(a_law_and_springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
     const Simulated data(R"(
             frames = 12
             frame_dt = 0.01
@@ -147,6 +147,11 @@ BOOST_AUTO_TEST_CASE(springs_are_fitted_to_the_modulus_of_a_bouncing_solid) {
     Training cubes(data);
     TrainJob& job = cubes.job;
     job.steps = 8;
+    BOOST_TEST(train(job).progress.best_error < 0.1);
+    const float number = evaluate_law(load_model(job.output).scales.springs, {})[law_stiffness];
+    BOOST_TEST(number * 1000 * 9.81F * 0.02F == 3e4F, boost::test_tools::tolerance(0.1F));
+
+    cubes.configure("model = { token_size = 1 }");
     BOOST_TEST(train(job).progress.best_error < 0.1);
     const Scales scales = load_model(job.output).scales;
     BOOST_REQUIRE(scales.springs.size() == spring_parameters);

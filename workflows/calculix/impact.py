@@ -25,7 +25,7 @@ Indices = NDArray[np.int64]
 def cells(shape: Indices, corners: Any) -> Indices:
     """For each brick of a lattice of nodes, the nodes at these offsets."""
     first = np.array(list(product(*map(range, shape - 1))))
-    return np.ravel_multi_index(tuple((first[:, None] + corners).T), tuple(shape)).T
+    return np.array(np.ravel_multi_index(tuple((first[:, None] + corners).T), tuple(shape))).T
 
 
 def deck(rest: Floats, bricks: Indices, velocity: Floats, yield_stress: float) -> str:

@@ -149,9 +149,8 @@ public:
             dimensions_.push_back(dimension_of(attribute.unit, example));
     }
 
-    /// Makes each parameter proportional to an attribute of its dimension or name, where that is no worse, and then
-    /// finds its order of magnitude.
-    void start(WindowFit& fit) const {
+    /// Makes each parameter proportional to an attribute of its dimension or name, unless that is far worse.
+    void guess_slopes(WindowFit& fit) const {
         const auto named = [&](size_t k, const char* part) {
             return model_.domain.attributes[k].name.find(part) != std::string::npos;
         };
@@ -182,6 +181,9 @@ public:
                     walls[k].logarithmic ? std::log(high / low) / 2 : (high - low) / (high + low);
         }
         if (!change.isZero()) fit.attempt(change, -0.5);
+    }
+
+    void find_magnitudes(WindowFit& fit) const {
         for (const LawParameter parameter : {law_stiffness, law_bending, law_friction})
             fit.line_search(static_cast<size_t>(index(parameter)));
     }
@@ -323,14 +325,15 @@ bool fit_law(const TrainingData& data, const Recipe& recipe, Model& model) {
     double plain = HUGE_VAL, least = 0;
     if (data.observed()) {
         WindowFit fit(model, cloud_windows(data, model, 6000), least_gain / 10);
-        fit.move_only(search.free(true));
-        if (fresh) search.start(fit);
+        fit.move_only(search.free(false));
+        search.find_magnitudes(fit);
         fit.levenberg_marquardt_in_noise(3);
     } else {
         const double work = affordable_work(recipe);
         LawWindows windows = law_windows(data, model, 0.1, work / 3);
         WindowFit fit(model, windows.list, least_gain, windows.attributes);
-        if (fresh) search.start(fit);
+        if (fresh) search.guess_slopes(fit);
+        search.find_magnitudes(fit);
         fit.move_only(search.free(false));
         fit.levenberg_marquardt(5);
         search.fit_slopes(fit, windows.list.size());

@@ -38,7 +38,7 @@ std::optional<Model> measure_meshes(const TrainingData& data, const Domain& doma
     const auto dt = static_cast<float>(domain.dt);
     scales.velocity = std::max(static_cast<float>(std::sqrt(squares / count)), 1e-6F * scales.radius / dt);
     scales.residual = scales.velocity;
-    scales.acceleration = std::max(static_cast<float>(domain.gravity.high), scales.velocity / dt);
+    scales.acceleration = domain.gravity.high > 0 ? static_cast<float>(domain.gravity.high) : scales.velocity / dt;
     scales.release = static_cast<float>(domain.speed.high);
     return model;
 }

@@ -3,7 +3,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from harness import PARTICLE_SAND, ROOT, SMALL_SCENE, read, read_safetensors
+from harness import PARTICLE_SAND, ROOT, SMALL_SCENE, read, read_safetensors, with_other_law
 from observing import JELLY, Observing
 
 TUNE = ["train", "data.h5", "--init-from", PARTICLE_SAND, "--config", "train.toml", "-o"]
@@ -92,9 +92,9 @@ class FineTuning(Observing):
         warnings = " ".join(self.mote("evaluate", "m.safetensors", "data.h5")["warnings"])
         self.assertRegex(warnings, "'friction' differs.*gravity differs")
 
-    def test_springs_are_fitted_again_to_clouds(self):
+    def test_a_law_is_fitted_again_to_clouds(self):
         self.observe(JELLY.replace("1.2e4", "3e4\ndamping = 0.02"), count=4)
-        parent = ROOT / "data/models/elastic.safetensors"
+        parent = with_other_law(ROOT / "data/models/elastic.safetensors", "soft.safetensors", 0, lambda log: log - 1.3)
         train = ["train", "seen.h5", "--init-from", parent, "--config", "train.toml", "-o"]
         self.mote(*train, "whole.safetensors")
         before, after = (self.mote("evaluate", model, "truth.h5") for model in (parent, "whole.safetensors"))
