@@ -135,7 +135,7 @@ BOOST_AUTO_TEST_CASE(frames_of_several_steps_of_paste_at_another_scale) {
 
 BOOST_AUTO_TEST_CASE(six_steps_of_an_elastic_body) {
     const Model model = shipped("elastic");
-    // In about a third of such scenes a difference is off by 5% or more, with or without the sweep.
+    // A difference is off where it spans a change in the number of substeps.
     std::vector<DrawnScene> scenes;
     for (const double x : {0.028, 0.031, 0.034, 0.037, 0.04})
         scenes.push_back(draw(scene_of("kind = 'elastic'", "shape = 'box'\nsize = [0.06, 0.04, 0.04]", 0.01, x)));
@@ -146,10 +146,12 @@ BOOST_AUTO_TEST_CASE(six_steps_of_an_elastic_body) {
 BOOST_AUTO_TEST_CASE(six_steps_of_cloth) {
     const Model model = shipped("cloth");
     const std::string sheet = "shape = 'sheet'\nwidth = 0.12\ndepth = 0.1";
-    check_motion(model, {draw(scene_of("kind = 'cloth'", sheet, 0.02))});
-    // A limp sheet wrinkles, so that its slope in the stiffness turns within any interval that rounding leaves usable.
+    // A limp sheet wrinkles, so that its slopes turn within any interval that rounding leaves usable.
     const std::string stiff = "kind = 'cloth'\nbending_stiffness = 1e-3\nstretch_stiffness = 50";
-    check(model, {draw(scene_of(stiff, sheet, 0.02))}, "bending_stiffness", 5e-6);
+    std::vector<DrawnScene> scenes;
+    for (const double x : {0.028, 0.031, 0.034, 0.037, 0.04}) scenes.push_back(draw(scene_of(stiff, sheet, 0.02, x)));
+    check_motion(model, scenes);
+    check(model, scenes, "bending_stiffness", 5e-6);
 }
 
 BOOST_AUTO_TEST_CASE(an_attribute_of_the_walls) {

@@ -81,7 +81,7 @@ class Meshes(Case):
 
     def test_the_shipped_models_follow_the_solver_where_bodies_meet_or_are_stiff(self):
         path = f"{Path(shutil.which(MOTE)).parent}:{os.environ['PATH']}"
-        command = [sys.executable, ROOT / "workflows/contact/cases.py", ".", "--count", "6", "--seed", "77"]
+        command = [sys.executable, ROOT / "workflows/contact/meetings.py", ".", "--count", "6", "--seed", "77"]
         found = json.loads(subprocess.check_output(command, env=os.environ | {"PATH": path}))
         self.assertEqual(found["crossed"], {"elastic": 0, "cloth": 0})
         self.assertLess(found["errors"].pop("cantilever of 2 MPa"), 0.15)

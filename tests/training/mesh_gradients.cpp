@@ -57,7 +57,7 @@ public:
     }
 
     void attribute() const {
-        compare("attribute", found_.attributes[0], 0.15F, [](Case& own, float size) {
+        compare("attribute", found_.attributes[0], 0.05F, [](Case& own, float size) {
             for (float& value : own.scene.attributes[0].values) value += 12.5F * size;
         });
     }

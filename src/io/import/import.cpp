@@ -253,6 +253,7 @@ private:
 
     void assign_splits() {
         std::vector<std::string> names;
+        names.reserve(pieces_.size());
         for (const auto& pieces : pieces_) names.push_back(pieces.empty() ? "" : pieces.front());
         const std::vector<std::string> named = splits_in_names(names);
         if (!named.empty() && !given_.split && std::ranges::all_of(own_splits_, &std::string::empty)) {

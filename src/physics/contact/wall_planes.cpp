@@ -180,7 +180,7 @@ void WallPlanes::resolve(float time, std::span<const Quad> x, std::span<Quad> v)
 }
 
 void WallPlanes::backward(size_t substep, Adjoint& adjoint, std::span<Quad> grad_x, std::span<Quad> grad_v) const {
-    constexpr float difference = 0.01F, smooth = 0.995F;
+    constexpr float difference = 0.004F, smooth = 0.995F;
     adjoint.normals.resize(planes_.size());
     adjoint.friction.resize(start_.size());
     adjoint.standoff.resize(start_.size());
@@ -197,13 +197,14 @@ void WallPlanes::backward(size_t substep, Adjoint& adjoint, std::span<Quad> grad
         const float grad_gap = grad.speed * speed_.slope(gap);
         grad_v[i] += grad.relative;
         move(plane, grad_gap * plane.normal);
-        adjoint.normals[index] += grad.normal + grad_gap * lever;
+        adjoint.normals[index] += grad.normal + grad_gap * lever + Quad{0, 0, 0, grad_gap};
         adjoint.standoff[i] -= grad_gap;
         adjoint.friction[i] += grad.friction * friction_factor(plane);
         if (!adjoint.sample_friction.empty())
             adjoint.sample_friction[plane.sample] += grad.friction * surfaces_.friction[i];
     }
-    // A curved wall's normal turns as the probe moves, except where it jumps to another wall.
+    // A curved wall's plane turns and rises as the probe moves, except where it jumps to another wall. The spare lane
+    // of its normal's gradient has that of its distance.
     std::vector<uint32_t> buffer;
     for (const Plane& plane : std::ranges::equal_range(planes_, static_cast<uint32_t>(substep), {}, &Plane::substep)) {
         const Quad grad_normal = adjoint.normals[static_cast<size_t>(&plane - planes_.data())];
@@ -211,8 +212,10 @@ void WallPlanes::backward(size_t substep, Adjoint& adjoint, std::span<Quad> grad
         for (const Vec3& axis : Basis{}.axis) {
             const Found moved = search(plane.particle, plane.probe + difference * quad_of(axis), buffer);
             for (const Plane& other : std::span(moved.planes).first(moved.count)) {
-                if (other.sample == plane.sample && dot(other.normal, plane.normal) > smooth)
-                    move(plane, (dot(grad_normal, other.normal - plane.normal) / difference) * quad_of(axis));
+                if (other.sample != plane.sample || dot(other.normal, plane.normal) < smooth) continue;
+                const float rise = other.distance - plane.distance - difference * dot(vec_of(plane.normal), axis);
+                move(plane, ((dot(grad_normal, other.normal - plane.normal) + grad_normal[3] * rise) / difference) *
+                                quad_of(axis));
             }
         }
     }

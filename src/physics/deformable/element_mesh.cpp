@@ -138,6 +138,7 @@ private:
     /// An edge of no cell takes an equal share of the masses at its ends.
     void add_bars() {
         std::vector<Edge> edges;
+        edges.reserve(scene_.topology.edges.size());
         std::vector<float> degree(scene_.size());
         for (const auto& [a, b] : scene_.topology.edges) edges.push_back(ordered(a, b));
         keep_each_once(edges);

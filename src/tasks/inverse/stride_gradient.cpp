@@ -84,6 +84,7 @@ void StrideGradient::backward(size_t first, std::span<const State> states, size_
 
     candidate_.read_forcing(first, forcing_);
     extend_forcing(forcing_, candidate_.scene().dt, stride, stride_forcing_);
+    grad_end.memory = std::move(sensitivity.state.memory);
     sensitivity.state = std::move(grad_end);
     adjoint_.step_back(start, stride_forcing_, stride, sensitivity);
     for (size_t i = 0; i < grad_changes.size(); ++i) sensitivity.acceleration[i] -= grad_changes[i];

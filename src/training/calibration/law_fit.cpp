@@ -327,7 +327,10 @@ bool fit_law(const TrainingData& data, const Recipe& recipe, Model& model) {
         WindowFit fit(model, cloud_windows(data, model, 6000), least_gain / 10);
         fit.move_only(search.free(false));
         search.find_magnitudes(fit);
-        fit.levenberg_marquardt_in_noise(3);
+        for (const size_t steps : {3, 2}) {  // the windows' starts depend on the law
+            fit.replace(cloud_windows(data, model, 6000));
+            fit.levenberg_marquardt_in_noise(steps);
+        }
     } else {
         const double work = affordable_work(recipe);
         LawWindows windows = law_windows(data, model, 0.1, work / 3);

@@ -1,6 +1,6 @@
 """Runs the shipped models where bodies meet or are stiff: against the solver, and counting faces that cross.
 
-./run python workflows/contact/cases.py out/contact
+./run python workflows/contact/meetings.py out/contact
 """
 
 import argparse
