@@ -39,7 +39,7 @@ Dimension dimension_of(const std::string& unit, const Scene& scene) {
 
 std::optional<double> density_of(const Scene& scene) {
     const auto density = mean_of(scene, "density");
-    if (!(density > 0)) return std::nullopt;
+    if (!density || !(*density > 0)) return std::nullopt;
     return *density / std::pow(scene.spacing, thinness_of(find_attribute(scene.attributes, "density")->unit, scene));
 }
 

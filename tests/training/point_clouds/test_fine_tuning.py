@@ -94,7 +94,10 @@ class FineTuning(Observing):
 
     def test_a_law_is_fitted_again_to_clouds(self):
         self.observe(JELLY.replace("1.2e4", "3e4\ndamping = 0.02"), count=4)
-        parent = with_other_law(ROOT / "data/models/elastic.safetensors", "soft.safetensors", 0, lambda log: log - 1.3)
+        damping = 8  # its intercept, after two rows of four
+        parent = with_other_law(
+            ROOT / "data/models/elastic.safetensors", "lively.safetensors", damping, lambda log: log - 1.6
+        )
         train = ["train", "seen.h5", "--init-from", parent, "--config", "train.toml", "-o"]
         self.mote(*train, "whole.safetensors")
         before, after = (self.mote("evaluate", model, "truth.h5") for model in (parent, "whole.safetensors"))
